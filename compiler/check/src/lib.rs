@@ -1,0 +1,1 @@
+//! Incremental queries from files to IR and diagnostics.

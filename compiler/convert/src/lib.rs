@@ -1,0 +1,1 @@
+//! Workflows to and from other formats.

@@ -1,0 +1,1 @@
+//! What a shell command or an agent may do.

@@ -1,0 +1,1 @@
+//! The lossless syntax tree of a .dip file, and its formatter.

@@ -1,0 +1,1 @@
+//! The pure state machine that routes a run.

@@ -1,0 +1,1 @@
+//! Drives the engine with real handlers and a journal.

@@ -1,0 +1,1 @@
+//! Drives the engine with stubs and a virtual clock.
