@@ -1,0 +1,83 @@
+//! What every command shares when it prints.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use clap::ValueEnum;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// One line for each diagnostic
+    Concise,
+    /// SARIF 2.1.0 diagnostics
+    Sarif,
+    /// GitHub Actions annotations
+    Github,
+    /// Graphviz
+    Dot,
+    Svg,
+}
+
+impl Format {
+    /// The format asked for, if the command offers it. The first one offered is its default.
+    pub fn among(asked: Option<Self>, offered: &[Self]) -> anyhow::Result<Self> {
+        let format = asked.unwrap_or(offered[0]);
+        if offered.contains(&format) {
+            return Ok(format);
+        }
+        let names: Vec<_> = offered.iter().map(|each| format!("{each:?}").to_lowercase()).collect();
+        Err(Usage(format!("this command's --format is one of: {}", names.join(", "))).into())
+    }
+
+    /// For the commands that print text or JSON and nothing else.
+    pub fn is_json(asked: Option<Self>) -> anyhow::Result<bool> {
+        Ok(Self::among(asked, &[Self::Text, Self::Json])? == Self::Json)
+    }
+}
+
+/// A mistake on the command line, which exits with 2.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Prints the error that ended a command, and gives its exit code.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    let reader_left = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    if reader_left != Some(io::ErrorKind::BrokenPipe) {
+        let message = format!("{error:#}");
+        let _ = writeln!(anstream::stderr(), "{BAD}error{BAD:#}: {}", plain(&message));
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
+}
+
+/// Text from a file, a command or a model, with nothing left that a terminal would act on.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if text.contains(acts) {
+        anstream::adapter::strip_str(text).to_string().replace(acts, "").into()
+    } else {
+        text.into()
+    }
+}
