@@ -1,0 +1,231 @@
+//! From a value as it is written to the text or number that it stands for, and back.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rowan::{TextRange, TextSize};
+
+use crate::text_range;
+
+/// Text with its quotes or indentation removed, and where each part of it was written.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Text {
+    pub text: String,
+    pub map: TextMap,
+}
+
+/// Takes offsets in a [`Text`] back to offsets in its source.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TextMap {
+    start: u32,
+    /// Where the two stop running side by side: an offset in the text, and its source offset.
+    jumps: Vec<(u32, u32)>,
+}
+
+impl TextMap {
+    pub fn range(&self, range: Range<usize>) -> TextRange {
+        let start = self.offset(range.start);
+        let end = if range.is_empty() { start } else { self.offset(range.end - 1) + 1 };
+        text_range(start..end.max(start))
+    }
+
+    fn offset(&self, offset: usize) -> usize {
+        let passed = self.jumps.partition_point(|&(at, _)| at as usize <= offset);
+        let (at, source) = self.jumps[..passed].last().copied().unwrap_or((0, self.start));
+        source as usize + offset - at as usize
+    }
+}
+
+impl Text {
+    pub(crate) fn empty(at: TextSize) -> Self {
+        Self { text: String::new(), map: TextMap { start: at.into(), jumps: Vec::new() } }
+    }
+
+    /// Appends `part`, which was written at offset `source`.
+    pub(crate) fn push(&mut self, part: &str, source: usize) {
+        let at = self.text.len();
+        if at == 0 {
+            self.map.start = source as u32;
+        } else if self.map.offset(at) != source {
+            self.map.jumps.push((at as u32, source as u32));
+        }
+        self.text.push_str(part);
+    }
+
+    /// A one-line value written at `start`, without its quotes if it has them.
+    pub fn unquoted(written: &str, start: TextSize) -> Self {
+        let (mut out, start) = (Self::empty(start), usize::from(start));
+        let (escape, escaped): (u8, &[u8]) = match written.as_bytes() {
+            [b'"', .., b'"'] => (b'\\', b"\"\\"),
+            [b'\'', .., b'\''] => (b'\'', b"'"),
+            _ => {
+                out.push(written, start);
+                return out;
+            }
+        };
+        let (bytes, end) = (written.as_bytes(), written.len() - 1);
+        let (mut from, mut at) = (1, 1);
+        while at + 1 < end {
+            if bytes[at] == escape && escaped.contains(&bytes[at + 1]) {
+                out.push(&written[from..at], start + from);
+                from = at + 1;
+                at += 1;
+            }
+            at += 1;
+        }
+        out.push(&written[from..end], start + from);
+        out
+    }
+
+    /// A block written at `start`, without the indentation of its first line.
+    pub fn dedented(block: &str, start: TextSize) -> Self {
+        Self::lines(block, start, indent(block))
+    }
+
+    /// A whole file, with its line ends made line feeds.
+    pub fn of_file(content: &str) -> Self {
+        Self::lines(content, TextSize::new(0), 0)
+    }
+
+    fn lines(written: &str, start: TextSize, baseline: usize) -> Self {
+        let (mut out, mut at) = (Self::empty(start), usize::from(start));
+        out.text.reserve(written.len());
+        for line in written.split_inclusive('\n') {
+            let cut = indent(line).min(baseline);
+            out.push(line[cut..].trim_end_matches(['\r', '\n']), at + cut);
+            at += line.len();
+            if line.ends_with('\n') {
+                out.push("\n", at - 1);
+            }
+        }
+        out
+    }
+
+    /// Where `part`, which must be a slice of this text, was written.
+    pub fn locate(&self, part: &str) -> TextRange {
+        self.map.range(offsets(&self.text, part))
+    }
+}
+
+/// The offsets of `part`, which must be a slice of `whole`.
+pub fn offsets(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr() as usize - whole.as_ptr() as usize;
+    start..start + part.len()
+}
+
+/// One line of text in double quotes, so that it reads back unchanged.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A name or an edge's value, in quotes only if it needs them.
+pub fn word(text: &str) -> Cow<'_, str> {
+    if is_identifier(text) { text.into() } else { quote(text).into() }
+}
+
+/// Whether every tool reads `text` as one word when it has no quotes.
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_./-".contains(&b))
+}
+
+/// Whether `text` may follow `on`.
+pub fn is_outcome(text: &str) -> bool {
+    is_identifier(text) && !text.contains(['.', '/'])
+}
+
+/// The number of spaces and tabs that `line` starts with.
+pub fn indent(line: &str) -> usize {
+    line.bytes().take_while(|b| matches!(b, b' ' | b'\t')).count()
+}
+
+/// The length of the quoted string that `text` starts with, if it starts with one that closes.
+pub(crate) fn quoted_length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let quote = *bytes.first().filter(|b| matches!(b, b'"' | b'\''))?;
+    let mut at = 1;
+    while at < bytes.len() {
+        match (quote, &bytes[at..]) {
+            (b'"', [b'\\', ..]) | (b'\'', [b'\'', b'\'', ..]) => at += 2,
+            (_, [next, ..]) if *next == quote => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+    None
+}
+
+/// What first stops a scan of the text after a colon, quoted parts being passed over.
+#[derive(PartialEq)]
+pub(crate) enum Stop {
+    Comment(usize),
+    /// A `#` that touches the text before it. The line then has no comment.
+    Hash(usize),
+    OpenQuote(usize),
+    End,
+}
+
+pub(crate) fn scan(text: &str) -> Stop {
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    while at < bytes.len() {
+        let before = at.checked_sub(1).map_or(b':', |before| bytes[before]);
+        match bytes[at] {
+            b'#' if matches!(before, b' ' | b'\t') => return Stop::Comment(at),
+            b'#' => return Stop::Hash(at),
+            b'\'' if !b" \t:=(,>".contains(&before) => at += 1,
+            b'"' | b'\'' => match quoted_length(&text[at..]) {
+                Some(length) => at += length,
+                None => return Stop::OpenQuote(at),
+            },
+            _ => at += 1,
+        }
+    }
+    Stop::End
+}
+
+pub(crate) fn before_comment(text: &str) -> &str {
+    match scan(text) {
+        Stop::Comment(at) => &text[..at],
+        _ => text,
+    }
+}
+
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Some(true),
+        "false" | "0" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+/// Nanoseconds, from numbers with units such as `1h30m` or `-1.5s`.
+pub fn parse_duration(text: &str) -> Option<i64> {
+    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
+    if rest == "0" {
+        return Some(0);
+    }
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let mut total: i64 = 0;
+    loop {
+        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
+        let unit: i64 = match unit {
+            "ns" => 1,
+            "us" | "µs" | "μs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => 1_000_000_000,
+            "m" => 60_000_000_000,
+            "h" => 3_600_000_000_000,
+            _ => return None,
+        };
+        number.parse::<f64>().ok()?;
+        let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+        let whole = if whole.is_empty() { 0 } else { whole.parse::<i64>().ok()? };
+        let fraction = (fraction.parse::<f64>().unwrap_or(0.0) * unit as f64).round() as i64;
+        total = total.checked_add(whole.checked_mul(unit)?)?.checked_add(fraction)?;
+        rest = after;
+        if rest.is_empty() {
+            return Some(if text.starts_with('-') { -total } else { total });
+        }
+    }
+}

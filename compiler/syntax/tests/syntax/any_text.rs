@@ -1,0 +1,62 @@
+//! What holds for every input, however broken.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+#[rustfmt::skip]
+const PIECES: &[&str] = &[
+    "workflow W", "dip 2", "agent A", "tool T", "parallel P", "fan_in J", "manager_loop M", "edges",
+    "inputs", "vars", "defaults", "else", "branch: A", "prompt:", "params:", "stylesheet:",
+    "steer_context:", "timeout:", "reads:", "label:", "A -> B", "when", "on", "loop", "->", "<-",
+    "\n", "\n  ", "\n    ", "\n      ", "\n\t", "\r\n  ", "\r", " ", " ", ":", ",", "=", "\"", "'",
+    "\\", "#", "[", "(", "-", "é", "完", "\u{a0}", "\u{feff}", "1.5s", "x",
+];
+
+fn near_dippin() -> impl Strategy<Value = String> {
+    prop::collection::vec(select(PIECES), 0..60).prop_map(|pieces| pieces.concat())
+}
+
+fn any_text() -> impl Strategy<Value = String> {
+    let in_a_node = near_dippin().prop_map(|text| format!("workflow W\n  agent A\n    {text}"));
+    let in_edges = near_dippin().prop_map(|text| format!("workflow W\n  edges\n    A -> B {text}"));
+    prop_oneof![any::<String>(), near_dippin(), in_a_node, in_edges]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn printing_the_tree_returns_the_source(text in any_text()) {
+        prop_assert_eq!(dip_syntax::parse(&text).syntax().to_string(), text);
+    }
+
+    #[test]
+    fn every_issue_points_at_whole_characters(text in any_text()) {
+        for issue in super::read(&text).issues {
+            let edits = issue.replacement.iter().chain(&issue.related).map(|(range, _)| *range);
+            for range in edits.chain([issue.range]) {
+                prop_assert!(text.get(std::ops::Range::from(range)).is_some(), "{issue:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_quoted_value_reads_back(value in "[^\r\n]*") {
+        let text = super::workflow(&format!("goal: {}", dip_syntax::value::quote(&value)));
+        let header = super::read(&text).summary.header;
+        prop_assert_eq!(header.text(dip_syntax::fields::Key::Goal), value);
+    }
+}
+
+#[test]
+fn deep_indentation_does_not_deepen_the_tree() {
+    let text: String = (0..3000).map(|depth| format!("{}agent A\n", " ".repeat(depth))).collect();
+    let tree = dip_syntax::parse(&text).syntax();
+    assert_eq!(tree.descendants().map(|node| node.ancestors().count()).max(), Some(4));
+}
