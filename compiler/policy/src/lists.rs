@@ -1,0 +1,223 @@
+//! The lists that say which commands a workflow may run. They catch accidents; they are no sandbox.
+
+use crate::shell::{self, Command, Script, SyntaxError, Word};
+
+pub const BUILT_IN_DENYLIST: [&str; 17] = [
+    "eval *",
+    "exec *",
+    "source *",
+    ". ./*",
+    ". /*",
+    "curl * | *",
+    "wget * | *",
+    "* | sh",
+    "* | sh *",
+    "* | bash",
+    "* | bash *",
+    "* | zsh",
+    "* | zsh *",
+    "* | /bin/sh",
+    "* | /bin/sh *",
+    "* | /bin/bash",
+    "* | /bin/bash *",
+];
+
+/// Deny and allow patterns. The default is the built-in denylist alone.
+///
+/// A pattern matches a whole simple command, ignoring case, and `*` is its only wildcard. A pattern with `|` matches
+/// neighbouring stages of a pipeline. Every method takes comma-separated patterns.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CommandLists {
+    denied: Vec<Pattern>,
+    /// A command must match a pattern of every list.
+    allowlists: Vec<Vec<Pattern>>,
+    bypass: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("`{statement}` matches the denied pattern `{pattern}`")]
+    Denied { statement: String, pattern: String, built_in: bool },
+    #[error("`{statement}` matches no pattern of the allowlist ({})", .allowlist.join(", "))]
+    NotAllowed { statement: String, allowlist: Vec<String> },
+    /// A shell would run the lines before the mistake, unchecked.
+    #[error("the command is not valid shell: {0}")]
+    Unreadable(#[from] SyntaxError),
+}
+
+impl CommandLists {
+    /// Adds to the denylist.
+    pub fn deny(mut self, patterns: &str) -> Self {
+        join(&mut self.denied, patterns);
+        self
+    }
+
+    /// Joins these patterns to the allowlist.
+    pub fn allow(mut self, patterns: &str) -> Self {
+        match self.allowlists.last_mut() {
+            Some(allowlist) => join(allowlist, patterns),
+            None => return self.also_require(patterns),
+        }
+        self
+    }
+
+    /// Adds an allowlist that must be met as well as the others. With no patterns, adds nothing.
+    pub fn also_require(mut self, patterns: &str) -> Self {
+        let mut allowlist = Vec::new();
+        join(&mut allowlist, patterns);
+        self.allowlists.extend((!allowlist.is_empty()).then_some(allowlist));
+        self
+    }
+
+    /// Drops every deny pattern, built in or added. Allowlists still hold.
+    pub fn bypass_denylist(mut self, bypass: bool) -> Self {
+        self.bypass = bypass;
+        self
+    }
+
+    /// Drops the allowlists, for commands that only the denylist governs.
+    pub fn without_allowlists(mut self) -> Self {
+        self.allowlists.clear();
+        self
+    }
+
+    /// Checks a script as it will be run. The denylist comes first.
+    pub fn check(&self, source: &str) -> Result<(), Refusal> {
+        if self.bypass && self.allowlists.is_empty() {
+            return Ok(());
+        }
+        self.check_parsed(source, &shell::parse(source)?)
+    }
+
+    pub fn check_parsed(&self, source: &str, script: &Script) -> Result<(), Refusal> {
+        let stage =
+            |index: &Option<usize>| Stage::new(source, index.map(|index| &script.commands[index]));
+        let pipelines: Vec<Vec<Stage>> =
+            script.pipelines.iter().map(|stages| stages.iter().map(stage).collect()).collect();
+        if !self.bypass {
+            pipelines.iter().try_for_each(|stages| self.check_denylist(stages))?;
+        }
+        for allowlist in &self.allowlists {
+            pipelines.iter().try_for_each(|stages| check_allowlist(allowlist, stages))?;
+        }
+        Ok(())
+    }
+
+    fn check_denylist(&self, stages: &[Stage]) -> Result<(), Refusal> {
+        static BUILT_IN: std::sync::LazyLock<[Pattern; 17]> =
+            std::sync::LazyLock::new(|| BUILT_IN_DENYLIST.map(Pattern::new));
+        let built_in = BUILT_IN.iter().map(|pattern| (pattern, true));
+        for (pattern, built_in) in
+            built_in.chain(self.denied.iter().map(|pattern| (pattern, false)))
+        {
+            // The built-in patterns are about programs, which leaves `exec 2>&1` alone.
+            let fits = |glob: &str, stage: &Stage| {
+                wildcard(glob, &stage.invocation) || (!built_in && wildcard(glob, &stage.lowercase))
+            };
+            if let Some(at) = pattern.matches(stages, fits).next() {
+                let statement = stages[at]
+                    .iter()
+                    .map(|stage| stage.written.as_str())
+                    .collect::<Vec<_>>()
+                    .join(" | ");
+                return Err(Refusal::Denied { statement, pattern: pattern.text.clone(), built_in });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusal> {
+    let mut allowed: Vec<bool> = stages.iter().map(|stage| stage.is_compound).collect();
+    for pattern in allowlist {
+        // Only the written form counts, since `PATH=. git status` is not `git status`.
+        pattern
+            .matches(stages, |glob, stage| wildcard(glob, &stage.lowercase))
+            .for_each(|at| allowed[at].fill(true));
+    }
+    match allowed.iter().position(|allowed| !allowed) {
+        None => Ok(()),
+        Some(index) => Err(Refusal::NotAllowed {
+            statement: stages[index].written.clone(),
+            allowlist: allowlist.iter().map(|pattern| pattern.text.clone()).collect(),
+        }),
+    }
+}
+
+fn join(list: &mut Vec<Pattern>, patterns: &str) {
+    for pattern in patterns.split(',').filter(|text| !text.trim().is_empty()).map(Pattern::new) {
+        if !list.iter().any(|known| known.globs == pattern.globs) {
+            list.push(pattern);
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Pattern {
+    text: String,
+    /// One for each stage.
+    globs: Vec<String>,
+}
+
+impl Pattern {
+    fn new(text: &str) -> Self {
+        Self {
+            text: text.trim().into(),
+            globs: text.split('|').map(|glob| collapse(glob).to_lowercase()).collect(),
+        }
+    }
+
+    fn matches(
+        &self,
+        stages: &[Stage],
+        fits: impl Fn(&str, &Stage) -> bool,
+    ) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let windows = stages.windows(self.globs.len()).enumerate();
+        windows
+            .filter(move |(_, window)| {
+                self.globs.iter().zip(*window).all(|(glob, stage)| fits(glob, stage))
+            })
+            .map(|(start, window)| start..start + window.len())
+    }
+}
+
+/// One stage of a pipeline, in the forms that patterns are matched against.
+struct Stage {
+    written: String,
+    lowercase: String,
+    /// The program and its arguments, unquoted and in lower case.
+    invocation: String,
+    is_compound: bool,
+}
+
+impl Stage {
+    fn new(source: &str, command: Option<&Command>) -> Self {
+        let written = command.map_or("(...)".into(), |command| {
+            collapse(&source[command.span.clone()].replace("\\\n", ""))
+        });
+        let words: Vec<&str> =
+            command.map_or(&[][..], Command::invocation).iter().map(Word::value).collect();
+        let invocation = words.join(" ").to_lowercase();
+        Self {
+            lowercase: written.to_lowercase(),
+            written,
+            invocation,
+            is_compound: command.is_none(),
+        }
+    }
+}
+
+fn collapse(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn wildcard(glob: &str, text: &str) -> bool {
+    let Some((head, rest)) = glob.split_once('*') else { return glob == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    inside
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
+        })
+        .is_some()
+}
