@@ -1,0 +1,5 @@
+return {
+  cmd = { "dip", "lsp" },
+  filetypes = { "dippin" },
+  root_markers = { "dip.toml", ".git" },
+}

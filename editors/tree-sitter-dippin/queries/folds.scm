@@ -1,0 +1,1 @@
+[(inputs) (defaults) (vars) (edges) (node) (parallel) (fan_in) (block)] @fold

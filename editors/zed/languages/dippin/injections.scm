@@ -1,0 +1,1 @@
+../../../tree-sitter-dippin/queries/injections.scm
