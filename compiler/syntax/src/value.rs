@@ -140,7 +140,7 @@ pub fn indent(line: &str) -> usize {
 }
 
 /// The length of the quoted string that `text` starts with, if it starts with one that closes.
-pub(crate) fn quoted_length(text: &str) -> Option<usize> {
+pub fn quoted_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let quote = *bytes.first().filter(|b| matches!(b, b'"' | b'\''))?;
     let mut at = 1;

@@ -1,6 +1,13 @@
 vim.filetype.add({ extension = { dip = "dippin" } })
 vim.lsp.enable("dip")
 
+vim.api.nvim_create_autocmd("BufReadPost", {
+  pattern = { "*.md", "*.txt", "*.sh", "*.test.json", "dip.toml" },
+  callback = function(event)
+    require("dippin_unsaved")(event.buf)
+  end,
+})
+
 vim.api.nvim_create_user_command("DipBuildParser", function()
   local plugin = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h")
   local source = vim.fs.joinpath(plugin, "..", "tree-sitter-dippin", "src")

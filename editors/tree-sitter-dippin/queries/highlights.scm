@@ -11,13 +11,11 @@
 [(comment) (divider)] @comment
 [(value) (string)] @string
 [(literal) (number)] @constant
-[(key) "branch"] @attribute
 (node_id) @function
 (variable) @variable.parameter
 
 (workflow name: (_) @type)
 (input name: (_) @variable.parameter type: (_) @type.builtin)
-(vars (field key: (_) @variable.parameter))
 
 ((value) @constant
   (#match? @constant "^(true|false|[0-9][0-9.hmsun]*)$"))
@@ -29,4 +27,6 @@
 (field key: (key) @_key value: (block) @string
   (#not-any-of? @_key "command" "response_schema"))
 
+[(key) "branch"] @attribute
+(vars (field key: (_) @variable.parameter))
 (reference) @variable.parameter

@@ -3,16 +3,22 @@ import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 
 import { GraphPreview } from "./preview";
+import { UnsavedFiles } from "./unsaved";
 
 let client: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const output = vscode.window.createOutputChannel("Dippin", { log: true });
   const preview = new GraphPreview(context.extensionUri, () => client);
-  const restart = () => startServer(output);
+  const unsaved = new UnsavedFiles(() => client);
+  const restart = async () => {
+    await startServer(output);
+    unsaved.shareAll();
+  };
   context.subscriptions.push(
     output,
     preview,
+    unsaved,
     vscode.commands.registerCommand("dip.showGraph", withWorkflow(preview.show.bind(preview))),
     vscode.commands.registerCommand("dip.simulate", withWorkflow((workflow) => runTask("simulate", workflow))),
     vscode.commands.registerCommand("dip.run", withWorkflow((workflow) => runTask("run", workflow))),
