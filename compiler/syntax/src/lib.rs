@@ -10,6 +10,7 @@
 
 pub mod ast;
 pub mod fields;
+mod format;
 mod issue;
 mod kind;
 mod lexer;
@@ -17,6 +18,7 @@ mod parser;
 pub mod summary;
 pub mod value;
 
+pub use format::{format, migrate};
 pub use issue::{Issue, IssueKind, did_you_mean, nearest, one_of, quoted};
 pub use kind::{Dippin, NodeKind, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use parser::{Parse, parse};

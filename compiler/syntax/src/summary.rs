@@ -4,6 +4,7 @@
 //! has the same shape, and holds nothing else.
 
 mod edges;
+mod order;
 mod reader;
 mod spans;
 mod values;
@@ -89,6 +90,17 @@ pub enum Selector {
     Kind(String),
     Class(String),
     Id(String),
+}
+
+impl std::fmt::Display for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Universal => f.write_str("*"),
+            Self::Kind(kind) => f.write_str(kind),
+            Self::Class(class) => write!(f, ".{class}"),
+            Self::Id(id) => write!(f, "#{id}"),
+        }
+    }
 }
 
 /// A var, a map's line or a stylesheet's property.

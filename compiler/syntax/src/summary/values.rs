@@ -13,7 +13,7 @@ type Typed = (Value, Vec<EntrySpans>);
 
 impl Reading {
     /// `range` is where to point if the value as a whole is wrong.
-    pub(super) fn value(
+    pub(crate) fn value(
         &mut self,
         scope: Scope,
         field: &Field,

@@ -47,6 +47,13 @@ proptest! {
     }
 
     #[test]
+    fn whatever_can_be_formatted_settles(text in any_text()) {
+        if let Ok(formatted) = dip_syntax::format(&text) {
+            prop_assert_eq!(dip_syntax::format(&formatted), Ok(formatted));
+        }
+    }
+
+    #[test]
     fn a_quoted_value_reads_back(value in "[^\r\n]*") {
         let text = super::workflow(&format!("goal: {}", dip_syntax::value::quote(&value)));
         let header = super::read(&text).summary.header;

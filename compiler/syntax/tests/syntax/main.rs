@@ -1,4 +1,6 @@
 mod any_text;
+mod formatting;
+mod generated;
 mod issues;
 mod reading;
 
