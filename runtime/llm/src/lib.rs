@@ -1,6 +1,7 @@
 //! Streaming clients for model providers.
 //!
-//! A [`Client`] turns one [`Request`] into one [`Reply`] or one classified [`Error`].
+//! A [`Client`] turns one [`Request`] into one [`Reply`] or one classified [`Error`], with the
+//! keys and addresses of its [`Settings`].
 //!
 //! - It knows nothing of workflows, sessions or what a tool does.
 //! - A reply exists only once its stream has reached the protocol's end marker.
@@ -9,13 +10,21 @@
 
 mod client;
 mod error;
+mod exchange;
+mod failure;
 mod message;
+mod protocol;
+mod provider;
 mod reply;
 mod request;
+mod settings;
+mod sse;
 
-pub use client::Client;
+pub use client::{Client, Patience};
 pub use dip_models::{Catalog, Usage};
 pub use error::{Error, ErrorClass};
 pub use message::{Block, Message, Reasoning, Role, ToolCall, ToolResult};
+pub use provider::Provider;
 pub use reply::{Event, Finish, Reply};
 pub use request::{Effort, Request, ResponseFormat, Target, ToolDefinition};
+pub use settings::{Endpoint, Origin, Settings, dotenv};

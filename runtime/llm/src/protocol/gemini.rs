@@ -1,0 +1,218 @@
+//! Gemini's `streamGenerateContent`.
+//!
+//! A signature may ride on any part of a reply and must come back on that very part. So a reply's
+//! reasoning block keeps all of its parts as they arrived, and those are what is replayed.
+
+use std::collections::HashMap;
+use std::mem;
+
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::{Answer, Call, Decoder, Protocol, Sink};
+use super::{append, count, items, local_call_id, merge_roles, number_after, parse_event};
+use super::{reasoning, replayed_input, show_reasoning, show_text, string};
+use super::{usage_including_cache, versioned_url};
+use crate::failure::Failure;
+use crate::{Block, Effort, Event, Provider, ResponseFormat, Role, ToolCall, Usage};
+
+/// Google's stand-in signature, for a call that another model made.
+const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(super) struct Gemini;
+
+impl Protocol for Gemini {
+    fn url(&self, base: &Url, model: &str) -> Url {
+        let model = model.trim_start_matches("models/").replace('/', "%2F").replace('\\', "%5C");
+        let mut url = versioned_url(base, &format!("/v1beta/models/{model}:streamGenerateContent"));
+        url.query_pairs_mut().append_pair("alt", "sse");
+        url
+    }
+
+    fn headers(&self, key: &str) -> Vec<(&'static str, String)> {
+        vec![("x-goog-api-key", key.into())]
+    }
+
+    fn body(&self, call: &Call<'_>) -> Value {
+        let mut body = json!({"contents": contents(call), "generationConfig": config(call)});
+        let system = call.system();
+        if !system.is_empty() {
+            body["systemInstruction"] = json!({"parts": [{"text": system}]});
+        }
+        // `parameters` takes only a subset of JSON Schema.
+        let tools = call.tools(|tool| {
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "parametersJsonSchema": tool.parameters,
+            })
+        });
+        if let Some(tools) = tools {
+            body["tools"] = json!([{"functionDeclarations": tools}]);
+        }
+        body
+    }
+
+    fn decoder(&self, call: &Call<'_>) -> Box<dyn Decoder> {
+        Box::new(Stream { history: call.request.messages.len(), ..Stream::default() })
+    }
+}
+
+fn config(call: &Call<'_>) -> Value {
+    let mut config = json!({});
+    if let Some(limit) = call.request.max_output_tokens {
+        config["maxOutputTokens"] = limit.into();
+    }
+    if let Some(effort) = call.effort.filter(|_| has_thinking_levels(call.model)) {
+        let level = effort.clamp(Effort::Minimal, Effort::High);
+        config["thinkingConfig"]["thinkingLevel"] = json!(level);
+    }
+    if *call.format != ResponseFormat::Text {
+        config["responseMimeType"] = "application/json".into();
+    }
+    if let ResponseFormat::JsonSchema(schema) = call.format {
+        config["responseJsonSchema"] = schema.clone();
+    }
+    config
+}
+
+fn has_thinking_levels(model: &str) -> bool {
+    number_after("gemini-", model.trim_start_matches("models/")).is_some_and(|version| version >= 3)
+}
+
+fn contents(call: &Call<'_>) -> Vec<Value> {
+    // A result names its function, and has an id only if Gemini gave the call one.
+    let mut responses = HashMap::new();
+    let turns = call.history().map(|(role, blocks)| {
+        let own = blocks.iter().find_map(|block| match block {
+            Block::Reasoning(reasoning) => Some(items(&reasoning.opaque)),
+            _ => None,
+        });
+        for call in blocks.iter().filter_map(|block| block.as_tool_call()) {
+            let mut response = json!({"name": call.name});
+            if own.unwrap_or_default().iter().any(|part| part["functionCall"]["id"] == *call.id) {
+                response["id"] = json!(call.id);
+            }
+            responses.insert(call.id.as_str(), response);
+        }
+        let rebuilt = || blocks.iter().filter_map(|block| part(block, &responses)).collect();
+        (role, own.map_or_else(rebuilt, <[Value]>::to_vec))
+    });
+    let content = |(role, parts)| json!({"role": if role == Role::User { "user" } else { "model" }, "parts": parts});
+    merge_roles(turns).into_iter().map(content).collect()
+}
+
+fn part(block: &Block, responses: &HashMap<&str, Value>) -> Option<Value> {
+    match block {
+        Block::Text { text } => Some(json!({"text": text})),
+        Block::Reasoning(_) => None,
+        Block::ToolCall(call) => Some(json!({
+            "functionCall": {"name": call.name, "args": replayed_input(call)},
+            "thoughtSignature": FOREIGN_SIGNATURE,
+        })),
+        Block::ToolResult(result) => {
+            let mut response = responses.get(result.call_id.as_str()).cloned().unwrap_or_default();
+            let key = if result.is_error { "error" } else { "output" };
+            response["response"] = json!({key: result.content});
+            Some(json!({"functionResponse": response}))
+        }
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    history: usize,
+    parts: Vec<Value>,
+    usage: Usage,
+    /// Whether the reply was cut, once it has finished.
+    cut: Option<bool>,
+}
+
+impl Decoder for Stream {
+    fn event(&mut self, data: &str, sink: Sink<'_>) -> Result<Option<Answer>, Failure> {
+        let event = parse_event(data)?;
+        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+            return Err(Failure::filtered(reason));
+        }
+        let usage = &event["usageMetadata"];
+        if let input @ Value::Number(_) = &usage["promptTokenCount"] {
+            let thoughts = count(&usage["thoughtsTokenCount"]);
+            let output = count(&usage["candidatesTokenCount"]).saturating_add(thoughts);
+            let read = &usage["cachedContentTokenCount"];
+            self.usage = usage_including_cache(input, output, read, &Value::Null);
+        }
+        let candidate = &event["candidates"][0];
+        for part in items(&candidate["content"]["parts"]) {
+            self.extend(part, sink);
+        }
+        match string(&candidate["finishReason"]) {
+            "" | "FINISH_REASON_UNSPECIFIED" => {}
+            "STOP" => self.cut = Some(false),
+            "MAX_TOKENS" => self.cut = Some(true),
+            reason @ ("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII") => {
+                return Err(Failure::filtered(reason));
+            }
+            // MALFORMED_FUNCTION_CALL and its kin: the same request often succeeds.
+            reason => return Err(Failure::transient(format!("the reply ended with {reason}"))),
+        }
+        Ok(None)
+    }
+
+    /// Usage may trail the finish reason.
+    fn closed(&mut self) -> Option<Answer> {
+        let cut = self.cut?;
+        let parts = mem::take(&mut self.parts);
+        let text = |thought: bool| -> String {
+            let of_kind = parts.iter().filter(|part| is_thought(part) == thought);
+            of_kind.map(|part| string(&part["text"])).collect()
+        };
+        let calls = parts.iter().filter_map(|part| part.get("functionCall"));
+        let calls = calls.enumerate().map(|(position, call)| {
+            let id = call["id"].as_str().map(str::to_owned);
+            Block::ToolCall(ToolCall {
+                id: id.unwrap_or_else(|| local_call_id(self.history, position)),
+                name: string(&call["name"]).into(),
+                arguments: call.get("args").map_or_else(|| "{}".into(), Value::to_string),
+            })
+        });
+        let mut blocks: Vec<_> = [Block::text(text(false))].into_iter().chain(calls).collect();
+        if !parts.iter().all(is_plain_answer) {
+            blocks.insert(0, reasoning(Provider::Gemini, text(true), parts.into()));
+        }
+        Some(Answer::new(blocks, cut, self.usage))
+    }
+}
+
+impl Stream {
+    fn extend(&mut self, part: &Value, sink: Sink<'_>) {
+        let text = string(&part["text"]);
+        let show = if is_thought(part) { show_reasoning } else { show_text };
+        show(text, sink);
+        if let Some(name) = part["functionCall"]["name"].as_str() {
+            sink(Event::ToolCall { name: name.into() });
+        }
+        match self.parts.last_mut() {
+            _ if is_unsigned_text(part) && text.is_empty() => {}
+            Some(last)
+                if is_unsigned_text(last)
+                    && is_unsigned_text(part)
+                    && is_thought(last) == is_thought(part) =>
+            {
+                append(&mut last["text"], text);
+            }
+            _ => self.parts.push(part.clone()),
+        }
+    }
+}
+
+fn is_thought(part: &Value) -> bool {
+    part["thought"] == true
+}
+
+fn is_unsigned_text(part: &Value) -> bool {
+    part["text"].is_string() && part["thoughtSignature"].is_null()
+}
+
+fn is_plain_answer(part: &Value) -> bool {
+    is_unsigned_text(part) && !is_thought(part)
+}

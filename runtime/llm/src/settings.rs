@@ -1,0 +1,225 @@
+//! Keys, addresses and switches, and where each came from.
+
+pub mod dotenv;
+mod endpoint;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+pub use endpoint::Endpoint;
+
+use crate::{Catalog, Client, Error, Provider};
+
+/// A shorter key is a placeholder such as `none`, and hiding it would garble ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+/// Variables in layers; the first layer that has one wins. Collect pairs into it to get settings
+/// that read nothing from the machine.
+#[derive(Clone, Default)]
+pub struct Settings {
+    layers: Vec<Layer>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Layer {
+    origin: Origin,
+    values: HashMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Flag,
+    Environment,
+    /// The working directory's `.env`, which a cloned repository or an agent may have written.
+    Project(PathBuf),
+    User(PathBuf),
+}
+
+#[derive(Clone, Copy)]
+struct Found<'a> {
+    name: &'a str,
+    value: &'a str,
+    origin: &'a Origin,
+}
+
+impl Settings {
+    /// The process environment, then `directory/.env`, then the user's files.
+    pub fn load(directory: &Path) -> Self {
+        let environment = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        environment.collect::<Self>().with_files(directory)
+    }
+
+    /// Adds `directory/.env` and the user's files, below what is set already.
+    pub fn with_files(mut self, directory: &Path) -> Self {
+        let user_files = self.config_home().into_iter().flat_map(|home| {
+            ["dip", "tracker"].map(|tool| Origin::User(home.join(tool).join(".env")))
+        });
+        for origin in [Origin::Project(directory.join(".env"))].into_iter().chain(user_files) {
+            self.read(origin);
+        }
+        self
+    }
+
+    /// Sets a variable above every other source, as `--gateway-url` does `DIP_GATEWAY_URL`.
+    pub fn with_flag(mut self, name: &str, value: &str) -> Self {
+        self.layers.insert(0, Layer::new(Origin::Flag, [(name, value)]));
+        self
+    }
+
+    pub fn client(&self, catalog: Catalog) -> Client {
+        Client::new(self.clone(), catalog)
+    }
+
+    /// Whether a provider, as a workflow names it, can be called. The error says what to set.
+    pub fn check(&self, provider: &str) -> Result<(), Error> {
+        self.endpoint(provider.parse()?).map(drop)
+    }
+
+    /// `DIP_<name>`, else `TRACKER_<name>`. These can weaken a protection, so the working
+    /// directory's `.env` has no say.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let names = ["DIP", "TRACKER"].map(|prefix| format!("{prefix}_{name}"));
+        let trusted = self.all(&names).find(|found| !found.origin.is_project());
+        trusted.map(|found| found.value)
+    }
+
+    /// Whether a switch such as `PASS_ENV` is `1`.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name) == Some("1")
+    }
+
+    /// Every provider key in any layer, in use or not, longest first.
+    pub fn secrets(&self) -> Vec<String> {
+        let keys = Provider::ALL.into_iter().flat_map(|each| self.all(each.key_variables()));
+        let mut secrets: Vec<_> = keys.map(|found| found.value.to_owned()).collect();
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        secrets.dedup();
+        secrets
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.secrets().iter().fold(text.to_owned(), |text, key| text.replace(key, "[redacted]"))
+    }
+
+    /// What could not be read or was ignored. A `.env` often belongs to another program, so none
+    /// of this stops a run.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.layers.iter().filter_map(|layer| layer.origin.path())
+    }
+
+    /// Where `dip setup` stores keys. `None` if the user has no home.
+    pub fn user_file(&self) -> Option<PathBuf> {
+        Some(self.config_home()?.join("dip").join(".env"))
+    }
+
+    fn config_home(&self) -> Option<PathBuf> {
+        let directory = |name| {
+            let found = self.all(&[name]).find(|found| found.origin.path().is_none())?;
+            Some(PathBuf::from(found.value)).filter(|path| path.is_absolute())
+        };
+        directory("XDG_CONFIG_HOME").or_else(|| Some(directory("HOME")?.join(".config")))
+    }
+
+    fn read(&mut self, origin: Origin) {
+        // A directory named `.env` is usually a Python environment.
+        let Some(path) = origin.path().filter(|path| path.is_file()) else { return };
+        let text = match dotenv::read(path) {
+            Ok(text) => text,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return,
+            Err(error) => return self.warnings.push(format!("cannot read {origin}: {error}")),
+        };
+        let mut values = Vec::new();
+        for entry in dotenv::entries(&text).filter(|entry| is_ours(entry.name)) {
+            let problem = match entry.value {
+                Ok(_) if origin.is_project() && !is_for_providers(entry.name) => {
+                    "only keys and addresses are read from a working directory"
+                }
+                Ok(value) => {
+                    values.push((entry.name, value));
+                    continue;
+                }
+                Err(problem) => problem,
+            };
+            let (line, name) = (entry.line, entry.name);
+            self.warnings.push(format!("{origin}:{line}: {name} is ignored: {problem}"));
+        }
+        self.layers.push(Layer::new(origin, values));
+    }
+
+    /// Every value of any of the names, the one that wins first.
+    fn all<'a>(&'a self, names: &[impl AsRef<str>]) -> std::vec::IntoIter<Found<'a>> {
+        let in_layer = |Layer { origin, values }: &'a Layer| {
+            let pairs = names.iter().filter_map(|name| values.get_key_value(name.as_ref()));
+            pairs.map(move |(name, value)| Found { name, value, origin })
+        };
+        self.layers.iter().flat_map(in_layer).collect::<Vec<_>>().into_iter()
+    }
+}
+
+fn is_ours(name: &str) -> bool {
+    name.starts_with("DIP_") || name.starts_with("TRACKER_") || is_for_providers(name)
+}
+
+fn is_for_providers(name: &str) -> bool {
+    let of_provider =
+        |each: &Provider| each.url_variable() == name || each.key_variables().contains(&name);
+    Provider::ALL.iter().any(of_provider)
+        || endpoint::GATEWAY_URL.contains(&name)
+        || endpoint::GATEWAY_KIND.contains(&name)
+}
+
+impl Layer {
+    /// `docker --env-file` and the like pass quotes through. A blank value counts as unset.
+    fn new(
+        origin: Origin,
+        pairs: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
+    ) -> Self {
+        let bare = |value: &str| value.trim().trim_matches(['"', '\'']).to_owned();
+        let pairs = pairs.into_iter().map(|(name, value)| (name.into(), bare(value.as_ref())));
+        Self { origin, values: pairs.filter(|(_, value)| !value.is_empty()).collect() }
+    }
+}
+
+impl<N: Into<String>, V: AsRef<str>> FromIterator<(N, V)> for Settings {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(environment: I) -> Self {
+        Self { layers: vec![Layer::new(Origin::Environment, environment)], warnings: Vec::new() }
+    }
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.layers.iter().map(|layer| &layer.origin)).finish()
+    }
+}
+
+impl Origin {
+    fn is_project(&self) -> bool {
+        matches!(self, Self::Project(_))
+    }
+
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Project(path) | Self::User(path) => Some(path),
+            Self::Flag | Self::Environment => None,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag => f.write_str("the command line"),
+            Self::Environment => f.write_str("the environment"),
+            Self::Project(path) | Self::User(path) => path.display().fmt(f),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Where a provider's requests go, and with which key.
+
+use std::fmt;
+
+use reqwest::Url;
+use reqwest::header::HeaderValue;
+
+use super::{Found, Origin, Settings};
+use crate::{Error, ErrorClass, Provider};
+
+pub(super) const GATEWAY_URL: [&str; 2] = ["DIP_GATEWAY_URL", "TRACKER_GATEWAY_URL"];
+pub(super) const GATEWAY_KIND: [&str; 2] = ["DIP_GATEWAY_KIND", "TRACKER_GATEWAY_KIND"];
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub provider: Provider,
+    /// The variable that gave the key, and where it was set.
+    pub key_source: Option<(String, Origin)>,
+    pub(crate) key: Option<String>,
+    pub(crate) base: Url,
+}
+
+impl Settings {
+    /// The error names the variable that is missing or wrong.
+    pub fn endpoint(&self, provider: Provider) -> Result<Endpoint, Error> {
+        self.find_endpoint(provider).map_err(|message| Error::new(ErrorClass::Fatal, message))
+    }
+
+    /// Whether the user has set anything of this provider's own, usable or not.
+    pub fn mentions(&self, provider: Provider) -> bool {
+        let own = [provider.key_variables(), &[provider.url_variable()]].concat();
+        self.all(&own).next().is_some()
+    }
+
+    fn find_endpoint(&self, provider: Provider) -> Result<Endpoint, String> {
+        let (base, url_source) = self.base_url(provider)?;
+        let variable = provider.key_variables()[0];
+        // An address from the working directory gets no key but the one written beside it.
+        let project_url = url_source.filter(|found| found.origin.is_project());
+        let mut keys = self.all(provider.key_variables());
+        let key = keys.find(|key| project_url.is_none() || key.origin.is_project());
+        match (key, project_url) {
+            (Some(Found { name, value, origin }), _) if !fits_header(value) => {
+                return Err(format!("{name} in {origin} has a character that no key has"));
+            }
+            (Some(_), _) => {}
+            (None, _) if provider.default_url().is_none() => {}
+            (None, Some(Found { name, origin, .. })) => {
+                return Err(format!(
+                    "{name} is set in {origin}, so {provider} takes its key from there alone: \
+                     add {variable} to that file, or set {name} in the environment"
+                ));
+            }
+            (None, None) => {
+                return Err(format!("{provider} needs a key: set {variable}, or run `dip setup`"));
+            }
+        }
+        let key_source = key.map(|key| (key.name.to_owned(), key.origin.clone()));
+        Ok(Endpoint { provider, key_source, key: key.map(|key| key.value.to_owned()), base })
+    }
+
+    fn base_url(&self, provider: Provider) -> Result<(Url, Option<Found<'_>>), String> {
+        let variable = provider.url_variable();
+        if let Some(own) = self.all(&[variable]).next() {
+            return Ok((parse_url(own)?, Some(own)));
+        }
+        if let Some(gateway) = self.all(&GATEWAY_URL).next() {
+            let mut url = parse_url(gateway)?;
+            let route = self.gateway_route(provider)?;
+            url.set_path(&format!("{}{route}", url.path().trim_end_matches('/')));
+            return Ok((url, Some(gateway)));
+        }
+        let default = provider.default_url().and_then(|url| url.parse().ok());
+        default.map(|url| (url, None)).ok_or_else(|| {
+            format!("{provider} needs an address: set {variable}, or run `dip setup`")
+        })
+    }
+
+    fn gateway_route(&self, provider: Provider) -> Result<&'static str, String> {
+        let kind = self.all(&GATEWAY_KIND).next();
+        match (kind.map_or("cf-aig", |kind| kind.value), provider) {
+            ("cf-aig", Provider::Anthropic) => Ok("/anthropic"),
+            ("cf-aig", Provider::OpenAi) => Ok("/openai"),
+            ("cf-aig", Provider::Gemini) => Ok("/google-ai-studio"),
+            ("cf-aig", Provider::OpenAiCompat) => Ok("/compat"),
+            ("bedrock", Provider::OpenAiCompat) => Err(format!(
+                "a bedrock gateway does not serve {provider}: set {}",
+                provider.url_variable()
+            )),
+            ("bedrock", _) => Ok(""),
+            (other, _) => Err(format!("the gateway kind `{other}` is neither cf-aig nor bedrock")),
+        }
+    }
+}
+
+fn fits_header(key: &str) -> bool {
+    key.is_ascii() && HeaderValue::from_str(key).is_ok()
+}
+
+/// The error leaves the value out, which may hold a password or be a misplaced key.
+fn parse_url(Found { name, value, origin }: Found<'_>) -> Result<Url, String> {
+    let url = Url::parse(value).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| {
+        format!("{name} in {origin} is not a URL that starts with http:// or https://")
+    })
+}
+
+impl Endpoint {
+    /// The base URL, without any password or query.
+    pub fn address(&self) -> String {
+        let origin = self.base.origin().ascii_serialization();
+        format!("{origin}{}", self.base.path().trim_end_matches('/'))
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.provider, self.address())
+    }
+}

@@ -1,0 +1,163 @@
+//! What holds for every protocol alike.
+
+use dip_llm::{Block, ErrorClass, Event, Finish, Message, Provider, Role, Usage};
+use dip_scripted_model::{Item, ScriptedModel, Turn};
+use serde_json::json;
+
+use crate::{answer, ask, client, reply, request};
+
+fn busy_turn() -> Turn {
+    Turn::text("Voilà, 世界.")
+        .thinking("Two files.")
+        .and_call("read", json!({"path": "é.txt"}))
+        .and_call("read", json!({"path": "b.txt"}))
+}
+
+#[tokio::test]
+async fn thinking_calls_and_results_come_back_in_order() {
+    for provider in Provider::ALL {
+        let model = ScriptedModel::start([busy_turn(), busy_turn(), Turn::text("Done.")]);
+        let (client, mut request) = (client(&model), request(provider));
+        for _ in 0..2 {
+            let calls = reply(&client, &request).await;
+            assert_eq!((calls.finish, calls.text()), (Finish::ToolCalls, "Voilà, 世界.".into()));
+            answer(&mut request, &calls);
+        }
+        let last = reply(&client, &request).await;
+        assert_eq!((last.finish, last.text()), (Finish::Stop, "Done.".into()));
+
+        let seen = &model.requests()[1];
+        assert_eq!((seen.system.as_str(), &seen.tools), ("Be brief.", &vec!["read".to_owned()]));
+        let items = seen.items.iter().map(|item| match item {
+            Item::User(text) | Item::Assistant(text) | Item::Thinking(text) => text.clone(),
+            Item::Call { arguments, .. } => arguments["path"].as_str().unwrap().into(),
+            Item::Result { content, .. } => content.clone(),
+        });
+        let expected = "Go.|Two files.|Voilà, 世界.|é.txt|b.txt|result 0|result 1";
+        assert_eq!(items.collect::<Vec<_>>().join("|"), expected, "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn a_stream_split_at_every_byte_reads_the_same() {
+    for provider in Provider::ALL {
+        let model = ScriptedModel::start([busy_turn(), busy_turn().bytewise()]);
+        let whole = ask(&client(&model), &request(provider)).await;
+        let split = ask(&client(&model), &request(provider)).await;
+        assert_eq!(whole, split);
+
+        let shown = split.1.iter().map(|event| match event {
+            Event::Text { delta } | Event::Reasoning { delta } => delta.clone(),
+            Event::ToolCall { name } => format!(" {name}"),
+            _ => String::new(),
+        });
+        assert_eq!(shown.collect::<String>(), "Two files.Voilà, 世界. read read", "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn usage_is_counted_once_and_priced_in_four_buckets() {
+    for (provider, cache_write, cost) in [
+        (Provider::Anthropic, 4000, Some(0.003 + 0.003 + 0.009 + 0.015)),
+        (Provider::OpenAi, 4000, Some(0.002 + 0.0024 + 0.006 + 0.01)),
+        (Provider::Gemini, 0, Some(0.0015 + 0.0015 + 0.0045)),
+        (Provider::OpenAiCompat, 0, None),
+    ] {
+        let model =
+            ScriptedModel::start([busy_turn().usage(1000, 200).cached(30_000, cache_write)]);
+        let reply = reply(&client(&model), &request(provider)).await;
+        assert_eq!(
+            reply.usage,
+            Usage { input: 1000, output: 200, cache_read: 30_000, cache_write }
+        );
+        let micro = |dollars: f64| (dollars * 1e6).round();
+        assert_eq!(reply.cost_usd.map(micro), cost.map(micro), "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn an_unpriced_model_warns_once() {
+    let model = ScriptedModel::answering(|_| Turn::empty());
+    let (client, request) = (client(&model), request(Provider::OpenAiCompat));
+    let message = "openai-compat/local has no price, so cost limits cannot stop it".into();
+    assert_eq!(ask(&client, &request).await.1, [Event::Warning { message }]);
+    assert_eq!(ask(&client, &request).await.1, []);
+}
+
+#[tokio::test]
+async fn a_cut_call_is_reported_as_cut_and_can_be_replayed() {
+    for provider in Provider::ALL {
+        let cut = Turn::text("").and_raw_call("read", r#"{"path": "a"#).cut();
+        let model = ScriptedModel::start([cut, Turn::text("Sorry.")]);
+        let (client, mut request) = (client(&model), request(provider));
+        let first = reply(&client, &request).await;
+        assert_eq!((first.finish, first.tool_calls().count()), (Finish::Length, 1), "{provider}");
+        answer(&mut request, &first);
+        assert_eq!(reply(&client, &request).await.text(), "Sorry.");
+    }
+}
+
+#[tokio::test]
+async fn empty_messages_are_left_out_and_results_come_first() {
+    for provider in Provider::ALL {
+        let turns = [Turn::empty(), Turn::call("read", json!({})), Turn::text("Done.")];
+        let model = ScriptedModel::start(turns);
+        let (client, mut request) = (client(&model), request(provider));
+        let empty = reply(&client, &request).await;
+        assert_eq!((empty.blocks.len(), empty.usage.output), (0, 0), "{provider}");
+        request.messages.extend([
+            empty.message(),
+            Message::assistant(" \n"),
+            Message::user("Well?"),
+        ]);
+        let call = reply(&client, &request).await;
+        answer(&mut request, &call);
+        request.messages.push(Message::user("Hurry."));
+        reply(&client, &request).await;
+
+        let items = &model.requests()[2].items;
+        assert!(!items.iter().any(|item| matches!(item, Item::Assistant(_))), "{items:?}");
+        assert!(matches!(items[..], [.., Item::Result { .. }, Item::User(_)]), "{items:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_filtered_reply_is_fatal() {
+    for provider in Provider::ALL {
+        let model = ScriptedModel::start([Turn::text("I").filtered()]);
+        let error = ask(&client(&model), &request(provider)).await.0.unwrap_err();
+        assert_eq!(error.class, ErrorClass::Fatal);
+        assert!(error.message.contains("content filter"), "{error}");
+    }
+}
+
+/// The other tests mean something only if the scripted model can say no.
+#[tokio::test]
+async fn the_scripted_model_refuses_malformed_conversations() {
+    type Damage = fn(&mut Vec<Message>);
+    let damages: [(&str, Damage); 4] = [
+        ("a call without its result", |history| drop(history[2].blocks.pop())),
+        ("a result without its call", |history| history[1] = Message::assistant("Hm.")),
+        ("lost thinking", |history| {
+            history[1].blocks.retain(|block| !matches!(block, Block::Reasoning(_)));
+        }),
+        ("the model's own last word", |history| {
+            history.push(Message { role: Role::Assistant, blocks: vec![Block::text("So")] });
+        }),
+    ];
+    for (provider, (what, damage)) in
+        Provider::ALL.into_iter().flat_map(|p| damages.map(|d| (p, d)))
+    {
+        // There the client falls back on Google's stand-in signature.
+        if (provider, what) == (Provider::Gemini, "lost thinking") {
+            continue;
+        }
+        let model = ScriptedModel::start([busy_turn(), Turn::text("Accepted.")]);
+        let (client, mut request) = (client(&model), request(provider));
+        let first = reply(&client, &request).await;
+        answer(&mut request, &first);
+        damage(&mut request.messages);
+        let status = ask(&client, &request).await.0.err().and_then(|error| error.status);
+        assert_eq!((status, model.take_refusals().len()), (Some(400), 1), "{provider}: {what}");
+    }
+}

@@ -1,0 +1,111 @@
+use serde_json::{Value, json};
+
+use super::{Checked, calls, halves, list, only_fields, require, signature};
+use super::{text, textual_call, tool_name};
+use crate::turn::Ending;
+use crate::{Item, Seen, Turn};
+
+pub(super) fn read(seen: &mut Seen) -> Checked {
+    let body = &seen.body;
+    let core = ["model", "max_output_tokens", "stream", "store", "instructions", "input", "tools"];
+    only_fields(body, &[&core[..], &["include", "reasoning", "text"]].concat())?;
+    require(body["max_output_tokens"].as_u64() >= Some(16), "max_output_tokens is below 16")?;
+    let mentions_json = body["input"].to_string().to_lowercase().contains("json");
+    let wants_json = body["text"]["format"]["type"] == "json_object";
+    require(mentions_json || !wants_json, "the input must contain the word json")?;
+    seen.system = text(body, "instructions").unwrap_or_default();
+    for tool in list(body, "tools")? {
+        require(tool["type"] == "function", "a tool's type is required")?;
+        seen.tools.push(tool_name(tool, "parameters")?);
+    }
+    for input in list(body, "input")? {
+        if input["role"] == "system" {
+            seen.system += &content(input, "input_text")?;
+        } else {
+            seen.items.push(item(input)?);
+        }
+    }
+    let stranded =
+        seen.items.windows(2).any(|pair| matches!(pair, [Item::Thinking(_), Item::User(_)]));
+    require(!stranded, "a reasoning item came without the item that followed it")
+}
+
+fn item(input: &Value) -> Checked<Item> {
+    Ok(match text(input, "type")?.as_str() {
+        "message" if input["role"] == "user" => Item::User(content(input, "input_text")?),
+        "message" => Item::Assistant(content(input, "output_text")?),
+        "reasoning" => {
+            let thinking = text(&input["summary"][0], "text")?;
+            let intact = input["encrypted_content"] == signature(&thinking);
+            require(intact, "the reasoning item is neither stored nor validly encrypted")?;
+            Item::Thinking(thinking)
+        }
+        "function_call" => textual_call(text(input, "call_id")?, input)?,
+        "function_call_output" => {
+            let (id, content) = (text(input, "call_id")?, text(input, "output")?);
+            Item::Result { id, content, is_error: false }
+        }
+        kind => return Err(format!("unknown input type {kind}")),
+    })
+}
+
+fn content(message: &Value, kind: &str) -> Checked<String> {
+    let part = |part: &Value| {
+        require(part["type"] == kind, format!("this message's content must be {kind}"))?;
+        text(part, "text")
+    };
+    list(message, "content")?.iter().map(part).collect()
+}
+
+pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
+    let mut output = Vec::new();
+    if let Some(thinking) = &turn.thinking {
+        let summary = json!([{"type": "summary_text", "text": thinking}]);
+        let mut item = json!({"type": "reasoning", "id": "rs_1", "summary": summary});
+        if seen.body["include"][0] == "reasoning.encrypted_content" {
+            item["encrypted_content"] = signature(thinking).into();
+        }
+        output.push((item, "reasoning_summary_text", thinking.as_str()));
+    }
+    if !turn.text.is_empty() {
+        let content = json!([{"type": "output_text", "text": turn.text, "annotations": []}]);
+        let item =
+            json!({"type": "message", "id": "msg_1", "role": "assistant", "content": content});
+        output.push((item, "output_text", &turn.text));
+    }
+    for (id, name, arguments) in calls(turn, seen) {
+        let item = json!({
+            "type": "function_call", "id": "fc_1", "call_id": id, "name": name, "arguments": arguments,
+        });
+        output.push((item, "function_call_arguments", arguments));
+    }
+
+    let mut events = vec![json!({"type": "response.created", "response": {"error": null}})];
+    for (item, kind, streamed) in &output {
+        let begun = json!({"type": item["type"], "id": item["id"], "name": item["name"]});
+        events.push(json!({"type": "response.output_item.added", "item": begun}));
+        let kind = format!("response.{kind}.delta");
+        events.extend(halves(streamed).map(|half| json!({"type": kind, "delta": half})));
+        events.push(json!({"type": "response.output_item.done", "item": item}));
+    }
+    let (status, details) = match turn.ending {
+        Ending::Normal => ("completed", Value::Null),
+        Ending::Cut => ("incomplete", json!({"reason": "max_output_tokens"})),
+        Ending::Filtered => ("incomplete", json!({"reason": "content_filter"})),
+    };
+    let tokens = turn.tokens;
+    let response = json!({
+        "status": status,
+        "incomplete_details": details,
+        "output": output.iter().map(|(item, ..)| item).collect::<Vec<_>>(),
+        "usage": {
+            "input_tokens": tokens.input + tokens.cache_read + tokens.cache_write,
+            "output_tokens": tokens.output,
+            "input_tokens_details": {
+                "cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write,
+            },
+        },
+    });
+    events.push(json!({"type": format!("response.{status}"), "response": response}));
+    events
+}
