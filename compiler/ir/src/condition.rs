@@ -1,5 +1,8 @@
 //! Conditions and their one evaluator.
 
+mod parse;
+
+pub use self::parse::{ConditionError, Extension, Leaf, ParsedCondition};
 use crate::Template;
 
 /// A chain of `and` or `or` is one flat list, so depth comes only from parentheses and `not`.

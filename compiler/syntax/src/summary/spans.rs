@@ -45,6 +45,11 @@ impl BodySpans {
         self.field(key).map_or(self.name, |field| field.name)
     }
 
+    /// The field's name and value if it is written, else the name of this body.
+    pub fn whole_field(&self, key: Key) -> TextRange {
+        self.field(key).map_or(self.name, FieldSpans::whole)
+    }
+
     /// An item of a list, or an entry of a map.
     pub fn item(&self, key: Key, index: usize) -> EntrySpans {
         let item = self.field(key).and_then(|field| field.items.get(index));

@@ -1,0 +1,109 @@
+//! The door to the queries.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use salsa::Setter;
+
+use crate::db::{Content, Database, Db};
+use crate::{
+    Compiled, Diagnostic, Document, Files, ReadError, Rejected, Settings, Source, Sources,
+};
+use crate::{link, rules, settings};
+
+/// Compiles the workflow at `path` and its children.
+pub fn compile(files: impl Files + 'static, path: impl AsRef<Path>) -> Result<Compiled, Rejected> {
+    Compiler::new(files).compile(path.as_ref())
+}
+
+/// Compiles (path, text) pairs, of which the first is the entry.
+pub fn compile_texts(texts: &[(&str, &str)]) -> Result<Compiled, Rejected> {
+    Sources::of(texts).compile()
+}
+
+impl Sources {
+    pub fn compile(self) -> Result<Compiled, Rejected> {
+        let entry = self.entry.clone();
+        compile(self, entry)
+    }
+}
+
+/// Reads each file once, and after an edit redoes only the work that the edit touches.
+pub struct Compiler {
+    db: Database,
+    buffers: FxHashSet<PathBuf>,
+}
+
+impl Compiler {
+    pub fn new(files: impl Files + 'static) -> Self {
+        Self::with_storage(files, salsa::Storage::new(None))
+    }
+
+    /// Calls `observer` with the name of each query that is about to run.
+    pub fn observed(
+        files: impl Files + 'static,
+        observer: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Self {
+        let listener = move |event: salsa::Event| {
+            if let salsa::EventKind::WillExecute { database_key } = event.kind {
+                observer(format!("{database_key:?}").split('(').next().unwrap_or_default());
+            }
+        };
+        Self::with_storage(files, salsa::Storage::new(Some(Box::new(listener))))
+    }
+
+    fn with_storage(files: impl Files + 'static, storage: salsa::Storage<Database>) -> Self {
+        Self { db: Database::new(Arc::new(files), storage), buffers: FxHashSet::default() }
+    }
+
+    /// The workflow as it is written, whether or not it is valid.
+    pub fn document(&self, path: &Path) -> Result<Document<'_>, ReadError> {
+        Document::new(&self.db, self.db.file(path))
+    }
+
+    /// Every rule's findings in source order, at the levels that `dip.toml` gives them.
+    pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
+        rules::lint(&self.db, self.db.file(path)).clone()
+    }
+
+    pub fn compile(&self, path: &Path) -> Result<Compiled, Rejected> {
+        link::link(&self.db, self.db.file(path))
+    }
+
+    /// From the nearest `dip.toml` at or above the directory of `path`.
+    pub fn settings(&self, path: &Path) -> Result<&Arc<Settings>, &Diagnostic> {
+        settings::of(&self.db, self.db.file(path)).as_ref()
+    }
+
+    /// Puts `text` in place of the file until [`Compiler::close_buffer`].
+    pub fn set_buffer(&mut self, path: &Path, text: String) {
+        self.buffers.insert(path.to_owned());
+        self.set(path, Source::new(path, text).map(Arc::new));
+    }
+
+    pub fn close_buffer(&mut self, path: &Path) {
+        self.buffers.remove(path);
+        self.refresh(path);
+    }
+
+    /// Reads the file again, unless a buffer stands in for it. True if it has changed.
+    pub fn refresh(&mut self, path: &Path) -> bool {
+        !self.buffers.contains(path) && self.set(path, self.db.read(path))
+    }
+
+    /// Refreshes every path that has been asked for, found or not.
+    pub fn refresh_all(&mut self) -> bool {
+        let paths: Vec<_> = self.db.known().keys().cloned().collect();
+        paths.iter().filter(|path| self.refresh(path)).count() > 0
+    }
+
+    fn set(&mut self, path: &Path, content: Content) -> bool {
+        let file = self.db.file_or(path, || content.clone());
+        let has_changed = *file.content(&self.db) != content;
+        if has_changed {
+            _ = file.set_content(&mut self.db).to(content);
+        }
+        has_changed
+    }
+}

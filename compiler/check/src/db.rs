@@ -1,0 +1,83 @@
+//! The salsa database, and the first queries: from a file to its tree and its summary.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use dip_syntax::Parse;
+use dip_syntax::summary::{self, Reading};
+use rustc_hash::FxHashMap;
+
+use crate::{Files, ReadError, Source};
+
+pub(crate) type Content = Result<Arc<Source>, ReadError>;
+
+/// A path that some query has asked for. It need not exist.
+#[salsa::input]
+pub(crate) struct File {
+    pub path: PathBuf,
+    pub content: Content,
+}
+
+#[salsa::db]
+pub(crate) trait Db: salsa::Database {
+    /// Reads the file when it is first asked for.
+    fn file(&self, path: &Path) -> File;
+    fn files(&self) -> &dyn Files;
+}
+
+#[salsa::db]
+pub(crate) struct Database {
+    storage: salsa::Storage<Self>,
+    files: Arc<dyn Files>,
+    known: Mutex<FxHashMap<PathBuf, File>>,
+}
+
+impl Database {
+    pub fn new(files: Arc<dyn Files>, storage: salsa::Storage<Self>) -> Self {
+        Self { storage, files, known: Mutex::default() }
+    }
+
+    pub fn known(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn read(&self, path: &Path) -> Content {
+        Source::decode(path, &self.files.read(path)?).map(Arc::new)
+    }
+
+    pub fn file_or(&self, path: &Path, content: impl FnOnce() -> Content) -> File {
+        let mut known = self.known();
+        *known.entry(path.to_owned()).or_insert_with(|| File::new(self, path.to_owned(), content()))
+    }
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+#[salsa::db]
+impl Db for Database {
+    fn file(&self, path: &Path) -> File {
+        self.file_or(path, || self.read(path))
+    }
+
+    fn files(&self) -> &dyn Files {
+        &*self.files
+    }
+}
+
+impl File {
+    /// Empty if the file cannot be read.
+    pub fn text(self, db: &dyn Db) -> &str {
+        self.content(db).as_ref().map_or("", |source| &source.text)
+    }
+}
+
+#[salsa::tracked(no_eq)]
+pub(crate) fn tree(db: &dyn Db, file: File) -> Parse {
+    dip_syntax::parse(file.text(db))
+}
+
+#[salsa::tracked(no_eq)]
+pub(crate) fn reading(db: &dyn Db, file: File) -> Reading {
+    summary::read(tree(db, file), file.text(db))
+}

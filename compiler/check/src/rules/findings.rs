@@ -1,0 +1,145 @@
+//! How a rule reports.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use dip_syntax::{Issue, TextRange, did_you_mean, nearest, quoted, value};
+
+use super::Rule;
+use crate::{Diagnostic, Document, Edit, Fix, Passage, Severity, Source, Span};
+
+pub(super) struct Findings {
+    rule: &'static Rule,
+    source: Arc<Source>,
+    found: Vec<Diagnostic>,
+}
+
+/// A diagnostic that has been reported, and can still be added to.
+pub(super) struct Finding<'f> {
+    diagnostic: &'f mut Diagnostic,
+    source: &'f Arc<Source>,
+    /// How many its rule had reported before.
+    number: usize,
+}
+
+/// A search for a likely name reads every name, so only a rule's first findings get one.
+const MOST_SUGGESTIONS: usize = 50;
+
+impl Rule {
+    pub(super) fn diagnostic(&self, span: Span, message: String) -> Diagnostic {
+        let (code, severity) = (self.code, self.severity);
+        Diagnostic { code, severity, message, span, help: None, related: vec![], fixes: vec![] }
+    }
+}
+
+impl Findings {
+    pub fn new(rule: &'static Rule, source: &Arc<Source>) -> Self {
+        Self { rule, source: source.clone(), found: Vec::new() }
+    }
+
+    pub fn finish(self) -> Vec<Diagnostic> {
+        self.found
+    }
+
+    pub fn at(&mut self, range: TextRange, message: impl Into<String>) -> Finding<'_> {
+        self.at_span(Span { source: self.source.clone(), range }, message)
+    }
+
+    /// At a part of a prompt or a command, which may lie in another file.
+    pub fn within(
+        &mut self,
+        passage: &Passage,
+        offsets: Range<usize>,
+        message: impl Into<String>,
+    ) -> Finding<'_> {
+        let span = passage.span(offsets);
+        let is_included = !Arc::ptr_eq(&span.source, &self.source);
+        let finding = self.at_span(span, message);
+        if is_included { finding.related(passage.field, "included here") } else { finding }
+    }
+
+    pub fn at_span(&mut self, span: Span, message: impl Into<String>) -> Finding<'_> {
+        let number = self.found.len();
+        let diagnostic = self.found.push_mut(self.rule.diagnostic(span, message.into()));
+        Finding { diagnostic, source: &self.source, number }
+    }
+
+    pub fn no_such_node(
+        &mut self,
+        document: &Document,
+        range: TextRange,
+        name: &str,
+    ) -> Finding<'_> {
+        let ids = document.summary.nodes.iter().map(|node| node.id.as_str());
+        self.at(range, format!("no node is named {}", quoted(name))).nearest(name, ids)
+    }
+
+    pub fn issue(&mut self, issue: &Issue, is_safe: bool) {
+        let Finding { diagnostic, source, .. } = self.at(issue.range, &issue.message);
+        diagnostic.help = issue.help.clone();
+        for (range, message) in issue.related.iter().cloned() {
+            diagnostic.related.push((Span { source: source.clone(), range }, message));
+        }
+        for (range, text) in issue.replacement.iter().cloned() {
+            let title = match text.trim() {
+                "" if text.is_empty() => "Delete it".to_owned(),
+                "" => "Add a space".to_owned(),
+                text => format!("Write {}", quoted(text)),
+            };
+            diagnostic.fixes.push(Fix { title, is_safe, edits: vec![Edit { range, text }] });
+        }
+    }
+}
+
+impl Finding<'_> {
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.diagnostic.help = Some(help.into());
+        self
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        self.diagnostic.severity = severity;
+        self
+    }
+
+    pub fn related(self, range: TextRange, message: impl Into<String>) -> Self {
+        self.diagnostic.related.push((Span { source: self.source.clone(), range }, message.into()));
+        self
+    }
+
+    /// A fix that may change what a run does. With no edit, there is no fix.
+    pub fn offer(self, title: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
+        self.fix(false, title, edits)
+    }
+
+    pub fn fix(
+        self,
+        is_safe: bool,
+        title: impl Into<String>,
+        edits: impl IntoIterator<Item = Edit>,
+    ) -> Self {
+        let edits: Vec<_> = edits.into_iter().collect();
+        if !edits.is_empty() {
+            self.diagnostic.fixes.push(Fix { title: title.into(), is_safe, edits });
+        }
+        self
+    }
+
+    /// Offers the candidate nearest to `word`, which is what the finding points at.
+    pub fn nearest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        let meant = (self.number < MOST_SUGGESTIONS).then(|| nearest(word, candidates)).flatten();
+        let Some(meant) = meant else { return self };
+        self.diagnostic.message += &did_you_mean(meant);
+        let Span { source, range } = &self.diagnostic.span;
+        let written = &source.text[*range];
+        let text = match written.strip_suffix(word) {
+            Some(before) if value::is_identifier(&meant.replace(':', "")) => {
+                before.to_owned() + meant
+            }
+            _ if written.contains(word) && written.starts_with(['"', '\'']) => value::quote(meant),
+            _ => return self,
+        };
+        let edit = Edit::replace(*range, text);
+        self.offer(format!("Write {}", quoted(meant)), [edit])
+    }
+}

@@ -1,0 +1,80 @@
+//! Runs the rules over a file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use dip_syntax::TextRange;
+
+use super::findings::Findings;
+use super::{ALL, Rule, Stage, dip000_syntax};
+use crate::db::{Db, File};
+use crate::{Diagnostic, Document, Level, ReadError, Severity, Source, Span, settings};
+
+#[salsa::tracked(no_eq)]
+pub(crate) fn lint(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    run(db, file, false)
+}
+
+/// What stops a run, as errors, and what a person should see before one.
+#[salsa::tracked(no_eq)]
+pub(crate) fn before_a_run(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    run(db, file, true)
+}
+
+fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
+    let document = match Document::new(db, file) {
+        Ok(document) => document,
+        Err(error) => return vec![not_read(file.path(db), &error)],
+    };
+    let settings = match settings::of(db, file) {
+        Ok(settings) => settings,
+        Err(fault) => return vec![fault.clone()],
+    };
+    // What is missing from a broken file would be reported as more mistakes.
+    let rules = if document.is_readable() { ALL } else { &ALL[..1] };
+    let mut diagnostics = Vec::new();
+    for rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
+        let level = match rule.stage {
+            Stage::Load if is_for_run => Some(Level::Error),
+            _ => settings.levels.get(rule.code).copied(),
+        };
+        if level != Some(Level::Allow) {
+            let found = findings(rule, &document).into_iter();
+            diagnostics.extend(found.map(|found| at_level(found, rule, level, is_for_run)));
+        }
+    }
+    let path = &document.source.path;
+    diagnostics.sort_by_cached_key(|it| it.span_in(path).map(|span| span.range.start()));
+    diagnostics
+}
+
+fn findings(rule: &'static Rule, document: &Document) -> Vec<Diagnostic> {
+    let mut findings = Findings::new(rule, document.source);
+    (rule.check)(document, &mut findings);
+    findings.finish()
+}
+
+fn at_level(found: Diagnostic, rule: &Rule, level: Option<Level>, is_for_run: bool) -> Diagnostic {
+    let severity = match level {
+        Some(Level::Hint) => Severity::Hint,
+        Some(Level::Warning) => Severity::Warning,
+        Some(Level::Error) => Severity::Error,
+        Some(Level::Allow) | None => found.severity,
+    };
+    let most = match rule.stage {
+        Stage::Structure if is_for_run => found.severity,
+        Stage::Notice if is_for_run => Severity::Warning,
+        _ => Severity::Error,
+    };
+    Diagnostic { severity: severity.min(most), ..found }
+}
+
+/// A file that cannot be read at all.
+pub(crate) fn not_read(path: &Path, error: &ReadError) -> Diagnostic {
+    let message = format!("`{}` {error}", path.display());
+    unreadable(&Arc::new(Source::absent(path)), TextRange::default(), message)
+}
+
+pub(crate) fn unreadable(source: &Arc<Source>, range: TextRange, message: String) -> Diagnostic {
+    dip000_syntax::RULE.diagnostic(Span { source: source.clone(), range }, message)
+}

@@ -1,0 +1,104 @@
+//! A file's text, and how it was saved.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use dip_syntax::{MAX_FILE_BYTES, TextSize};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use line_index::{LineIndex, WideEncoding};
+
+use crate::ReadError;
+
+pub struct Source {
+    pub path: PathBuf,
+    /// Without a byte order mark.
+    pub text: String,
+    pub encoding: Encoding,
+    lines: OnceLock<LineIndex>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    Utf8WithBom,
+    Utf16Le,
+    Utf16Be,
+}
+
+/// Both count from 1, and the column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: String) -> Result<Self, ReadError> {
+        if text.len() > MAX_FILE_BYTES {
+            return Err(ReadError::TooLarge(MAX_FILE_BYTES));
+        }
+        Ok(Self { text, ..Self::absent(path) })
+    }
+
+    /// Stands for a file that could not be read.
+    pub(crate) fn absent(path: impl Into<PathBuf>) -> Self {
+        let (text, encoding, lines) = Default::default();
+        Self { path: path.into(), text, encoding, lines }
+    }
+
+    /// Reads UTF-8, or whatever a byte order mark announces.
+    pub fn decode(path: impl Into<PathBuf>, bytes: &[u8]) -> Result<Self, ReadError> {
+        let (text, found, is_malformed) = UTF_8.decode(bytes);
+        if is_malformed {
+            let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            let line = before.split('\n').count();
+            return Err(ReadError::NotText { encoding: found.name(), line });
+        }
+        let encoding = match found {
+            _ if found == UTF_16LE => Encoding::Utf16Le,
+            _ if found == UTF_16BE => Encoding::Utf16Be,
+            _ if text.len() < bytes.len() => Encoding::Utf8WithBom,
+            _ => Encoding::Utf8,
+        };
+        Ok(Self { encoding, ..Self::new(path, text.into_owned())? })
+    }
+
+    pub fn lines(&self) -> &LineIndex {
+        self.lines.get_or_init(|| LineIndex::new(&self.text))
+    }
+
+    pub fn position(&self, offset: TextSize) -> Position {
+        let offset = self.text.floor_char_boundary(offset.into());
+        let place = self.lines().line_col(TextSize::new(offset as u32));
+        let column = self.lines().to_wide(WideEncoding::Utf32, place).map_or(0, |wide| wide.col);
+        Position { line: place.line + 1, column: column + 1 }
+    }
+}
+
+impl Encoding {
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf8WithBom => ["\u{feff}", text].concat().into(),
+            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, self.encoding, &self.text) == (&other.path, other.encoding, &other.text)
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}
