@@ -1,0 +1,159 @@
+//! What a session tells its host: records to keep, and progress to show.
+
+use dip_llm::{Reply, Target, ToolResult, Usage};
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+/// Whoever runs a session.
+pub trait Host: Send + Sync {
+    /// Resolves once the record would survive a crash. The session waits for that, and a host that
+    /// cancels meanwhile is obeyed before any further work.
+    fn record(&self, record: Record) -> BoxFuture<'_, ()>;
+
+    fn progress(&self, progress: Progress);
+
+    /// Takes the messages that have been queued for the model. Asked before each native turn.
+    fn steering(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// A durable event. Given its records again, a native session goes on from the last one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Record {
+    /// How the conversation begins. Kept because a prompt built again may differ.
+    Opened {
+        system: String,
+        prompt: String,
+    },
+    Note(Note),
+    Reply(Reply),
+    /// `arguments` is only their beginning; a native reply has them whole.
+    ToolStarted {
+        call_id: String,
+        name: String,
+        arguments: String,
+    },
+    ToolEnded(ToolEnd),
+    Verified(Verification),
+    /// From here on, the model sees summaries of the results of this many first replies.
+    Compacted {
+        replies: usize,
+    },
+    /// What an external backend has spent since its last such record.
+    Spent(Spend),
+    /// Repeated when a child that had not ended is continued.
+    ChildStarted {
+        brief: String,
+        target: Target,
+    },
+    /// A record of the child that started last. A session has one child at a time.
+    Child {
+        record: Box<Record>,
+    },
+    /// A child that is cancelled or paused has no such record.
+    ChildEnded {
+        succeeded: bool,
+        summary: String,
+    },
+    /// Commands run unconfined, since the kernel has no Landlock and the jail is only preferred.
+    JailDegraded,
+}
+
+/// A message that the session puts to the model on its own account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub kind: NoteKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoteKind {
+    Plan,
+    Steering,
+    Checkpoint,
+    Reflection,
+    Repair,
+    Correction,
+    /// After a plan, a repair, or a reply that was cut or empty.
+    Proceed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolEnd {
+    #[serde(flatten)]
+    pub result: ToolResult,
+    /// Of a command. One that is not zero is a failure, though not an error result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verification {
+    pub command: String,
+    pub result: Verified,
+    /// The end of the output, with the exit code.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verified {
+    Passed,
+    Failed,
+    /// There is no command, or it could not start.
+    Skipped,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    pub usage: Usage,
+    pub cost_usd: f64,
+    /// The tokens were guessed from the length of the text.
+    pub estimated: bool,
+}
+
+/// A live event, for display. Nothing in it is needed to resume.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    /// Text and reasoning as they arrive, retries, failovers and warnings.
+    Model(dip_llm::Event),
+    /// What the agent says it is doing.
+    Status(String),
+    Warning(String),
+}
+
+impl Record {
+    /// What this record adds to the bill, be it the session's own or its child's.
+    pub fn spend(&self) -> Option<Spend> {
+        match self {
+            Self::Reply(reply) => Some(Spend {
+                usage: reply.usage,
+                cost_usd: reply.cost_usd.unwrap_or_default(),
+                estimated: false,
+            }),
+            Self::Spent(spend) => Some(*spend),
+            Self::Child { record } => record.spend(),
+            _ => None,
+        }
+    }
+}
+
+impl ToolEnd {
+    pub fn failed(&self) -> bool {
+        self.result.is_error || self.exit_code.is_some_and(|code| code != 0)
+    }
+}
+
+impl std::iter::Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
+        spends.fold(Self::default(), |total, spend| Self {
+            usage: total.usage + spend.usage,
+            cost_usd: total.cost_usd + spend.cost_usd,
+            estimated: total.estimated || spend.estimated,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Runs commands so that none outlives its purpose, or the process that started it.
+
+mod confinement;
+mod environment;
+mod reaper;
+mod tail;
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+use std::{fmt, io};
+
+use tokio::process::Child;
+pub use tokio_util::sync::CancellationToken;
+
+pub use confinement::Confinement;
+pub use environment::Environment;
+pub use reaper::{Group, Reaper};
+pub use tail::{Captured, Tail};
+
+pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
+
+/// How long to read on after the group is dead. Only a daemon that left it keeps a pipe open.
+const DRAIN: Duration = Duration::from_millis(250);
+
+/// Where commands run, and with what.
+#[derive(Clone, Debug, Default)]
+pub struct Shell {
+    pub directory: PathBuf,
+    /// All that a command sees; nothing else is inherited.
+    pub environment: Environment,
+    pub reaper: Reaper,
+    pub confinement: Option<Confinement>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub timeout: Duration,
+    /// Bytes kept of each stream, from its end.
+    pub output: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub exit: Exit,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Death by a signal reads as 128 plus its number, as in a shell.
+    Code(i32),
+    TimedOut,
+    Cancelled,
+}
+
+/// A started program. Dropping it kills its whole process group.
+pub struct Process {
+    pub child: Child,
+    pub group: Group,
+}
+
+impl Shell {
+    /// Runs `sh -c script` with no input. Whatever it leaves in the background is killed.
+    pub async fn run(
+        &self,
+        script: &str,
+        limits: Limits,
+        cancel: &CancellationToken,
+    ) -> io::Result<Output> {
+        let Process { mut child, group } = self.spawn("/bin/sh", ["-c", script], Stdio::null())?;
+        let (stdout, stderr) = (Tail::new(limits.output), Tail::new(limits.output));
+        let reading = futures_util::future::join(
+            stdout.fill(child.stdout.take()),
+            stderr.fill(child.stderr.take()),
+        );
+        let mut reading = std::pin::pin!(futures_util::future::maybe_done(reading));
+        let ending = async {
+            tokio::select! {
+                biased;
+                status = child.wait() => status.map(Exit::from),
+                () = cancel.cancelled() => Ok(Exit::Cancelled),
+                () = tokio::time::sleep(limits.timeout) => Ok(Exit::TimedOut),
+            }
+        };
+        let exit = tokio::select! {
+            exit = ending => exit?,
+            never = async { reading.as_mut().await; std::future::pending().await } => never,
+        };
+        drop(group);
+        let _ = tokio::time::timeout(DRAIN, reading).await;
+        Ok(Output { exit, stdout: stdout.captured(), stderr: stderr.captured() })
+    }
+
+    /// Starts a program in a new process group, with pipes for its output.
+    pub fn spawn(
+        &self,
+        program: &str,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+        stdin: Stdio,
+    ) -> io::Result<Process> {
+        if !self.directory.is_dir() {
+            let message = format!("the directory {} does not exist", self.directory.display());
+            return Err(io::Error::other(message));
+        }
+        let group = self.reaper.group()?;
+        let mut command = tokio::process::Command::new(program);
+        command
+            .args(arguments.into_iter().map(Into::into))
+            .current_dir(&self.directory)
+            .env_clear()
+            .envs(self.environment.iter())
+            .process_group(group.id())
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let child = match &self.confinement {
+            Some(confinement) => confinement.spawn(&mut command),
+            None => command.spawn(),
+        }?;
+        Ok(Process { child, group })
+    }
+}
+
+impl Limits {
+    pub fn timeout(timeout: Duration) -> Self {
+        Self { timeout, output: DEFAULT_OUTPUT_LIMIT }
+    }
+}
+
+impl Exit {
+    pub fn is_success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        Self::Code(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(formatter, "exit code {code}"),
+            Self::TimedOut => formatter.write_str("timed out"),
+            Self::Cancelled => formatter.write_str("cancelled"),
+        }
+    }
+}
