@@ -1,8 +1,31 @@
 //! The agent turn loop, its tools and its backends.
+//!
+//! A [`Session`] takes a [`Config`], tells its [`Host`] what happens, and ends in a [`Report`], which
+//! [`Outcome::of`] judges.
+//!
+//! - It knows nothing of workflows, journals or terminals.
+//! - A native session is a fold over its [`Record`]s, so resuming is not a separate path.
+//! - What a backend cannot enforce is refused before any model call.
+//! - No command outlives its session, and no secret value reaches a record or a prompt.
 
+mod backends;
+mod config;
+mod episode;
 mod event;
+mod outcome;
 pub mod process;
+mod schema;
 mod secrets;
+mod session;
+mod settings;
+mod status;
+mod text;
+mod tools;
 
+pub use config::{Config, Jail};
 pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verification, Verified};
+pub use outcome::{Outcome, StatusRule, Verdict};
+pub use schema::Schema;
 pub use secrets::Secrets;
+pub use session::{Ending, Report, Session};
+pub use settings::{BadSetting, ClaudeCodeSettings, Settings};

@@ -1,0 +1,58 @@
+//! Everything that a session is given.
+
+use std::path::PathBuf;
+
+use dip_llm::{Effort, ResponseFormat, Target};
+use dip_policy::backend::Backend;
+use dip_policy::lists::CommandLists;
+
+use crate::process::Shell;
+use crate::{Secrets, Settings};
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub backend: Backend,
+    pub target: Target,
+    pub effort: Option<Effort>,
+    pub system_prompt: String,
+    pub prompt: String,
+    /// What earlier attempts at this task did, oldest first.
+    pub episodes: Vec<String>,
+    pub format: ResponseFormat,
+    pub no_tools: bool,
+    pub jail: Option<Jail>,
+    /// The working directory, and the whole environment: each backend strips what it must.
+    pub shell: Shell,
+    /// For the terminals that an ACP agent asks for. Only the denylist applies.
+    pub commands: CommandLists,
+    pub secrets: Secrets,
+    pub settings: Settings,
+}
+
+/// Where an agent may write.
+#[derive(Clone, Debug, Default)]
+pub struct Jail {
+    /// Relative to the working directory.
+    pub globs: Vec<String>,
+    /// Without Landlock, let commands run unconfined rather than refuse.
+    pub may_degrade: bool,
+    /// The directory that the working directory must lie in.
+    pub within: PathBuf,
+}
+
+const COMMIT_ONLY: &str = "Your only job is to commit work that already exists. You may read files \
+    and run git, but change no source file. If the work is missing or unfinished, do not supply it: \
+    say what is missing and end with the line `STATUS: fail`.";
+
+impl Config {
+    /// The system prompt, with a backend's own `preamble` before the author's.
+    pub(crate) fn system(&self, preamble: &str) -> String {
+        let rule = if self.settings.commit_only { COMMIT_ONLY } else { "" };
+        self.secrets.redact(crate::text::paragraphs([rule, preamble, &self.system_prompt]))
+    }
+
+    pub(crate) fn opening(&self) -> String {
+        let attempts = crate::episode::recall(&self.episodes);
+        self.secrets.redact(crate::text::paragraphs([&attempts, &self.prompt]))
+    }
+}

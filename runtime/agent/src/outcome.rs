@@ -1,0 +1,119 @@
+//! What a session's ending means for the step that it ran.
+
+use dip_policy::backend::Backend;
+
+use crate::{Config, Ending, Report, episode, status};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// Why, if the agent did not say so itself.
+    pub reason: Option<String>,
+    pub response: String,
+    /// Every key is always there, blank if it does not apply, so that none is left from an earlier
+    /// session.
+    pub context: Vec<(&'static str, String)>,
+    pub warning: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Success,
+    Fail,
+    Retry,
+    /// The run cannot go on.
+    Fatal,
+    /// The run waits for the account to be topped up.
+    Pause,
+    Cancelled,
+}
+
+/// How a session that ends normally is judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatusRule {
+    /// It succeeds.
+    Ignore,
+    /// By its `STATUS:` line. With none it succeeds.
+    Read,
+    /// By its `STATUS:` line. With none it fails.
+    Require,
+}
+
+impl Outcome {
+    pub fn of(report: &Report, config: &Config, rule: StatusRule) -> Self {
+        let (mut verdict, mut reason) = judge(report, config);
+        let mut warning = None;
+        if report.ending == Ending::Finished && reason.is_none() && rule != StatusRule::Ignore {
+            const MISSING: &str = "the response has no `STATUS:` line";
+            match status::find(&report.response) {
+                Some(stated) => verdict = stated,
+                None if rule == StatusRule::Read => {
+                    warning = Some(format!("{MISSING}, so it counts as a success"));
+                }
+                None => {
+                    warning = Some(format!("{MISSING}, so it counts as a failure"));
+                    (verdict, reason) = (Verdict::Fail, Some(MISSING.into()));
+                }
+            }
+        }
+        let response = match &report.ending {
+            Ending::Refused(error) | Ending::Transient(error) => error,
+            _ => &report.response,
+        };
+        let context = context(report, config, reason.as_deref().unwrap_or_default());
+        Self { verdict, reason, response: response.clone(), context, warning }
+    }
+}
+
+fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
+    let (settings, turns) = (&config.settings, report.turns);
+    let (verdict, reason) = match &report.ending {
+        Ending::Cancelled => return (Verdict::Cancelled, None),
+        Ending::Billing(error) => (Verdict::Pause, error.clone()),
+        Ending::Fatal(error) => (Verdict::Fatal, error.clone()),
+        Ending::Transient(error) => (Verdict::Retry, error.clone()),
+        Ending::Refused(error) | Ending::Failed(error) => (Verdict::Fail, error.clone()),
+        Ending::CostCeiling => (
+            if settings.retry_over_cost { Verdict::Retry } else { Verdict::Fail },
+            format!("the agent went over its cost ceiling, at ${:.4}", report.spend.cost_usd),
+        ),
+        Ending::NoProgress => {
+            (Verdict::Retry, format!("the agent stopped making progress by turn {turns}"))
+        }
+        Ending::Loop => (
+            Verdict::Fail,
+            format!("the agent was in a loop of identical tool calls at turn {turns}"),
+        ),
+        Ending::TurnLimit { verified } => (
+            if *verified { Verdict::Success } else { Verdict::Fail },
+            format!("the agent reached its turn limit of {}", settings.max_turns),
+        ),
+        Ending::Finished if turns == 0 && report.response.is_empty() => {
+            (Verdict::Fail, "the agent took no turn and said nothing".into())
+        }
+        Ending::Finished => return (Verdict::Success, None),
+    };
+    (verdict, Some(reason))
+}
+
+fn context(report: &Report, config: &Config, reason: &str) -> Vec<(&'static str, String)> {
+    let ending = &report.ending;
+    let class = match ending {
+        Ending::Loop => "pathological",
+        Ending::TurnLimit { verified: true } => "verified_green",
+        Ending::TurnLimit { verified: false } => "operator_decision",
+        _ => "",
+    };
+    let is_guarded = config.backend == Backend::Native && config.settings.guard_turn_limit;
+    let when = |applies: bool, value: &str| if applies { value.into() } else { String::new() };
+    vec![
+        ("last_turns", report.turns.to_string()),
+        ("last_cost", format!("{:.4}", report.spend.cost_usd)),
+        ("turn_limit_msg", when(!class.is_empty(), reason)),
+        ("turn_breach_class", when(is_guarded, class)),
+        ("node_cost_exceeded", when(*ending == Ending::CostCeiling, "true")),
+        ("node_no_progress", when(*ending == Ending::NoProgress, "true")),
+        ("episode_summary", report.episode.clone()),
+        ("episode_summaries", episode::remember(&config.episodes, &report.episode)),
+    ]
+}

@@ -1,0 +1,34 @@
+//! Joining and shortening text.
+
+/// The parts that are not blank, with an empty line between them.
+pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.as_ref().trim().is_empty()).collect();
+    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("\n\n")
+}
+
+/// One line of at most `characters`.
+pub fn brief(text: &str, characters: usize) -> String {
+    let line = text.split_whitespace().take(characters).collect::<Vec<_>>().join(" ");
+    if line.chars().nth(characters).is_none() {
+        return line;
+    }
+    line.chars().take(characters - 1).chain(['…']).collect()
+}
+
+/// The first `bytes`, and a note of what was dropped.
+pub fn head(text: &str, bytes: usize) -> String {
+    let (kept, dropped) = text.split_at(text.floor_char_boundary(bytes));
+    match dropped.len() {
+        0 => kept.into(),
+        dropped => format!("{kept}\n[{dropped} more bytes were dropped]"),
+    }
+}
+
+/// The last `bytes`, and a note of what was dropped, here or `earlier`.
+pub fn tail(text: &str, bytes: usize, earlier: usize) -> String {
+    let (dropped, kept) = text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes)));
+    match dropped.len() + earlier {
+        0 => kept.into(),
+        dropped => format!("[{dropped} earlier bytes were dropped]\n{kept}"),
+    }
+}
