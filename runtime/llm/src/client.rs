@@ -95,10 +95,14 @@ impl Client {
                 call.leave_out(&extra);
             }
         }
-        let mut attempt = 0;
+        let (mut attempt, mut left_out) = (0, Vec::new());
         loop {
             let failure = match self.attempt(&endpoint, &call, sink).await {
-                Ok(answer) => return Ok(self.priced(target, answer, sink)),
+                Ok(answer) => {
+                    // Only now is it sure that these were the trouble.
+                    self.memory().refused.extend(left_out);
+                    return Ok(self.priced(target, answer, sink));
+                }
                 Err(failure) => failure,
             };
             let refused = call.extras().into_iter().find(|extra| extra.is_refused_by(&failure));
@@ -107,7 +111,7 @@ impl Client {
             if let Some(extra) = refused {
                 sink(Event::Warning { message: format!("{}. {error}", extra.consequence()) });
                 call.leave_out(&extra);
-                self.memory().refused.insert((target.clone(), extra));
+                left_out.push((target.clone(), extra));
             } else if error.is_retryable() && attempt < self.patience.retries {
                 let delay = asked_delay.unwrap_or(self.patience.first_delay * (1 << attempt));
                 attempt += 1;

@@ -79,7 +79,7 @@ fn block(block: &Block) -> Value {
         Block::ToolResult(result) => json!({
             "type": "tool_result",
             "tool_use_id": id(&result.call_id),
-            "content": result.content,
+            "content": if result.is_error && result.content.is_empty() { "Failed." } else { &result.content },
             "is_error": result.is_error,
         }),
     }

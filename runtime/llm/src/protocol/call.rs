@@ -13,6 +13,8 @@ pub(crate) struct Call<'a> {
     pub(super) effort: Option<Effort>,
     /// The format to send in the protocol's own field.
     pub(super) format: &'a ResponseFormat,
+    /// Whether to send an output limit to a chat server, where it is optional.
+    pub(super) limited: bool,
     provider: Provider,
 }
 
@@ -22,11 +24,21 @@ pub(crate) enum Extra {
     Effort(Effort),
     /// With its schema, if it has one: a model may refuse one schema and take another.
     Format(Option<Value>),
+    /// Too high for many small models, and renamed at some servers.
+    OutputLimit,
 }
 
 impl<'a> Call<'a> {
     pub fn new(request: &'a Request, provider: Provider, model: &'a str) -> Self {
-        Self { model, request, effort: request.effort, format: &request.format, provider }
+        let (effort, format) = (request.effort, &request.format);
+        Self {
+            model,
+            request,
+            effort,
+            format,
+            limited: provider == Provider::OpenAiCompat,
+            provider,
+        }
     }
 
     pub fn extras(&self) -> Vec<Extra> {
@@ -35,13 +47,15 @@ impl<'a> Call<'a> {
             ResponseFormat::JsonObject => Some(Extra::Format(None)),
             ResponseFormat::JsonSchema(schema) => Some(Extra::Format(Some(schema.clone()))),
         };
-        self.effort.map(Extra::Effort).into_iter().chain(format).collect()
+        let limit = self.limited.then_some(Extra::OutputLimit);
+        [self.effort.map(Extra::Effort), format, limit].into_iter().flatten().collect()
     }
 
     pub fn leave_out(&mut self, extra: &Extra) {
         match extra {
             Extra::Effort(_) => self.effort = None,
             Extra::Format(_) => self.format = &ResponseFormat::Text,
+            Extra::OutputLimit => self.limited = false,
         }
     }
 
@@ -60,7 +74,8 @@ impl<'a> Call<'a> {
         parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Each message, without blank texts and other providers' reasoning.
+    /// Each message, without what providers refuse: blank texts, another provider's reasoning,
+    /// and reasoning that was cut off before it led to anything.
     pub(super) fn history(&self) -> impl Iterator<Item = (Role, Vec<&'a Block>)> {
         let provider = self.provider.name();
         let sendable = move |block: &&Block| match block {
@@ -68,9 +83,12 @@ impl<'a> Call<'a> {
             Block::Reasoning(reasoning) => reasoning.provider == provider,
             Block::ToolCall(_) | Block::ToolResult(_) => true,
         };
-        let messages = self.request.messages.iter();
-        messages
-            .map(move |message| (message.role, message.blocks.iter().filter(sendable).collect()))
+        self.request.messages.iter().filter_map(move |message| {
+            let mut blocks: Vec<_> = message.blocks.iter().filter(sendable).collect();
+            let last = blocks.iter().rposition(|block| !matches!(block, Block::Reasoning(_)))?;
+            blocks.truncate(last + 1);
+            Some((message.role, blocks))
+        })
     }
 
     /// `None` when there are no tools, since some servers refuse an empty list.
@@ -89,10 +107,13 @@ impl Extra {
         let names: &[&str] = match self {
             Self::Effort(_) => &["effort", "thinking level", "thinking_level", "thinkinglevel"],
             Self::Format(_) => &["format", "schema", "mime type"],
+            Self::OutputLimit => &["max_tokens", "in the completion"],
         };
+        // "For more information" names no field.
         let detail = failure.detail.to_lowercase().replace("information", "");
         matches!(failure.status, Some(400 | 422))
-            && failure.class == ErrorClass::Fatal
+            && failure.class != ErrorClass::Billing
+            && (failure.class == ErrorClass::Fatal || *self == Self::OutputLimit)
             && names.iter().any(|name| detail.contains(name))
     }
 
@@ -100,6 +121,7 @@ impl Extra {
         match self {
             Self::Effort(_) => "The reasoning effort was refused, and is left out",
             Self::Format(_) => "The response format was refused, and is asked for in words",
+            Self::OutputLimit => "The output limit was refused, and is left to the server",
         }
     }
 }

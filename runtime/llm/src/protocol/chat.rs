@@ -24,11 +24,13 @@ impl Protocol for Chat {
     fn body(&self, call: &Call<'_>) -> Value {
         let mut body = json!({
             "model": call.model,
-            "max_tokens": call.output_limit(),
             "stream": true,
             "stream_options": {"include_usage": true},
             "messages": messages(call),
         });
+        if call.limited {
+            body["max_tokens"] = call.output_limit().into();
+        }
         let tools = call.tools(|tool| json!({"type": "function", "function": tool}));
         if let Some(tools) = tools {
             body["tools"] = tools.into();
@@ -57,8 +59,7 @@ fn messages(call: &Call<'_>) -> Vec<Value> {
     let mut messages =
         Vec::from_iter(system.map(|text| json!({"role": "system", "content": text})));
     // Many chat templates insist that roles alternate.
-    let mut history: Vec<_> = call.history().collect();
-    history.retain(|(_, blocks)| blocks.iter().any(|block| !matches!(block, Block::Reasoning(_))));
+    let history: Vec<_> = call.history().collect();
     for turn in history.chunk_by(|a, b| a.0 == b.0) {
         add_turn(&mut messages, turn[0].0, turn.iter().flat_map(|(_, blocks)| blocks).copied());
     }

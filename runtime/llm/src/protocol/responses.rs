@@ -81,10 +81,8 @@ fn reasons(model: &str) -> bool {
 }
 
 fn add_turn(input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
-    // Reasoning is refused without the item that followed it.
-    let last = blocks.iter().rposition(|block| !matches!(block, Block::Reasoning(_)));
     let mut phase = None;
-    for block in &blocks[..last.map_or(0, |last| last + 1)] {
+    for block in blocks {
         match block {
             Block::Text { text } if role == Role::User => input.push(message("user", text)),
             Block::Text { text } => {

@@ -1,6 +1,9 @@
 //! The client against the scripted model, over real connections.
 
 mod conversations;
+mod failures;
+mod settings;
+mod wire;
 
 use std::time::Duration;
 
