@@ -134,6 +134,16 @@ impl Fields {
         self.0.iter().find(|(found, _)| *found == key).map(|(_, value)| value)
     }
 
+    pub fn set(&mut self, key: Key, value: Value) {
+        self.remove(key);
+        self.0.push((key, value));
+    }
+
+    pub fn remove(&mut self, key: Key) -> Option<Value> {
+        let index = self.0.iter().position(|(found, _)| *found == key)?;
+        Some(self.0.remove(index).1)
+    }
+
     /// Empty if it is not written.
     pub fn text(&self, key: Key) -> &str {
         match self.get(key) {

@@ -1,0 +1,80 @@
+//! Workflows to and from Graphviz's DOT.
+//!
+//! A field is the attribute of the same name, but for the few in [`ALIASES`]. An entry of a map is
+//! `params.KEY`, a branch's setting `branch.N.FIELD`, and an input `inputs.NAME` with
+//! `inputs.NAME:FIELD`.
+
+pub(crate) mod condition;
+mod export;
+mod fans;
+mod files;
+mod import;
+mod origins;
+mod stylesheet;
+mod syntax;
+
+use dip_syntax::{NodeKind, TextRange};
+
+pub use self::export::{Options, export};
+pub use self::files::{Translating, Translation, is_dot, translate};
+pub use self::import::{Migration, migrate};
+
+/// Something to say about a place in a DOT file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub range: TextRange,
+    pub message: String,
+}
+
+impl Remark {
+    fn at(range: TextRange, message: impl Into<String>) -> Self {
+        Self { range, message: message.into() }
+    }
+}
+
+const START_SHAPE: &str = "Mdiamond";
+const EXIT_SHAPE: &str = "Msquare";
+
+/// Each kind's shape, and the `type` that says the same of a node with another shape.
+const KINDS: [(NodeKind, &str, &str); 8] = [
+    (NodeKind::Agent, "box", "codergen"),
+    (NodeKind::Human, "hexagon", "wait.human"),
+    (NodeKind::Tool, "parallelogram", "tool"),
+    (NodeKind::Subgraph, "tab", "subgraph"),
+    (NodeKind::Conditional, "diamond", "conditional"),
+    (NodeKind::ManagerLoop, "house", "stack.manager_loop"),
+    (NodeKind::Parallel, "component", "parallel"),
+    (NodeKind::FanIn, "tripleoctagon", "parallel.fan_in"),
+];
+
+/// Attributes, and the fields that they set.
+const ALIASES: [(&str, &str); 9] = [
+    ("llm_model", "model"),
+    ("llm_provider", "provider"),
+    ("tool_command", "command"),
+    ("default_choice", "default"),
+    ("default_fidelity", "fidelity"),
+    ("default_max_retry", "max_retries"),
+    ("default_retry_policy", "retry_policy"),
+    ("loop_restart", "restart"),
+    ("subgraph_params", "params"),
+];
+
+fn kind_of_shape(shape: &str) -> Option<NodeKind> {
+    KINDS.iter().find(|(_, own, _)| *own == shape).map(|(kind, ..)| *kind)
+}
+
+fn field_name(attribute: &str) -> &str {
+    ALIASES.iter().find(|(alias, _)| *alias == attribute).map_or(attribute, |(_, field)| field)
+}
+
+/// Whether the attribute only tells Graphviz how to draw.
+fn is_drawing(attribute: &str) -> bool {
+    const DRAWING: &str = "arrowhead arrowsize arrowtail bgcolor center charset color colorscheme \
+        comment compound concentrate constraint dir dpi fillcolor fixedsize fontcolor fontname \
+        fontsize group headlabel headport height href id image label labeljust labelloc layout \
+        lhead ltail margin minlen newrank nodesep ordering orientation overlap pad pencolor \
+        penwidth peripheries pos rank rankdir ranksep ratio size splines style taillabel tailport \
+        tooltip URL width xlabel";
+    DRAWING.split(' ').any(|name| name == attribute)
+}

@@ -1,0 +1,278 @@
+//! From a DOT graph to a workflow.
+
+mod values;
+
+use std::collections::BTreeSet;
+
+use dip_syntax::fields::{self, Key, Scope};
+use dip_syntax::summary::{Edge, Entry, Fields, Input, Node, Spans, Summary, Value};
+use dip_syntax::value::is_identifier;
+use dip_syntax::{NodeKind, TextRange, quoted};
+
+use super::origins::{Origin, Origins};
+use super::syntax::{self, Attribute, Attributes, Graph};
+use super::{EXIT_SHAPE, KINDS, Remark, START_SHAPE};
+use super::{condition, fans, field_name, is_drawing, kind_of_shape, stylesheet};
+
+#[derive(Debug, Default)]
+pub struct Migration {
+    pub summary: Summary,
+    /// Each attribute that no field stands for, and what became of it.
+    pub remarks: Vec<Remark>,
+    /// The attributes left out because they affect only how the graph is drawn.
+    pub drawing: BTreeSet<String>,
+    origins: Origins,
+}
+
+pub fn migrate(dot: &str) -> Result<Migration, Remark> {
+    let graph = syntax::parse(dot)?;
+    let mut migration = Migration::default();
+    migration.graph(&graph)?;
+    for node in &graph.nodes {
+        migration.node(node)?;
+    }
+    for edge in &graph.edges {
+        migration.edge(&graph, edge)?;
+    }
+    migration.gate_targets(&graph.attributes);
+    migration.fans()?;
+    values::expand_graph_attributes(&mut migration.summary, &graph.attributes);
+    migration.remarks.sort_by_key(|remark| remark.range.start());
+    migration.remarks.dedup();
+    Ok(migration)
+}
+
+/// What a graph offers to each unmet goal gate that names no target of its own.
+const GATE_TARGETS: [&str; 2] = ["retry_target", "fallback_retry_target"];
+
+impl Migration {
+    /// Where in the DOT text a range of the `.dip` text, whose spans these are, came from.
+    pub(super) fn locate(&self, spans: &Spans, range: TextRange) -> TextRange {
+        self.origins.locate(spans, range)
+    }
+
+    fn graph(&mut self, graph: &Graph) -> Result<(), Remark> {
+        let name = if graph.name.is_empty() { "Workflow" } else { &graph.name };
+        self.summary.name = values::one_line(name, graph.range)?;
+        (self.summary.version, self.origins.graph) = (1, Origin::new(graph.range));
+        graph.group_attributes.iter().for_each(|it| self.leave_out(it, "a group of nodes"));
+        graph.attributes.iter().try_for_each(|attribute| self.graph_attribute(attribute))
+    }
+
+    fn graph_attribute(&mut self, attribute: &Attribute) -> Result<(), Remark> {
+        let (summary, origin) = (&mut self.summary, &mut self.origins.graph);
+        let Attribute { name, value, range } = attribute;
+        let var = name.strip_prefix("params.").unwrap_or(name);
+        let field = if name == "fallback_target" { "on_failure" } else { field_name(name) };
+        let mut set =
+            |scope, name, fields: &mut _| values::set(scope, name, attribute, fields, origin);
+        if name == "model_stylesheet" || name == "stylesheet" {
+            summary.stylesheet = stylesheet::read(value).map_err(|why| Remark::at(*range, why))?;
+        } else if name == "else" {
+            summary.otherwise = Some(values::one_line(value, *range)?);
+        } else if let Some(input) = name.strip_prefix("inputs.") {
+            match (input.split_once(':'), summary.inputs.last_mut()) {
+                (None, _) if is_identifier(input) => {
+                    let (name, ty) = (input.to_owned(), values::one_line(value, *range)?);
+                    summary.inputs.push(Input { name, ty, fields: Fields::default() });
+                }
+                (Some((input, field)), Some(last)) if last.name == input => {
+                    if !set(Scope::Input, field, &mut last.fields)? {
+                        self.leave_out(attribute, "an input");
+                    }
+                }
+                _ => self.leave_out(attribute, "a workflow"),
+            }
+        } else if set(Scope::Workflow, field, &mut summary.header)?
+            || set(Scope::Defaults, field, &mut summary.defaults)?
+            || GATE_TARGETS.contains(&field)
+        {
+        } else if is_drawing(name) || !is_identifier(var) {
+            self.leave_out(attribute, "a workflow");
+        } else {
+            summary.vars.retain(|earlier| earlier.key != var);
+            summary.vars.push(Entry { key: var.to_owned(), value: value.clone() });
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, written: &syntax::Node) -> Result<(), Remark> {
+        let (id, attributes) = (values::one_line(&written.id, written.range)?, &written.attributes);
+        let (kind, shape) = (kind_of(attributes)?, attributes.text("shape"));
+        let (members, branches) = (Vec::new(), Vec::new());
+        let mut node = Node { id, kind, fields: Fields::default(), members, branches };
+        let mut origin = Origin::new(written.range);
+
+        for (end_shape, end) in [(START_SHAPE, Key::Start), (EXIT_SHAPE, Key::Exit)] {
+            if shape != end_shape {
+                continue;
+            }
+            if let Some(first) = self.summary.header.some(end).filter(|first| *first != node.id) {
+                let message =
+                    format!("only one node may be an `{shape}`, and {} is", quoted(first));
+                return Err(Remark::at(written.range, message));
+            }
+            self.summary.header.set(end, Value::Text(node.id.clone()));
+        }
+        // A diamond with a prompt is there to decide, so its reply gives the outcome.
+        if shape == "diamond" && kind == NodeKind::Agent {
+            node.fields.set(Key::AutoStatus, Value::Bool(true));
+        }
+        let list = if kind == NodeKind::Parallel { "targets" } else { "sources" };
+        let is_fan = matches!(kind, NodeKind::Parallel | NodeKind::FanIn);
+        if is_fan {
+            node.members = values::items(&values::one_line(attributes.text(list), written.range)?);
+        }
+        let is_read = |name: &str| matches!(name, "shape" | "type") || (is_fan && name == list);
+        for attribute in attributes.iter().filter(|it| !is_read(&it.name)) {
+            self.node_attribute(&mut node, attribute, &mut origin)?;
+        }
+        self.summary.nodes.push(node);
+        self.origins.nodes.push(origin);
+        Ok(())
+    }
+
+    fn node_attribute(
+        &mut self,
+        node: &mut Node,
+        attribute: &Attribute,
+        origin: &mut Origin,
+    ) -> Result<(), Remark> {
+        let (scope, name) = (Scope::Node(node.kind), attribute.name.as_str());
+        let field = match (node.kind, name) {
+            (NodeKind::Subgraph, "subgraph_ref") => "ref",
+            _ => field_name(name),
+        };
+        if let Some((index, field)) = branch_setting(name).filter(|it| it.0 < node.members.len())
+            && node.kind == NodeKind::Parallel
+        {
+            node.branches.resize(node.members.len(), Fields::default());
+            if values::set(Scope::Branch, field, attribute, &mut node.branches[index], origin)? {
+                return Ok(());
+            }
+        }
+        if values::set(scope, field, attribute, &mut node.fields, origin)? {
+            return Ok(());
+        }
+        // A runner reads these kinds' `params` as it reads their attributes.
+        let has_settings =
+            node.kind != NodeKind::Subgraph && fields::find(scope, "params").is_some();
+        let entry = Entry { key: name.to_owned(), value: attribute.value.clone() };
+        if has_settings && !is_drawing(name) && values::fits_a_map(&entry) {
+            values::insert(&mut node.fields, Key::Params, [entry]);
+            origin.fields.push((Key::Params, attribute.range));
+            let message =
+                format!("{} is not a Dippin field; it is kept under `params`", quoted(name));
+            self.remarks.push(Remark::at(attribute.range, message));
+        } else {
+            self.leave_out(attribute, &format!("this {} node", node.kind));
+        }
+        Ok(())
+    }
+
+    fn edge(&mut self, graph: &Graph, written: &syntax::Edge) -> Result<(), Remark> {
+        let (mut fields, mut guard) = (Fields::default(), None);
+        let mut origin = Origin::new(written.range);
+        let condition = written.attributes.text("condition");
+        for attribute @ Attribute { name, value, range } in written.attributes.iter() {
+            if name == "condition" {
+                let dippin = (!value.trim().is_empty()).then(|| condition::to_dippin(value));
+                guard = dippin.transpose().map_err(|why| Remark::at(*range, why))?;
+            } else if name == "label" && value == condition {
+                // An export shows the condition of an edge that has no label.
+            } else if !values::set(
+                Scope::Edge,
+                field_name(name),
+                attribute,
+                &mut fields,
+                &mut origin,
+            )? {
+                self.leave_out(attribute, "an edge");
+            }
+        }
+        self.summary.edges.push(Edge {
+            from: graph.nodes[written.from].id.clone(),
+            to: graph.nodes[written.to].id.clone(),
+            guard,
+            label: fields.text(Key::Label).replace('\n', " "),
+            choice: fields.text(Key::Choice).replace('\n', " "),
+            weight: fields.int(Key::Weight).unwrap_or(0),
+            is_loop: fields.is_set(Key::Restart),
+            is_override: fields.is_set(Key::Override),
+        });
+        self.origins.edges.push(origin);
+        Ok(())
+    }
+
+    fn gate_targets(&mut self, attributes: &Attributes) {
+        for Attribute { name, value, range } in
+            GATE_TARGETS.iter().filter_map(|it| attributes.get(it))
+        {
+            let mut is_used = false;
+            for Node { fields, .. } in &mut self.summary.nodes {
+                let has_target = fields.is_set(Key::RetryTarget) || fields.is_set(Key::Fallback);
+                if fields.is_set(Key::GoalGate) && !has_target {
+                    fields.set(Key::RetryTarget, Value::Text(value.clone()));
+                    is_used = true;
+                }
+            }
+            let fate = match is_used {
+                true => "it becomes the `retry_target` of each goal gate that has none",
+                false => "no goal gate needs it, so it is left out",
+            };
+            self.remarks.push(Remark::at(*range, format!("a workflow has no `{name}`; {fate}")));
+        }
+    }
+
+    /// Moves the edges of forks and joins into their lists.
+    fn fans(&mut self) -> Result<(), Remark> {
+        fans::infer(&mut self.summary);
+        for (node, origin) in self.summary.nodes.iter().zip(&self.origins.nodes) {
+            if matches!(node.kind, NodeKind::Parallel | NodeKind::FanIn) && node.members.is_empty()
+            {
+                let message = format!("the {} node {} has no branch", node.kind, quoted(&node.id));
+                return Err(Remark::at(origin.statement, message));
+            }
+        }
+        let redundant = self.summary.redundant_edges();
+        let edges = self.summary.edges.drain(..).zip(self.origins.edges.drain(..)).enumerate();
+        let kept = edges.filter(|(index, _)| redundant.binary_search(index).is_err());
+        let (edges, origins) = kept.map(|(_, edge)| edge).unzip();
+        (self.summary.edges, self.origins.edges) = (edges, origins);
+        Ok(())
+    }
+
+    fn leave_out(&mut self, Attribute { name, range, .. }: &Attribute, owner: &str) {
+        if is_drawing(name) {
+            self.drawing.insert(name.clone());
+        } else {
+            let message =
+                format!("{} has no Dippin form on {owner}, and is left out", quoted(name));
+            self.remarks.push(Remark::at(*range, message));
+        }
+    }
+}
+
+fn kind_of(attributes: &Attributes) -> Result<NodeKind, Remark> {
+    let written = attributes.get("type").filter(|it| !matches!(&*it.value, "" | "start" | "exit"));
+    if let Some(Attribute { value, range, .. }) = written {
+        let kind = KINDS.iter().find(|(.., name)| name == value).map(|(kind, ..)| *kind);
+        return kind.ok_or_else(|| {
+            let known = dip_syntax::one_of(KINDS.map(|(.., name)| name));
+            Remark::at(*range, format!("a node's `type` is {known}, not {}", quoted(value)))
+        });
+    }
+    let has = |name| !attributes.text(name).is_empty();
+    Ok(match attributes.text("shape") {
+        "diamond" | START_SHAPE | EXIT_SHAPE if has("tool_command") => NodeKind::Tool,
+        "diamond" if has("prompt") => NodeKind::Agent,
+        START_SHAPE | EXIT_SHAPE if has("subgraph_ref") => NodeKind::ManagerLoop,
+        shape => kind_of_shape(shape).unwrap_or(NodeKind::Agent),
+    })
+}
+
+/// The position and the field in `branch.N.FIELD`.
+fn branch_setting(attribute: &str) -> Option<(usize, &str)> {
+    let (index, field) = attribute.strip_prefix("branch.")?.split_once('.')?;
+    Some((index.parse().ok()?, field_name(field)))
+}
