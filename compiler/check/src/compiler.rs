@@ -62,6 +62,11 @@ impl Compiler {
         Document::new(&self.db, self.db.file(path))
     }
 
+    /// The text of any file, as the queries see it.
+    pub fn source(&self, path: &Path) -> Result<&Arc<Source>, &ReadError> {
+        self.db.file(path).content(&self.db).as_ref()
+    }
+
     /// Every rule's findings in source order, at the levels that `dip.toml` gives them.
     pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
         rules::lint(&self.db, self.db.file(path)).clone()
@@ -94,7 +99,11 @@ impl Compiler {
 
     /// Refreshes every path that has been asked for, found or not.
     pub fn refresh_all(&mut self) -> bool {
-        let paths: Vec<_> = self.db.known().keys().cloned().collect();
+        self.refresh_where(|_| true)
+    }
+
+    pub fn refresh_where(&mut self, is_stale: impl Fn(&Path) -> bool) -> bool {
+        let paths: Vec<_> = self.db.known().keys().filter(|path| is_stale(path)).cloned().collect();
         paths.iter().filter(|path| self.refresh(path)).count() > 0
     }
 

@@ -53,7 +53,9 @@ pub(crate) fn link(db: &dyn Db, entry: File) -> Result<Compiled, Rejected> {
 /// Looks beside the caller and then in the current directory, each without and with `.dip`.
 pub(crate) fn locate(db: &dyn Db, caller: File, reference: &str) -> Option<File> {
     let names = [reference.to_owned(), format!("{reference}.dip")];
-    let directories = [directory_of(caller.path(db)), Path::new("")];
+    // Spelt as the caller is, so that an editor's buffer for it is found.
+    let current = db.files().root().filter(|_| caller.path(db).is_absolute());
+    let directories = [directory_of(caller.path(db)), current.unwrap_or(Path::new(""))];
     let paths =
         directories.iter().flat_map(|it| names.iter().map(|name| normalize(&it.join(name))));
     paths
