@@ -87,13 +87,17 @@ impl Writer {
 
     fn fields(&mut self, depth: usize, scope: Scope, fields: &Fields) {
         for (field, value) in spelt(scope, self.version, fields) {
-            let Value::Map(entries) = value else {
-                self.text(depth, field.name, &value_text(field, value));
-                continue;
-            };
-            self.line(depth, &format!("{}:", field.name));
-            for Entry { key, value } in entries {
-                self.line(depth + 1, &format!("{key}: {}", quote(value)));
+            match value {
+                Value::Text(_) | Value::List(_) => {
+                    self.text(depth, field.name, &value_text(field, value))
+                }
+                Value::Map(entries) => {
+                    self.line(depth, &format!("{}:", field.name));
+                    for Entry { key, value } in entries {
+                        self.line(depth + 1, &format!("{key}: {}", quote(value)));
+                    }
+                }
+                _ => self.line(depth, &format!("{}: {}", field.name, value_text(field, value))),
             }
         }
     }

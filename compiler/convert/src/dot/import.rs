@@ -124,7 +124,9 @@ impl Migration {
             node.members = values::items(&values::one_line(attributes.text(list), written.range)?);
         }
         let is_read = |name: &str| matches!(name, "shape" | "type") || (is_fan && name == list);
-        for attribute in attributes.iter().filter(|it| !is_read(&it.name)) {
+        // Graphviz writes `\N` for a label that is the node's name.
+        let is_unset = |it: &Attribute| matches!(&*it.value, "" | "\\N") && !it.name.contains('.');
+        for attribute in attributes.iter().filter(|it| !is_read(&it.name) && !is_unset(it)) {
             self.node_attribute(&mut node, attribute, &mut origin)?;
         }
         self.summary.nodes.push(node);

@@ -82,8 +82,8 @@ pub fn parse(text: &str) -> Result<Graph, Remark> {
 #[logos(skip(r"(//|#)[^\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 enum Token {
-    /// Wider than DOT's own, for the `900s` and `params.topic` that workflows leave unquoted.
-    #[regex(r"-?[A-Za-z0-9_.\u{80}-\u{fefe}\u{ff00}-\u{10ffff}]+")]
+    /// Wider than DOT's own, for the `900s` and `gpt-5.2` that workflows leave unquoted.
+    #[regex(r"(-?[A-Za-z0-9_.\u{80}-\u{fefe}\u{ff00}-\u{10ffff}])+")]
     Word,
     #[token("\"", string)]
     String,
@@ -321,7 +321,6 @@ impl Parser<'_> {
         let message = match &self.text[range.clone()] {
             "" => format!("expected {what}, but the file ends here"),
             "\"" | "<" => "this string is never closed".to_owned(),
-            "-" => "a name or value with `-` in it needs quotes".to_owned(),
             "--" => "a workflow's edges have a direction: write `->`".to_owned(),
             found => format!("expected {what}, found {}", quoted(found)),
         };

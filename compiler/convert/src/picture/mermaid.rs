@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dip_ir::{NodeKind, Workflow};
+use dip_ir::{NodeId, NodeKind, Workflow};
 
 use super::links::Role;
 use super::{Picture, clip};
@@ -10,7 +10,13 @@ use super::{Picture, clip};
 pub fn mermaid(workflow: &Workflow) -> String {
     let picture = Picture::new(workflow, None);
     let mut out = "flowchart TD\n".to_owned();
-    // Numbers serve as ids, because a name such as `end` would be read as a keyword.
+    // Mermaid's keywords, such as `end`, start with a small letter.
+    let key = |id: NodeId| {
+        let name = &*workflow[id].name;
+        let is_safe = name.starts_with(|c: char| c.is_ascii_uppercase())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_safe { name.to_owned() } else { format!("n{}", id.0) }
+    };
     for &id in &picture.order {
         let node = &workflow[id];
         let (open, close) = match node.kind() {
@@ -24,7 +30,7 @@ pub fn mermaid(workflow: &Workflow) -> String {
             NodeKind::Subgraph | NodeKind::ManagerLoop => ("[[", "]]"),
         };
         let text = quoted([&*node.name].into_iter().chain(picture.label(id)));
-        let _ = writeln!(out, "  n{}{open}{text}{close}", id.0);
+        let _ = writeln!(out, "  {}{open}{text}{close}", key(id));
     }
     for link in &picture.links {
         let arrow = match link.role {
@@ -33,11 +39,11 @@ pub fn mermaid(workflow: &Workflow) -> String {
             Role::Branch => "==>",
             Role::Plain | Role::Guarded | Role::Failure => "-->",
         };
-        let _ = write!(out, "  n{} {arrow}", link.from.0);
+        let _ = write!(out, "  {} {arrow}", key(link.from));
         if !link.text.is_empty() {
             let _ = write!(out, "|{}|", quoted(link.text.iter().map(String::as_str)));
         }
-        let _ = writeln!(out, " n{}", link.to.0);
+        let _ = writeln!(out, " {}", key(link.to));
     }
     out
 }

@@ -48,7 +48,10 @@ pub fn terminal(workflow: &Workflow, route: Option<&Route>) -> String {
                 None => rails.row(own, if is_last { '╰' } else { '├' }, None),
             };
             if !(is_obvious && rail == Some(own) && position[link.to.index()] == at + 1) {
-                rows.push((row, link_text(&picture, link)));
+                rows.push((
+                    row,
+                    link_text(&picture, link, link.is_loop || position[link.to.index()] < at),
+                ));
             }
             rails.0[own] = Some(if rail == Some(own) { link.to } else { id });
         }
@@ -95,8 +98,7 @@ fn node_text(picture: &Picture, id: NodeId) -> String {
     format!("{style}{name}{sign}{times}{style:#}  {DIM}{}{DIM:#}", picture.caption(id))
 }
 
-fn link_text(picture: &Picture, link: &Link) -> String {
-    let goes_back = picture.goes_back(link);
+fn link_text(picture: &Picture, link: &Link, goes_back: bool) -> String {
     let (style, sign) = match picture.emphasis(link.is_taken) {
         Emphasis::Taken => (TAKEN, " ✓"),
         Emphasis::Missed => (DIM, ""),

@@ -1,0 +1,71 @@
+use dip_check::{Compiler, Sources, compile_texts};
+use dip_convert::{flatten::flatten, source};
+
+const PARENT: &str = "workflow Parent
+  start: Plan
+  exit: Done
+  defaults
+    prompt_prefix: Be brief.
+  subgraph Plan
+    ref: sub/child.dip
+    params:
+      topic: plans
+  parallel Fork -> Left, Right
+  subgraph Left
+    ref: sub/child.dip
+    max_retries: 1
+  subgraph Right
+    ref: gone.dip
+  fan_in Join <- Left, Right
+  agent Done
+    label: Done
+  edges
+    Plan -> Fork
+    Join -> Done
+";
+
+const CHILD: &str = "workflow Child
+  start: Begin
+  exit: End
+  defaults
+    model: small-1
+    on_failure: End
+    max_restarts: 2
+    prompt_suffix: Cite sources.
+  vars
+    topic: anything
+  agent Begin
+    label: Begin
+  agent Write
+    prompt_file: write.md
+  agent End
+    label: End
+  stylesheet:
+    #Write
+      model: large-2
+  edges
+    Begin -> Write
+    Write -> Write  when ctx.node.Write.draft = yes  loop
+    else -> End
+";
+
+fn flat(parent: &str) -> Result<(String, Vec<String>), String> {
+    let files =
+        [("a.dip", parent), ("sub/child.dip", CHILD), ("sub/write.md", "On ${params.topic}.\n")];
+    let compiler = Compiler::new(Sources::of(&files));
+    let program = compiler.compile("a.dip".as_ref()).unwrap().program;
+    let mut warnings = Vec::new();
+    Ok((source::of(&flatten(&compiler, &program, &mut warnings)?)?, warnings))
+}
+
+#[test]
+fn children_keep_their_settings_and_what_is_lost_is_said() {
+    let (text, warnings) = flat(PARENT).unwrap();
+    compile_texts(&[("flat.dip", &text)]).unwrap();
+    insta::assert_snapshot!(text + &warnings.join("\n"));
+}
+
+#[test]
+fn a_clash_of_names_is_refused() {
+    assert!(flat(&PARENT.replace("Done", "Plan_End")).unwrap_err().contains("`Plan_End`"));
+}
