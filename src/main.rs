@@ -1,5 +1,8 @@
 //! The `dip` command line: flags in, rendering out, no logic of its own.
 
+mod authoring;
+mod diagnostics;
+mod load;
 mod output;
 
 use std::process::ExitCode;
@@ -21,13 +24,18 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    #[command(flatten)]
+    Authoring(authoring::Command),
+}
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
     run(cli).unwrap_or_else(|error| output::report(&error))
 }
 
-fn run(Cli { format: _, command }: Cli) -> anyhow::Result<ExitCode> {
-    match command {}
+fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Authoring(command) => command.run(format),
+    }
 }

@@ -72,6 +72,24 @@ pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
 }
 
+/// A unified diff. Unless it goes to a terminal, it is exact, so that `patch` can apply it.
+pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Result<()> {
+    let name = path.to_string_lossy();
+    let diff = similar::TextDiff::from_lines(before, after);
+    let diff = diff.unified_diff().header(&name, &name).to_string();
+    if !io::IsTerminal::is_terminal(&io::stdout()) {
+        return io::stdout().write_all(diff.as_bytes());
+    }
+    plain(&diff).lines().try_for_each(|line| {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => GOOD,
+            Some(b'-') => BAD,
+            _ => Style::new(),
+        };
+        writeln!(anstream::stdout(), "{style}{line}{style:#}")
+    })
+}
+
 /// Text from a file, a command or a model, with nothing left that a terminal would act on.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let acts = |c: char| c.is_control() && c != '\n' && c != '\t';

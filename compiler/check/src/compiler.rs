@@ -57,6 +57,12 @@ impl Compiler {
         Self { db: Database::new(Arc::new(files), storage), buffers: FxHashSet::default() }
     }
 
+    /// Adds models to the catalog, after those of `dip.toml`. It must come before any query.
+    pub fn with_models(mut self, models: Vec<dip_models::ModelEntry>) -> Self {
+        self.db.extra_models = models;
+        self
+    }
+
     /// The workflow as it is written, whether or not it is valid.
     pub fn document(&self, path: &Path) -> Result<Document<'_>, ReadError> {
         Document::new(&self.db, self.db.file(path))

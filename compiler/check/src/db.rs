@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use dip_models::ModelEntry;
 use dip_syntax::Parse;
 use dip_syntax::summary::{self, Reading};
 use rustc_hash::FxHashMap;
@@ -23,18 +24,20 @@ pub(crate) trait Db: salsa::Database {
     /// Reads the file when it is first asked for.
     fn file(&self, path: &Path) -> File;
     fn files(&self) -> &dyn Files;
+    fn extra_models(&self) -> &[ModelEntry];
 }
 
 #[salsa::db]
 pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     files: Arc<dyn Files>,
+    pub extra_models: Vec<ModelEntry>,
     known: Mutex<FxHashMap<PathBuf, File>>,
 }
 
 impl Database {
     pub fn new(files: Arc<dyn Files>, storage: salsa::Storage<Self>) -> Self {
-        Self { storage, files, known: Mutex::default() }
+        Self { storage, files, extra_models: Vec::new(), known: Mutex::default() }
     }
 
     pub fn known(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
@@ -62,6 +65,10 @@ impl Db for Database {
 
     fn files(&self) -> &dyn Files {
         &*self.files
+    }
+
+    fn extra_models(&self) -> &[ModelEntry] {
+        &self.extra_models
     }
 }
 

@@ -69,6 +69,11 @@ impl Span {
         &self.source.path
     }
 
+    /// Another place in the same file.
+    pub fn with_range(&self, range: TextRange) -> Self {
+        Self { source: self.source.clone(), range }
+    }
+
     pub fn start(&self) -> Position {
         self.source.position(self.range.start())
     }

@@ -38,6 +38,21 @@ pub enum Stage {
     Lint,
 }
 
+impl Rule {
+    /// Everything but the code and the summary, for `dip explain`, editors and the rule reference.
+    pub fn markdown(&self) -> String {
+        let Self { name, severity, explanation, remedy, bad, good, .. } = self;
+        let stage = match self.stage {
+            Stage::Structure | Stage::Load => ", stops a run",
+            Stage::Notice => ", also shown before a run",
+            Stage::Lint => "",
+        };
+        format!(
+            "`{name}`: {severity}{stage}\n\n{explanation}\n\n```dip{bad}\n```\n\n{remedy}\n\n```dip{good}\n```\n"
+        )
+    }
+}
+
 /// By code or name, in any case.
 pub fn find(word: &str) -> Option<&'static Rule> {
     let names =

@@ -98,12 +98,20 @@ impl Settings {
             let glob = Glob::new(pattern.get_ref().trim_start_matches("./").trim_end_matches('/'));
             exclude.add(glob.map_err(|error| fault(pattern.span(), error.to_string()))?);
         }
-        Ok(Self {
+        let settings = Self {
             source: Some(source.clone()),
             levels,
             exclude: exclude.build().map_err(|error| fault(0..0, error.to_string()))?,
-            catalog: (!written.models.is_empty()).then(|| Catalog::builtin().with(&written.models)),
-        })
+            catalog: None,
+        };
+        Ok(settings.with_models(&written.models))
+    }
+
+    fn with_models(mut self, models: &[ModelEntry]) -> Self {
+        if !models.is_empty() {
+            self.catalog = Some(self.catalog().with(models));
+        }
+        self
     }
 }
 
@@ -130,10 +138,11 @@ pub(crate) fn of(db: &dyn Db, workflow: File) -> &Found {
 fn read(db: &dyn Db, file: File) -> Found {
     let source =
         file.content(db).as_ref().map_err(|error| rules::not_read(file.path(db), error))?;
-    Settings::parse(source).map(Arc::new).map_err(|diagnostic| *diagnostic)
+    let settings = Settings::parse(source).map_err(|diagnostic| *diagnostic)?;
+    Ok(Arc::new(settings.with_models(db.extra_models())))
 }
 
 #[salsa::tracked(no_eq)]
-fn defaults(_db: &dyn Db) -> Found {
-    Ok(Arc::default())
+fn defaults(db: &dyn Db) -> Found {
+    Ok(Arc::new(Settings::default().with_models(db.extra_models())))
 }

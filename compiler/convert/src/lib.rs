@@ -10,6 +10,7 @@ pub mod bundle;
 pub mod dot;
 pub mod flatten;
 pub mod inline;
+pub mod json;
 pub mod parity;
 pub mod picture;
 pub mod source;

@@ -1,0 +1,72 @@
+//! Applies fixes until none is left.
+
+use std::path::Path;
+
+use crate::{Compiler, Diagnostic, Fix};
+
+/// One fix can bring up another, but never a long chain.
+const MOST_ROUNDS: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fixed {
+    pub text: String,
+    pub count: usize,
+}
+
+impl Compiler {
+    /// Leaves the result in a buffer, so that [`Compiler::lint`] then gives what remains.
+    pub fn fix(&mut self, path: &Path, also_unsafe: bool) -> Fixed {
+        let Ok(document) = self.document(path) else { return Fixed::default() };
+        let mut fixed = Fixed { text: document.source.text.clone(), count: 0 };
+        for _ in 0..MOST_ROUNDS {
+            let diagnostics = self.lint(path);
+            let here = diagnostics.iter().filter(|diagnostic| diagnostic.span.path() == path);
+            let fixes =
+                here.filter_map(|it| it.fixes.iter().find(|fix| fix.is_safe || also_unsafe));
+            let fixes = apart(fixes.collect());
+            // Fixes that are each sound may together leave a body empty, so one alone is tried next.
+            let batches = [&fixes[..], &fixes[..fixes.len().min(1)]];
+            let sound = batches.into_iter().filter(|batch| !batch.is_empty()).find_map(|batch| {
+                let text = apply(&fixed.text, batch);
+                self.set_buffer(path, text.clone());
+                let is_sound = syntax_errors(&self.lint(path)) <= syntax_errors(&diagnostics);
+                is_sound.then_some(Fixed { text, count: fixed.count + batch.len() })
+            });
+            match sound {
+                Some(better) => fixed = better,
+                None => break,
+            }
+        }
+        if self.document(path).is_ok_and(|document| document.source.text != fixed.text) {
+            self.set_buffer(path, fixed.text.clone());
+        }
+        fixed
+    }
+}
+
+/// In source order, without those that overlap an earlier one.
+fn apart(mut fixes: Vec<&Fix>) -> Vec<&Fix> {
+    let start = |fix: &Fix| fix.edits.first().map(|edit| edit.range.start());
+    fixes.sort_by_key(|fix| start(fix));
+    let mut last: Option<&Fix> = None;
+    fixes.retain(|&fix| {
+        let end = last.and_then(|last| last.edits.last()).map(|edit| edit.range.end());
+        let is_clear = start(fix) >= end && start(fix) != last.and_then(start);
+        last = if is_clear { Some(fix) } else { last };
+        is_clear
+    });
+    fixes
+}
+
+fn apply(text: &str, fixes: &[&Fix]) -> String {
+    let (mut fixed, mut done) = (String::with_capacity(text.len()), 0);
+    for edit in fixes.iter().flat_map(|fix| &fix.edits) {
+        fixed.extend([&text[done..edit.range.start().into()], &edit.text]);
+        done = edit.range.end().into();
+    }
+    fixed + &text[done..]
+}
+
+fn syntax_errors(diagnostics: &[Diagnostic]) -> usize {
+    diagnostics.iter().filter(|diagnostic| diagnostic.code == "DIP000").count()
+}

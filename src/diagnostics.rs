@@ -1,0 +1,51 @@
+//! Diagnostics in each format.
+
+mod machine;
+mod sarif;
+mod text;
+
+use std::io::{self, BufWriter, Write};
+
+use dip_check::{Diagnostic, Severity};
+
+pub use self::machine::check_line;
+use crate::output::{Format, plain, print_json};
+
+pub const FORMATS: [Format; 5] =
+    [Format::Text, Format::Concise, Format::Json, Format::Sarif, Format::Github];
+
+/// Text goes to stderr. The other formats are for programs, and go to stdout.
+pub fn print(format: Format, diagnostics: &[Diagnostic]) -> io::Result<()> {
+    let lines = |line: fn(&Diagnostic) -> String| {
+        let mut out = BufWriter::new(io::stdout().lock());
+        diagnostics.iter().try_for_each(|each| writeln!(out, "{}", plain(&line(each))))?;
+        out.flush()
+    };
+    match format {
+        Format::Concise => lines(Diagnostic::to_string),
+        Format::Github => lines(machine::annotation),
+        Format::Json => print_json(&diagnostics.iter().map(machine::json).collect::<Vec<_>>()),
+        Format::Sarif => print_json(&sarif::log(diagnostics)),
+        _ => eprint(diagnostics),
+    }
+}
+
+/// With their source lines, on stderr.
+pub fn eprint(diagnostics: &[Diagnostic]) -> io::Result<()> {
+    write(anstream::stderr(), diagnostics)
+}
+
+/// With their source lines and in colour, which an `anstream` stream removes where it must.
+pub fn write(mut out: impl Write, diagnostics: &[Diagnostic]) -> io::Result<()> {
+    let mut excerpts = text::Excerpts::default();
+    diagnostics.iter().try_for_each(|diagnostic| out.write_all(&excerpts.render(diagnostic)?))
+}
+
+pub fn tally(diagnostics: &[Diagnostic], severity: Severity) -> usize {
+    diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+}
+
+/// "1 error", "2 errors".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

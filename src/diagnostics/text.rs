@@ -1,0 +1,96 @@
+//! A diagnostic under the lines that it is about.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use ariadne::{Cache, Color, Config, IndexType, Label, Report, ReportKind};
+use dip_check::{Diagnostic, Severity, Span};
+
+use crate::output::plain;
+
+/// A longer line would fill the screen, so its diagnostics are shown without it.
+const LONGEST_LINE: usize = 2_000;
+
+/// The files that have been quoted from, by path.
+#[derive(Default)]
+pub struct Excerpts(HashMap<String, ariadne::Source>);
+
+impl Excerpts {
+    pub fn render(&mut self, diagnostic: &Diagnostic) -> io::Result<Vec<u8>> {
+        let Diagnostic { code, severity, message, span, .. } = diagnostic;
+        let color = match severity {
+            Severity::Error => Color::Red,
+            Severity::Warning => Color::Yellow,
+            Severity::Hint => Color::Cyan,
+        };
+        let mut out = Vec::new();
+        let Some(place) = self.place(span) else {
+            writeln!(out, "{severity}[{code}]: {}", plain(message))?;
+            if !span.source.text.is_empty() {
+                writeln!(out, "  at {}", plain(&span.to_string()))?;
+            }
+            return Ok(out);
+        };
+
+        let header = format!("{severity}[{code}]");
+        let fix = diagnostic.fixes.first().map_or("here".into(), |fix| plain(&fix.title));
+        let mut report = Report::build(ReportKind::Custom(&header, color), place.clone())
+            .with_config(Config::new().with_index_type(IndexType::Byte).with_compact(true))
+            .with_message(plain(message))
+            .with_label(Label::new(place).with_color(color).with_message(fix));
+        for (span, note) in &diagnostic.related {
+            let label = self.place(span).map(|place| Label::new(place).with_color(Color::Blue));
+            report.add_labels(label.map(|label| label.with_order(1).with_message(plain(note))));
+        }
+        report.with_helps(diagnostic.help.as_deref().map(plain));
+        report.finish().write(self, &mut out)?;
+        writeln!(out)?;
+        Ok(out)
+    }
+
+    /// The part of the span that lies on its first line, if that can be shown.
+    fn place(&mut self, span: &Span) -> Option<(String, Range<usize>)> {
+        let text = &span.source.text;
+        let line = span.source.lines().line(span.start().line - 1)?;
+        let written = text[line].trim_end_matches(['\r', '\n']);
+        if written.is_empty() || written.len() > LONGEST_LINE {
+            return None;
+        }
+        let line_end = usize::from(line.start()) + written.len();
+        let end = usize::from(span.range.end()).min(line_end);
+        let start = usize::from(span.range.start()).min(text.floor_char_boundary(line_end - 1));
+        let name = plain(&span.path().to_string_lossy()).into_owned();
+        self.0.entry(name.clone()).or_insert_with(|| harmless(text).into());
+        Some((name, start..text.ceil_char_boundary(end.max(start + 1))))
+    }
+}
+
+/// The text at the same offsets, without what a terminal would act on or ariadne end a line at.
+fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' | '\t' => shown.push(c),
+            '\r' => shown.push(' '),
+            '\0'..='\x1f' | '\x7f' => shown.push('?'),
+            '\u{80}'..='\u{9f}' => shown.push('¿'),
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => shown.push('\u{fffd}'),
+            _ => shown.push(c),
+        }
+    }
+    shown
+}
+
+impl Cache<String> for Excerpts {
+    type Storage = String;
+
+    fn fetch(&mut self, name: &String) -> Result<&ariadne::Source, impl fmt::Debug> {
+        self.0.get(name).ok_or("this file was never quoted")
+    }
+
+    fn display<'a>(&self, name: &'a String) -> Option<impl fmt::Display + 'a> {
+        Some(name)
+    }
+}

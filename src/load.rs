@@ -1,0 +1,119 @@
+//! How every command finds, reads and writes workflows.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use dip_check::{Compiled, Compiler, Disk, Document, Rejected, Source, read_limited};
+
+use crate::diagnostics;
+
+/// What messages call the workflow that `-` names.
+pub const STDIN: &str = "<stdin>";
+
+/// Compiles the workflow at `path`, or `-`, and prints its diagnostics on stderr.
+pub fn program(path: &Path) -> anyhow::Result<Compiled> {
+    let compiled = quietly(path)?;
+    diagnostics::eprint(&compiled.warnings)?;
+    Ok(compiled)
+}
+
+/// As [`program`], but prints nothing unless there are errors.
+pub fn quietly(path: &Path) -> anyhow::Result<Compiled> {
+    let opened = open(path)?;
+    opened.document()?;
+    opened.compiler.compile(&opened.entry).or_else(|rejected| refuse(&opened.entry, &rejected))
+}
+
+/// Prints why a workflow does not compile, and gives the error that ends the command.
+pub fn refuse<T>(path: &Path, rejected: &Rejected) -> anyhow::Result<T> {
+    diagnostics::eprint(&rejected.diagnostics)?;
+    bail!("`{}` has {}", path.display(), diagnostics::count(rejected.errors().count(), "error"))
+}
+
+/// A compiler that can see a workflow and the files that it names.
+pub struct Opened {
+    pub compiler: Compiler,
+    /// The workflow's path, as the compiler knows it.
+    pub entry: PathBuf,
+    /// It came from stdin or a pipe, so it cannot be written back.
+    pub is_stream: bool,
+}
+
+pub fn open(path: &Path) -> anyhow::Result<Opened> {
+    let mut compiler = Compiler::new(Disk::default());
+    let is_pipe = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let (entry, bytes) = match path.to_str() {
+        Some("-") => (Path::new(STDIN), read_limited(io::stdin())),
+        _ if is_pipe => (path, fs::File::open(path).map_err(Into::into).and_then(read_limited)),
+        _ => {
+            let entry = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some());
+            return Ok(Opened { compiler, entry: entry.unwrap_or(path).into(), is_stream: false });
+        }
+    };
+    let source = bytes.and_then(|bytes| Source::decode(entry, &bytes));
+    compiler
+        .set_buffer(entry, source.map_err(|error| anyhow!("`{}` {error}", entry.display()))?.text);
+    Ok(Opened { compiler, entry: entry.into(), is_stream: true })
+}
+
+impl Opened {
+    pub fn document(&self) -> anyhow::Result<Document<'_>> {
+        let document = self.compiler.document(&self.entry);
+        document.map_err(|error| anyhow!("`{}` {error}", self.entry.display()))
+    }
+
+    /// The document, unless it has syntax errors, which are printed.
+    pub fn readable(&self) -> anyhow::Result<Document<'_>> {
+        let document = self.document()?;
+        if document.is_readable() {
+            return Ok(document);
+        }
+        refuse(&self.entry, &Rejected { diagnostics: self.compiler.lint(&self.entry) })
+    }
+}
+
+/// The arguments, with each directory replaced by its `.dip` files in sorted order, less those that
+/// are hidden, ignored by git or excluded in `dip.toml`. No argument means the current directory.
+pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let here = [PathBuf::from(".")];
+    let compiler = Compiler::new(Disk::default());
+    let root = std::env::current_dir().unwrap_or_default();
+    let mut found = Vec::new();
+    for argument in if arguments.is_empty() { &here } else { arguments } {
+        if !argument.is_dir() {
+            found.push(argument.clone());
+            continue;
+        }
+        let mut walk = ignore::WalkBuilder::new(argument);
+        for entry in walk.require_git(false).sort_by_file_name(Ord::cmp).build() {
+            let entry = entry?;
+            let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
+            let is_excluded = || compiler.settings(path).is_ok_and(|it| it.excludes(&root, path));
+            if path.extension().is_some_and(|it| it == "dip") && path.is_file() && !is_excluded() {
+                found.push(path.to_owned());
+            }
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|path| seen.insert(dip_check::normalize(path)));
+    Ok(found)
+}
+
+/// Replaces a file's content all at once, keeping its permissions and any link to it.
+pub fn overwrite(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+    let replace = || {
+        let real = path.canonicalize()?;
+        let permissions = fs::metadata(&real)?.permissions();
+        if permissions.readonly() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+        draft.write_all(content)?;
+        draft.as_file().set_permissions(permissions)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&real).map(drop).map_err(|failure| failure.error)
+    };
+    replace().with_context(|| format!("cannot write `{}`", path.display()))
+}
