@@ -90,7 +90,7 @@ impl Retry {
 }
 
 /// Each setting is the node's own, else its `params`', the stylesheet's or the workflow's default.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Agent {
     /// Prefix, body, include and suffix, joined. `None` if blank.
     pub prompt: Option<Template>,

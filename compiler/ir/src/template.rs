@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::Text;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(from = "Text", into = "Text")]
 pub struct Template {
     text: Text,
     references: Box<[Reference]>,
@@ -89,6 +90,18 @@ impl Template {
             }
         }
         Cow::Owned(expanded)
+    }
+}
+
+impl From<Text> for Template {
+    fn from(text: Text) -> Self {
+        Self::parse(text)
+    }
+}
+
+impl From<Template> for Text {
+    fn from(template: Template) -> Self {
+        template.text
     }
 }
 

@@ -1,0 +1,191 @@
+//! The fold over a run's records.
+
+mod clock;
+mod context;
+mod frame;
+mod marks;
+mod revival;
+
+use std::sync::Arc;
+
+use dip_ir::{Budget, NodeKind, Text};
+use rpds::RedBlackTreeMapSync;
+
+pub use clock::Clock;
+pub use context::{Context, Fixed, Trust};
+pub use frame::{Call, Frame, Last, Phase};
+pub use marks::{Gate, Marks, Ranked};
+
+use crate::lineage::Ledger;
+use crate::{Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, RunEnd, Setup};
+
+#[derive(Clone, Debug)]
+pub struct State {
+    /// Of the last record.
+    pub seq: u64,
+    pub setup: Arc<Setup>,
+    /// The live frames, and the ended ones whose parent has not yet moved on. Parents come first.
+    pub frames: RedBlackTreeMapSync<Id, Frame>,
+    pub ledger: Ledger,
+    pub clock: Clock,
+    pub stopping: Option<RunEnd>,
+    pub end: Option<RunEnd>,
+    /// An override edge has been taken, in any frame.
+    pub overridden: bool,
+    pub(crate) memos: Map<String, Outcome>,
+    /// Each agent's own `episode_summaries`, by scoped name.
+    pub(crate) episodes: Map<Text, Text>,
+}
+
+impl State {
+    /// `plan` may be an edited one: what the records say of nodes that it lacks is kept, and never consulted.
+    pub fn fold<'r>(plan: Arc<Plan>, records: impl IntoIterator<Item = &'r Record>) -> Self {
+        let mut state = Self {
+            seq: 0,
+            setup: Arc::default(),
+            frames: RedBlackTreeMapSync::new_sync().insert(ROOT, Frame::root(plan)),
+            ledger: Ledger::default(),
+            clock: Clock::default(),
+            stopping: None,
+            end: None,
+            overridden: false,
+            memos: Map::default(),
+            episodes: Map::default(),
+        };
+        records.into_iter().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn root(&self) -> &Frame {
+        &self.frames[&ROOT]
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.setup.budget.or(self.root().plan.workflow().budget)
+    }
+
+    /// The frame, then each one around it.
+    pub fn outwards(&self, frame: Id) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(self.frames.get(&frame), |frame| self.frames.get(&frame.parent?))
+    }
+
+    pub fn children<'s>(&'s self, frame: &'s Frame) -> impl Iterator<Item = &'s Frame> {
+        frame.call.iter().flat_map(|call| &call.children).filter_map(|id| self.frames.get(id))
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        let Record { seq, at, event } = record;
+        self.seq = *seq;
+        self.clock.advance(record);
+        self.ledger.apply(record);
+        match event {
+            Event::RunStarted { setup, .. } => {
+                self.set_up(setup);
+                self.change(ROOT, |root| root.context.seed(&setup.context));
+            }
+            Event::RunResumed { setup } => {
+                self.set_up(setup);
+                self.take_up(*at);
+            }
+            Event::RunStopping(end) => self.stopping = Some(end.clone()),
+            Event::RunEnded(end) => self.end = Some(end.clone()),
+            Event::FrameStarted(opening) => self.open(*seq, *at, opening),
+            Event::FrameContinued { frame } => self.change(*frame, |frame| frame.execution = *seq),
+            Event::FrameStopping { frame, halt } => {
+                self.change(*frame, |frame| frame.stopping = Some(halt.clone()));
+            }
+            Event::FrameEnded { frame, ending } => {
+                self.change(*frame, |frame| frame.ending = Some(ending.clone()));
+            }
+            Event::NodeStarted { frame, node, kind, reopens, .. } => {
+                // A join that fails sends a resumed run back to its branches.
+                if *kind != NodeKind::FanIn {
+                    self.drop_children(*frame);
+                }
+                self.change(*frame, |frame| frame.start(*seq, node, *kind, reopens.clone()));
+            }
+            Event::NodeFinished(finish) => self.finish(*seq, finish),
+            Event::Moved(step) => {
+                self.overridden |= step.overridden.is_some();
+                self.change(step.frame, |frame| frame.follow(*at, step));
+            }
+            Event::Polled { frame, cycles, steer, .. } => {
+                self.change(*frame, |frame| frame.poll(*at, *cycles));
+                for child in self.child_ids(*frame) {
+                    self.change(child, |child| child.steering.extend(steer.clone()));
+                }
+            }
+            Event::SessionStarted { frame, session, .. } => {
+                self.change(*frame, |frame| _ = frame.sessions.insert(session.clone(), *seq));
+            }
+            Event::Worked { frame, spend, .. } => {
+                for id in self.outwards(*frame).map(|frame| frame.id).collect::<Vec<_>>() {
+                    self.change(id, |frame| frame.spend += *spend);
+                }
+            }
+            Event::SessionEnded { .. }
+            | Event::Noticed { .. }
+            | Event::DelegationSpawned(_)
+            | Event::DelegationFinished(_) => {}
+        }
+    }
+
+    /// Every change to a frame passes here, which keeps the counts that depend on it true.
+    fn change(&mut self, id: Id, change: impl FnOnce(&mut Frame)) {
+        let Some(frame) = self.frames.get_mut(&id) else { return };
+        let (was_doing, was_live) = (frame.doing(), frame.ending.is_none());
+        change(frame);
+        self.clock.switch(was_doing, frame.doing());
+        let (is_live, parent) = (frame.ending.is_none(), frame.parent);
+        if is_live != was_live
+            && let Some(call) = parent.and_then(|id| self.frames.get_mut(&id)?.call.as_mut())
+        {
+            call.live = if is_live { call.live + 1 } else { call.live.saturating_sub(1) };
+        }
+    }
+
+    fn set_up(&mut self, setup: &Setup) {
+        self.setup = Arc::new(setup.clone());
+        let top_level = self.frames.values().filter(|frame| frame.prefix.is_empty());
+        let ids: Vec<Id> = top_level.map(|frame| frame.id).collect();
+        let fixed = context::fixed(&self.root().plan, context::arguments_of(setup));
+        for id in ids {
+            self.change(id, |frame| frame.context.fixed = fixed.clone());
+        }
+    }
+
+    fn open(&mut self, id: Id, at: Millis, opening: &Opening) {
+        let Some(parent) = self.frames.get_mut(&opening.parent) else { return };
+        let child = parent.open(id, at, opening);
+        self.frames.insert_mut(id, child);
+    }
+
+    fn finish(&mut self, seq: u64, finish: &Finish) {
+        if let Some(memo) = &finish.memo {
+            self.memos.insert_mut(memo.clone(), finish.outcome.clone());
+        }
+        if let Some(episodes) = finish.outcome.updates.get("episode_summaries") {
+            self.episodes.insert_mut(finish.node.clone(), episodes.clone());
+        }
+        let Some(frame) = self.frames.get(&finish.frame) else { return };
+        let forked = frame.kind == NodeKind::Parallel;
+        let branches = self.children(frame).filter(|_| forked);
+        let branch_marks: Vec<Marks> = branches.map(|branch| branch.marks.clone()).collect();
+        self.change(finish.frame, |frame| {
+            branch_marks.iter().for_each(|marks| frame.marks.adopt(marks));
+            frame.finish(seq, finish);
+        });
+    }
+
+    fn child_ids(&self, frame: Id) -> Vec<Id> {
+        let children = self.frames.get(&frame).into_iter().flat_map(|frame| self.children(frame));
+        children.map(|child| child.id).collect()
+    }
+
+    fn drop_children(&mut self, frame: Id) {
+        for child in self.child_ids(frame) {
+            self.drop_children(child);
+            self.frames.remove_mut(&child);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The time that counts against a run's budgets.
+
+use dip_ir::NodeKind;
+
+use crate::{Event, Millis, Record, Status};
+
+/// Stands still while the run is not running, and while it only waits for people.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clock {
+    /// Of the last record.
+    pub at: Millis,
+    active: Millis,
+    /// The active time at which a node last ended, retries aside.
+    progressed: Millis,
+    asking: usize,
+    working: usize,
+}
+
+impl Clock {
+    pub fn is_running(&self) -> bool {
+        self.asking == 0 || self.working > 0
+    }
+
+    pub fn elapsed(&self, now: Millis) -> Millis {
+        self.active + if self.is_running() { now.saturating_sub(self.at) } else { 0 }
+    }
+
+    pub fn stalled(&self, now: Millis) -> Millis {
+        self.elapsed(now) - self.progressed
+    }
+
+    pub(super) fn advance(&mut self, record: &Record) {
+        let was_down = matches!(record.event, Event::RunStarted { .. } | Event::RunResumed { .. });
+        if !was_down {
+            self.active = self.elapsed(record.at);
+        }
+        self.at = record.at;
+        let ended =
+            matches!(&record.event, Event::NodeFinished(it) if it.outcome.status != Status::Retry);
+        if was_down || ended {
+            self.progressed = self.active;
+        }
+    }
+
+    /// A frame was busy with one kind of node, and now is with another.
+    pub(super) fn switch(&mut self, from: Option<NodeKind>, to: Option<NodeKind>) {
+        if let Some(count) = self.count_of(from) {
+            *count -= 1;
+        }
+        if let Some(count) = self.count_of(to) {
+            *count += 1;
+        }
+    }
+
+    fn count_of(&mut self, kind: Option<NodeKind>) -> Option<&mut usize> {
+        match kind? {
+            NodeKind::Human => Some(&mut self.asking),
+            NodeKind::Agent | NodeKind::Tool => Some(&mut self.working),
+            _ => None,
+        }
+    }
+}

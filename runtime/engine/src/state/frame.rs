@@ -1,0 +1,317 @@
+//! One thread of a run: the top-level workflow, a branch or a child workflow.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use dip_ir::{Fork, Node, NodeId, NodeKind, Text};
+use rpds::VectorSync;
+
+use super::{Context, Gate, Marks, context};
+use crate::{
+    Actor, Ending, Finish, Halt, Id, Map, Millis, Move, Opening, Plan, ROOT, Reason, Reopening,
+    Role, Spend, Status, Worktree,
+};
+
+/// Node names here are not scoped.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub id: Id,
+    pub parent: Option<Id>,
+    pub role: Role,
+    pub plan: Arc<Plan>,
+    /// What scopes its nodes' names: empty, or ending in `/`.
+    pub prefix: Text,
+    pub node: Text,
+    /// Of the node that started last.
+    pub kind: NodeKind,
+    pub phase: Phase,
+    pub last: Option<Last>,
+    pub call: Option<Call>,
+    pub context: Context,
+    pub marks: Marks,
+    /// It is on its way to the exit because a person gave up.
+    pub abandoned: bool,
+    pub stopping: Option<Halt>,
+    pub ending: Option<Ending>,
+    /// Its own and its children's.
+    pub spend: Spend,
+    pub(crate) execution: Id,
+    pub(crate) started_at: Millis,
+    pub(crate) worktree: Option<Worktree>,
+    /// Resumed, so the next agent is shown one level of fidelity less.
+    pub(crate) degraded: bool,
+    /// From a manager, for when the current node has finished.
+    pub(crate) steering: BTreeMap<String, String>,
+    /// The current task's executions, by session name.
+    pub(crate) sessions: BTreeMap<String, Id>,
+    /// The execution of each agent whose last attempt did not succeed.
+    pub(crate) attempts: Map<Text, Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Ready { not_before: Millis },
+    Running { task: Id },
+    Finished,
+}
+
+/// The result of the node that finished last.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Last {
+    pub node: Text,
+    pub status: Status,
+    pub label: Option<Text>,
+    pub error: Option<String>,
+    pub actor: Actor,
+    pub exit: Option<Text>,
+}
+
+/// The visit to a parallel, subgraph or manager node.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub node: Text,
+    pub kind: NodeKind,
+    pub task: Id,
+    pub reopens: Option<Reopening>,
+    pub children: VectorSync<Id>,
+    /// How many of the children have not ended.
+    pub live: usize,
+    pub cycles: u32,
+    pub(crate) polled_at: Millis,
+}
+
+impl Frame {
+    pub fn scoped(&self, node: &Text) -> Text {
+        if self.prefix.is_empty() { node.clone() } else { format!("{}{node}", self.prefix).into() }
+    }
+
+    pub fn local(&self, scoped: &Text) -> Text {
+        match scoped.strip_prefix(&*self.prefix) {
+            Some(local) if !self.prefix.is_empty() => local.into(),
+            _ => scoped.clone(),
+        }
+    }
+
+    /// # Panics
+    /// For an ended frame of a run whose workflow has since lost the node.
+    pub fn node_id(&self) -> NodeId {
+        self.plan
+            .graph
+            .find(&self.node)
+            .expect("a resume is refused if a live frame's node is gone")
+    }
+
+    pub fn current(&self) -> &Node {
+        &self.plan.workflow()[self.node_id()]
+    }
+
+    /// For a branch, its fork and its position there.
+    pub fn branch(&self) -> Option<(&Fork, usize)> {
+        let Role::Branch { fork, position, .. } = &self.role else { return None };
+        let fork = self.plan.graph.fork(self.plan.graph.find(fork)?)?;
+        (*position < fork.paths.len()).then_some((fork, *position))
+    }
+
+    /// The frame may run this node. A branch that goes to any other has ended.
+    pub fn contains(&self, node: NodeId) -> bool {
+        self.branch().is_none_or(|(fork, position)| fork.paths[position].contains(&node))
+    }
+
+    pub fn retries(&self, node: &Text) -> u32 {
+        self.marks.retries.get(&self.plan, node).copied().unwrap_or(0)
+    }
+
+    pub(super) fn doing(&self) -> Option<NodeKind> {
+        (matches!(self.phase, Phase::Running { .. }) && self.ending.is_none()).then_some(self.kind)
+    }
+
+    pub(super) fn root(plan: Arc<Plan>) -> Self {
+        Self {
+            id: ROOT,
+            parent: None,
+            role: Role::Root,
+            prefix: Text::default(),
+            node: plan.name(plan.workflow().start).clone(),
+            kind: NodeKind::Conditional,
+            plan,
+            phase: Phase::Ready { not_before: 0 },
+            last: None,
+            call: None,
+            context: Context::default(),
+            marks: Marks::default(),
+            abandoned: false,
+            stopping: None,
+            ending: None,
+            spend: Spend::default(),
+            execution: ROOT,
+            started_at: 0,
+            worktree: None,
+            degraded: false,
+            steering: BTreeMap::new(),
+            sessions: BTreeMap::new(),
+            attempts: Map::default(),
+        }
+    }
+
+    pub(super) fn open(&mut self, id: Id, at: Millis, opening: &Opening) -> Self {
+        if let Some(call) = &mut self.call {
+            call.children.push_back_mut(id);
+            call.live += 1;
+            call.polled_at = at;
+        }
+        if matches!(opening.role, Role::ManagerChild { .. }) {
+            self.context.put("stack.child.status", "running");
+        }
+        let mut child = Self {
+            id,
+            parent: Some(self.id),
+            role: opening.role.clone(),
+            prefix: self.prefix.clone(),
+            context: self.context.copy(),
+            execution: id,
+            started_at: at,
+            worktree: opening.worktree.clone(),
+            degraded: self.degraded,
+            ..Self::root(self.plan.clone())
+        };
+        if let Role::Subgraph { reference } | Role::ManagerChild { reference } = &opening.role {
+            child.plan = self.plan.child(reference).unwrap_or(&self.plan).clone();
+            child.prefix = format!("{}/", opening.node).into();
+            child.context.fixed = context::fixed(&child.plan, opening.arguments.clone());
+        } else if self.call.as_ref().is_some_and(|call| call.reopens.is_some()) {
+            child.marks.forks = self.marks.forks.clone();
+        }
+        child.node = child.local(&opening.start);
+        child
+    }
+
+    pub(super) fn start(
+        &mut self,
+        task: Id,
+        node: &Text,
+        kind: NodeKind,
+        reopens: Option<Reopening>,
+    ) {
+        self.node = self.local(node);
+        self.kind = kind;
+        self.phase = Phase::Running { task };
+        self.sessions.clear();
+        for key in ["outcome", "preferred_label", "suggested_next_nodes"] {
+            self.context.put(key, "");
+        }
+        let call = || Call {
+            node: self.node.clone(),
+            kind,
+            task,
+            reopens,
+            children: VectorSync::new_sync(),
+            live: 0,
+            cycles: 0,
+            polled_at: 0,
+        };
+        match kind {
+            NodeKind::Parallel | NodeKind::Subgraph | NodeKind::ManagerLoop => {
+                self.call = Some(call())
+            }
+            NodeKind::FanIn => {}
+            _ => self.call = None,
+        }
+    }
+
+    pub(super) fn poll(&mut self, at: Millis, cycles: u32) {
+        self.context.put("stack.child.cycles", &cycles.to_string());
+        if let Some(call) = &mut self.call {
+            (call.polled_at, call.cycles) = (at, cycles);
+        }
+    }
+
+    pub(super) fn finish(&mut self, seq: u64, finish: &Finish) {
+        let (node, outcome) = (self.node.clone(), &finish.outcome);
+        self.merge(finish);
+        self.phase = Phase::Finished;
+        self.degraded &= !finish.used_answer;
+        self.last = Some(Last {
+            node: node.clone(),
+            status: outcome.status,
+            label: outcome.label.clone(),
+            error: outcome.error.clone(),
+            actor: outcome.actor,
+            exit: finish.exit.as_ref().map(|exit| self.local(exit)),
+        });
+
+        let succeeded = outcome.status == Status::Success;
+        match self.sessions.get("").filter(|_| !succeeded) {
+            Some(&execution) => self.attempts.insert_mut(node.clone(), execution),
+            None => _ = self.attempts.remove_mut(&node),
+        }
+        if outcome.status != Status::Retry {
+            self.marks.completed.insert(&self.plan, &node, ());
+        }
+        if succeeded {
+            self.marks.unmet_gates.remove_mut(&node);
+        } else if self
+            .plan
+            .graph
+            .find(&node)
+            .is_some_and(|id| self.plan.workflow()[id].is_goal_gate())
+        {
+            self.marks.unmet_gates.insert_mut(node.clone(), Gate { finished: seq, pending: false });
+        }
+        if self.kind == NodeKind::Parallel {
+            let results = outcome.updates.get("parallel.results").cloned().unwrap_or_default();
+            self.marks.forks.insert_mut(node, (seq, results));
+        }
+    }
+
+    fn merge(&mut self, finish: &Finish) {
+        let outcome = &finish.outcome;
+        if finish.used_answer && !self.context.read("human_response").is_empty() {
+            self.context.write("human_response".into(), Text::default());
+        }
+        let label = outcome.label.clone().map(|label| ("preferred_label".into(), label));
+        let result = [("outcome".into(), outcome.status.word().into())].into_iter().chain(label);
+        let updates = outcome.updates.iter().map(|(key, value)| (key.clone(), value.clone()));
+        for (key, value) in updates.chain(result) {
+            if !key.starts_with("node.")
+                && !matches!(&*key, "episode_summary" | "episode_summaries")
+            {
+                self.context.write(format!("node.{}.{key}", self.node).into(), value.clone());
+            }
+            self.context.write(key, value);
+        }
+        for (key, value) in std::mem::take(&mut self.steering) {
+            self.context.write(format!("steer.{key}").into(), value.into());
+        }
+    }
+
+    pub(super) fn follow(&mut self, at: Millis, step: &Move) {
+        let (from, to) = (self.local(&step.from), self.local(&step.to));
+        let (plan, retries, marks) = (&self.plan, self.retries(&from), &mut self.marks);
+        if matches!(step.reason, Reason::Retry | Reason::GateRetry) {
+            marks.retries.insert(plan, &from, retries + 1);
+        }
+        if matches!(step.reason, Reason::Fallback | Reason::OnFailure | Reason::GateFallback) {
+            marks.fell_back.insert_mut(from.clone(), ());
+        }
+        match step.reason {
+            Reason::GateRetry | Reason::GateRecheck | Reason::GateFallback => {
+                marks.reopen_gate(&from);
+                marks.completed.clear_downstream(plan, &to);
+            }
+            Reason::Retry | Reason::Fallback | Reason::OnFailure => {
+                marks.completed.clear_downstream(plan, &to)
+            }
+            _ => {}
+        }
+        if let Some(count) = step.restart {
+            marks.restart(plan, &to, count);
+        }
+        for gate in step.overridden.iter().flat_map(|it| &it.gates) {
+            self.marks.unmet_gates.remove_mut(&self.local(gate));
+        }
+        self.node = to;
+        self.abandoned = step.abandons;
+        self.phase =
+            Phase::Ready { not_before: if step.delay_ms > 0 { at + step.delay_ms } else { 0 } };
+    }
+}

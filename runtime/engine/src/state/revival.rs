@@ -1,0 +1,103 @@
+//! Where a resumed run picks up.
+
+use dip_ir::{NodeKind, OnResume};
+
+use super::{Frame, Phase, State};
+use crate::{Cause, Ending, Id, Millis, ROOT, Role, Status};
+
+impl State {
+    pub(super) fn take_up(&mut self, at: Millis) {
+        (self.stopping, self.end) = (None, None);
+        self.revive(ROOT);
+        for id in self.live_frames() {
+            self.change(id, |frame| {
+                frame.started_at = at;
+                frame.degraded = frame.plan.workflow().on_resume == OnResume::Degrade;
+            });
+        }
+    }
+
+    pub(crate) fn live_frames(&self) -> Vec<Id> {
+        self.frames.values().filter(|frame| frame.ending.is_none()).map(|frame| frame.id).collect()
+    }
+
+    /// Gives a halted frame another try at what halted it. What succeeded around and inside it stands.
+    fn revive(&mut self, id: Id) {
+        let frame = &self.frames[&id];
+        let Some(halt) = revivable(frame).cloned() else { return };
+        let failed = frame.last.clone().filter(|last| last.status != Status::Success);
+        let is_running = matches!(frame.phase, Phase::Running { .. });
+        let halted_children: Vec<Id> = self
+            .children(frame)
+            .filter(|child| revivable(child).is_some())
+            .map(|child| child.id)
+            .collect();
+        let waits = is_running && frame.kind != NodeKind::FanIn;
+        let in_children = halt.cause != Cause::GateUnmet
+            && !halted_children.is_empty()
+            && (waits || (!is_running && failed.is_some()));
+
+        self.change(id, |frame| {
+            (frame.stopping, frame.ending) = (None, None);
+            if halt.cause == Cause::GateUnmet {
+                frame.marks.reopen_gate(&frame.local(&halt.node));
+            } else if let Some(call) = frame.call.as_mut().filter(|_| in_children) {
+                call.cycles = 0;
+                (frame.node, frame.kind) = (call.node.clone(), call.kind);
+                frame.phase = Phase::Running { task: call.task };
+            } else if let Some(failed) = failed.filter(|_| !is_running) {
+                frame.marks.retries.insert(&frame.plan, &failed.node, 0);
+                (frame.node, frame.phase) = (failed.node, Phase::Ready { not_before: 0 });
+            }
+        });
+        if in_children {
+            halted_children.into_iter().for_each(|child| self.revive(child));
+        }
+    }
+
+    /// Says so if the workflow, as it now is, has no place for something that is in flight.
+    pub(crate) fn fits_its_plan(&self) -> Result<(), String> {
+        for frame in self.frames.values().filter(|frame| frame.ending.is_none()) {
+            let name = frame.scoped(&frame.node);
+            let Some(node) = frame.plan.graph.find(&frame.node) else {
+                return Err(format!("the run is at `{name}`, which the workflow no longer has"));
+            };
+            let node = &frame.plan.workflow()[node];
+            if matches!(frame.phase, Phase::Running { .. }) && node.kind() != frame.kind {
+                return Err(format!(
+                    "`{name}` is in flight as a {} node, and is now another kind",
+                    frame.kind
+                ));
+            }
+            let fits = |child: &Frame| match &child.role {
+                Role::Branch { position, target, .. } => {
+                    matches!(&node.action, dip_ir::Action::Parallel(it)
+                        if it.branches.get(*position).is_some_and(|it| frame.plan.name(it.target) == target))
+                }
+                Role::Subgraph { reference } | Role::ManagerChild { reference } => {
+                    node.child_reference() == Some(reference)
+                }
+                Role::Root => false,
+            };
+            let waits =
+                matches!(frame.phase, Phase::Running { .. }) && frame.kind != NodeKind::FanIn;
+            if waits && !self.children(frame).all(fits) {
+                return Err(format!(
+                    "`{name}` is in flight, and no longer has the same branches or child"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn revivable(frame: &Frame) -> Option<&crate::Halt> {
+    match &frame.ending {
+        Some(Ending::Halt(halt))
+            if !matches!(halt.cause, Cause::Abandoned | Cause::StopCondition) =>
+        {
+            Some(halt)
+        }
+        _ => None,
+    }
+}

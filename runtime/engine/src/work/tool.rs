@@ -1,0 +1,152 @@
+//! A tool node's command, and the outcome of its output.
+
+use std::time::Duration;
+
+use dip_ir::{Namespace, Part, Tool};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::{Frame, Outcome, Trust, Writes};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolWork {
+    pub command: Vec<CommandPart>,
+    pub timeout: Duration,
+    pub output_limit: usize,
+    pub marker_grep: Option<String>,
+    pub route_required: bool,
+    pub writes: Writes,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandPart {
+    Code(String),
+    /// A person's or a model's text, which the shell must not read as code.
+    Data {
+        key: String,
+        value: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolEnd {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+}
+
+impl ToolWork {
+    pub(crate) fn new(frame: &Frame, tool: &Tool) -> Result<Self, String> {
+        let mut command = Vec::new();
+        for part in tool.command.parts() {
+            command.push(match part {
+                Part::Text(text) => CommandPart::Code(text.to_owned()),
+                Part::Reference(reference) => {
+                    let written = &tool.command.text()[reference.range.clone()];
+                    let value = frame.context.read(&reference.key).to_owned();
+                    match frame.context.trust(&reference.key) {
+                        _ if reference.namespace == Namespace::Bare => CommandPart::Code(written.to_owned()),
+                        Trust::Code => CommandPart::Code(value),
+                        Trust::Data => CommandPart::Data { key: reference.key.clone(), value },
+                        Trust::Unsafe => {
+                            return Err(format!(
+                                "its command uses `{written}`, which a model, a command or a caller may have \
+                                 written; put the value in a file and read it from there"
+                            ));
+                        }
+                    }
+                }
+            });
+        }
+        let work = Self {
+            command,
+            timeout: tool.timeout.unwrap_or(Tool::DEFAULT_TIMEOUT),
+            output_limit: tool.output_limit.unwrap_or(Tool::DEFAULT_OUTPUT_LIMIT),
+            marker_grep: tool.marker_grep.clone(),
+            route_required: tool.route_required,
+            writes: Writes(frame.current().writes.clone()),
+        };
+        if work.shown().trim().is_empty() {
+            Err("its command is blank".to_owned())
+        } else {
+            Ok(work)
+        }
+    }
+
+    /// The command for people to read. It is not safe to run.
+    pub fn shown(&self) -> String {
+        let texts = self
+            .command
+            .iter()
+            .map(|(CommandPart::Code(text) | CommandPart::Data { value: text, .. })| text);
+        texts.map(String::as_str).collect()
+    }
+
+    pub fn outcome(&self, end: ToolEnd, stdout: &str, stderr: &str) -> Outcome {
+        let blank = [' ', '\t', '\r', '\n'];
+        let (stdout, mut stderr) =
+            (stdout.trim_end_matches(blank), stderr.trim_end_matches(blank).to_owned());
+        let mut outcome = Outcome::default();
+        match end {
+            ToolEnd::Exited(0) => {}
+            ToolEnd::Exited(code) => outcome.fail(format!("the command exited with {code}")),
+            ToolEnd::Signalled(signal) => {
+                outcome.fail(format!("the command was killed by signal {signal}"))
+            }
+            ToolEnd::TimedOut => {
+                let message = format!("command timed out after {:?}", self.timeout);
+                stderr = if stderr.is_empty() {
+                    message.clone()
+                } else {
+                    format!("{stderr}\n{message}")
+                };
+                outcome.fail(message);
+            }
+        }
+        outcome.set("tool_stdout", stdout);
+        outcome.set("tool_stderr", stderr);
+        if let Some(pattern) = &self.marker_grep {
+            read_marker(pattern, stdout, &mut outcome);
+        }
+        let mut routes =
+            stdout.lines().rev().filter_map(|line| line.trim().strip_prefix("_TRACKER_ROUTE="));
+        let route = routes.find(|route| !route.is_empty()).unwrap_or_default();
+        outcome.set("tool_route", route);
+        if self.route_required && route.is_empty() {
+            missing(
+                &mut outcome,
+                "tool_route_missing",
+                "it printed no `_TRACKER_ROUTE=` line".to_owned(),
+            );
+        }
+        self.writes.apply(stdout, &mut outcome);
+        outcome
+    }
+}
+
+fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
+    let marker = Regex::new(pattern).map(|regex| {
+        let found = stdout.lines().rev().find_map(|line| regex.captures(line))?;
+        Some(found.get(usize::from(found.len() > 1)).map_or("", |group| group.as_str()))
+    });
+    outcome.set("tool_marker", marker.clone().ok().flatten().unwrap_or_default());
+    outcome.set(
+        "tool_marker_error",
+        marker.as_ref().err().map(ToString::to_string).unwrap_or_default(),
+    );
+    match marker {
+        Ok(Some(_)) => {}
+        Ok(None) => missing(
+            outcome,
+            "tool_marker_missing",
+            format!("no line of its output matches `{pattern}`"),
+        ),
+        Err(_) => outcome.fail(format!("`marker_grep` is not a valid pattern: `{pattern}`")),
+    }
+}
+
+fn missing(outcome: &mut Outcome, kind: &str, message: String) {
+    outcome.notice(kind, &message);
+    outcome.fail(message);
+}
