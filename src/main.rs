@@ -3,6 +3,7 @@
 mod authoring;
 mod diagnostics;
 mod load;
+mod machine;
 mod output;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Authoring(authoring::Command),
+    #[command(flatten)]
+    Machine(machine::Command),
 }
 
 fn main() -> ExitCode {
@@ -37,5 +40,6 @@ fn main() -> ExitCode {
 fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Authoring(command) => command.run(format),
+        Command::Machine(command) => command.run(format),
     }
 }

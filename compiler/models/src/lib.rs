@@ -129,6 +129,13 @@ impl Catalog {
         self.models.iter().filter(move |model| model.provider == provider)
     }
 
+    /// Among a provider's current, priced models, the one whose input costs least.
+    pub fn cheapest(&self, provider: &str) -> Option<&Model> {
+        let current = self.models_of(provider).filter(|model| !model.deprecated && !model.preview);
+        let priced = current.filter_map(|model| Some((model.prices?.input, model)));
+        priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, model)| model)
+    }
+
     /// Canonical names, sorted.
     pub fn providers(&self) -> Vec<&str> {
         let listed = self.models.iter().map(|model| model.provider.as_str());

@@ -4,8 +4,8 @@ pub mod dotenv;
 mod endpoint;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 pub use endpoint::Endpoint;
 
@@ -91,6 +91,11 @@ impl Settings {
         self.get(name) == Some("1")
     }
 
+    /// Where the value that wins was set.
+    pub fn origin(&self, name: &str) -> Option<&Origin> {
+        self.all(&[name]).next().map(|found| found.origin)
+    }
+
     /// Every provider key in any layer, in use or not, longest first.
     pub fn secrets(&self) -> Vec<String> {
         let keys = Provider::ALL.into_iter().flat_map(|each| self.all(each.key_variables()));
@@ -111,9 +116,12 @@ impl Settings {
         &self.warnings
     }
 
-    /// The files that were read.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.layers.iter().filter_map(|layer| layer.origin.path())
+    /// The files that hold a key.
+    pub fn key_files(&self) -> Vec<&Path> {
+        let keys = Provider::ALL.map(Provider::key_variables).concat();
+        let mut files: Vec<_> = self.all(&keys).filter_map(|key| key.origin.path()).collect();
+        files.dedup();
+        files
     }
 
     /// Where `dip setup` stores keys. `None` if the user has no home.
@@ -134,7 +142,6 @@ impl Settings {
         let Some(path) = origin.path().filter(|path| path.is_file()) else { return };
         let text = match dotenv::read(path) {
             Ok(text) => text,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return,
             Err(error) => return self.warnings.push(format!("cannot read {origin}: {error}")),
         };
         let mut values = Vec::new();
@@ -177,13 +184,17 @@ fn is_for_providers(name: &str) -> bool {
         || endpoint::GATEWAY_KIND.contains(&name)
 }
 
+/// `docker --env-file` and the like pass quotes through, and editors add a byte order mark.
+fn bare(value: &str) -> String {
+    value.trim_start_matches('\u{feff}').trim().trim_matches(['"', '\'']).to_owned()
+}
+
 impl Layer {
-    /// `docker --env-file` and the like pass quotes through. A blank value counts as unset.
+    /// A blank value counts as unset.
     fn new(
         origin: Origin,
         pairs: impl IntoIterator<Item = (impl Into<String>, impl AsRef<str>)>,
     ) -> Self {
-        let bare = |value: &str| value.trim().trim_matches(['"', '\'']).to_owned();
         let pairs = pairs.into_iter().map(|(name, value)| (name.into(), bare(value.as_ref())));
         Self { origin, values: pairs.filter(|(_, value)| !value.is_empty()).collect() }
     }

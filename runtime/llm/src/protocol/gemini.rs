@@ -54,7 +54,8 @@ impl Protocol for Gemini {
     }
 
     fn decoder(&self, call: &Call<'_>) -> Box<dyn Decoder> {
-        Box::new(Stream { history: call.request.messages.len(), ..Stream::default() })
+        let (model, history) = (call.model.into(), call.request.messages.len());
+        Box::new(Stream { model, history, ..Stream::default() })
     }
 }
 
@@ -64,8 +65,13 @@ fn config(call: &Call<'_>) -> Value {
         config["maxOutputTokens"] = limit.into();
     }
     if let Some(effort) = call.effort.filter(|_| has_thinking_levels(call.model)) {
-        let level = effort.clamp(Effort::Minimal, Effort::High);
-        config["thinkingConfig"]["thinkingLevel"] = json!(level);
+        let level = match effort {
+            Effort::None | Effort::Minimal => "MINIMAL",
+            Effort::Low => "LOW",
+            Effort::Medium => "MEDIUM",
+            Effort::High | Effort::Xhigh | Effort::Max => "HIGH",
+        };
+        config["thinkingConfig"]["thinkingLevel"] = level.into();
     }
     if *call.format != ResponseFormat::Text {
         config["responseMimeType"] = "application/json".into();
@@ -85,7 +91,10 @@ fn contents(call: &Call<'_>) -> Vec<Value> {
     let mut responses = HashMap::new();
     let turns = call.history().map(|(role, blocks)| {
         let own = blocks.iter().find_map(|block| match block {
-            Block::Reasoning(reasoning) => Some(items(&reasoning.opaque)),
+            // One Gemini model refuses another's signatures.
+            Block::Reasoning(reasoning) if reasoning.opaque["model"] == call.model => {
+                Some(items(&reasoning.opaque["parts"]))
+            }
             _ => None,
         });
         for call in blocks.iter().filter_map(|block| block.as_tool_call()) {
@@ -121,6 +130,7 @@ fn part(block: &Block, responses: &HashMap<&str, Value>) -> Option<Value> {
 
 #[derive(Default)]
 struct Stream {
+    model: String,
     history: usize,
     parts: Vec<Value>,
     usage: Usage,
@@ -177,7 +187,8 @@ impl Decoder for Stream {
         });
         let mut blocks: Vec<_> = [Block::text(text(false))].into_iter().chain(calls).collect();
         if !parts.iter().all(is_plain_answer) {
-            blocks.insert(0, reasoning(Provider::Gemini, text(true), parts.into()));
+            let opaque = json!({"model": self.model, "parts": parts});
+            blocks.insert(0, reasoning(Provider::Gemini, text(true), opaque));
         }
         Some(Answer::new(blocks, cut, self.usage))
     }

@@ -3,8 +3,12 @@
 //! Unlike the usual readers this one never expands `$NAME`, with which a repository's `.env`
 //! could copy the user's key into a URL of its own.
 
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::{fs, io};
+
+use tempfile::NamedTempFile;
 
 pub(super) struct Entry<'a> {
     /// Counted from 1.
@@ -14,14 +18,36 @@ pub(super) struct Entry<'a> {
 }
 
 /// UTF-8, or what a byte order mark says.
-pub fn read(path: &Path) -> io::Result<String> {
+pub(super) fn read(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }
 
-/// The text with `name` set to `value`, or removed, and every other line kept.
-pub fn with(text: &str, name: &str, value: Option<&str>) -> String {
-    let others = text.lines().filter(|line| split(line).0 != name).map(|line| format!("{line}\n"));
-    others.chain(value.map(|value| format!("{name}='{value}'\n"))).collect()
+/// Sets each variable, or removes it, and keeps every other line. The file is replaced in one
+/// step, by one that only its owner can read.
+pub fn update(path: &Path, changes: &[(&str, Option<String>)]) -> io::Result<()> {
+    // A link into someone's dotfiles stays a link.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let old = if path.exists() { read(&path)? } else { String::new() };
+    let kept = old.lines().filter(|line| changes.iter().all(|(name, _)| *name != split(line).0));
+    let mut text: String = kept.flat_map(|line| [line, "\n"]).collect();
+    for (name, value) in changes {
+        match value {
+            Some(value) if value.contains(['\'', '\n']) => {
+                return Err(io::Error::other(format!(
+                    "{name} cannot hold a quote or a line break"
+                )));
+            }
+            Some(value) => text += &format!("{name}='{value}'\n"),
+            None => {}
+        }
+    }
+    let directory = path.parent().unwrap_or(&path);
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    let mut file = NamedTempFile::new_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
 }
 
 pub(super) fn entries(text: &str) -> impl Iterator<Item = Entry<'_>> {

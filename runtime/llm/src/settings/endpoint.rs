@@ -3,13 +3,15 @@
 use std::fmt;
 
 use reqwest::Url;
-use reqwest::header::HeaderValue;
 
-use super::{Found, Origin, Settings};
+use super::{Found, Origin, Settings, bare};
 use crate::{Error, ErrorClass, Provider};
 
 pub(super) const GATEWAY_URL: [&str; 2] = ["DIP_GATEWAY_URL", "TRACKER_GATEWAY_URL"];
 pub(super) const GATEWAY_KIND: [&str; 2] = ["DIP_GATEWAY_KIND", "TRACKER_GATEWAY_KIND"];
+
+const NOT_A_KEY: &str = "has a space or another character that no key has";
+const NOT_A_URL: &str = "is not a URL that starts with http:// or https://";
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -26,10 +28,25 @@ impl Settings {
         self.find_endpoint(provider).map_err(|message| Error::new(ErrorClass::Fatal, message))
     }
 
-    /// Whether the user has set anything of this provider's own, usable or not.
+    /// Whether the user has given this provider a key or, if it needs none, an address.
     pub fn mentions(&self, provider: Provider) -> bool {
-        let own = [provider.key_variables(), &[provider.url_variable()]].concat();
-        self.all(&own).next().is_some()
+        let by_url =
+            provider.default_url().is_none() && self.origin(provider.url_variable()).is_some();
+        by_url || self.all(provider.key_variables()).next().is_some()
+    }
+
+    /// A key or base URL that someone typed, ready to store. `None` if it is blank.
+    pub fn clean(name: &str, typed: &str) -> Result<Option<String>, String> {
+        match bare(typed) {
+            value if value.is_empty() => Ok(None),
+            value if name.ends_with("_URL") && http_url(&value).is_none() => {
+                Err(format!("{name} {NOT_A_URL}"))
+            }
+            value if !name.ends_with("_URL") && !is_key(&value) => {
+                Err(format!("{name} {NOT_A_KEY}"))
+            }
+            value => Ok(Some(value)),
+        }
     }
 
     fn find_endpoint(&self, provider: Provider) -> Result<Endpoint, String> {
@@ -40,8 +57,8 @@ impl Settings {
         let mut keys = self.all(provider.key_variables());
         let key = keys.find(|key| project_url.is_none() || key.origin.is_project());
         match (key, project_url) {
-            (Some(Found { name, value, origin }), _) if !fits_header(value) => {
-                return Err(format!("{name} in {origin} has a character that no key has"));
+            (Some(Found { name, value, origin }), _) if !is_key(value) => {
+                return Err(format!("{name} in {origin} {NOT_A_KEY}"));
             }
             (Some(_), _) => {}
             (None, _) if provider.default_url().is_none() => {}
@@ -93,16 +110,17 @@ impl Settings {
     }
 }
 
-fn fits_header(key: &str) -> bool {
-    key.is_ascii() && HeaderValue::from_str(key).is_ok()
+fn is_key(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+fn http_url(value: &str) -> Option<Url> {
+    Url::parse(value).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// The error leaves the value out, which may hold a password or be a misplaced key.
 fn parse_url(Found { name, value, origin }: Found<'_>) -> Result<Url, String> {
-    let url = Url::parse(value).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| {
-        format!("{name} in {origin} is not a URL that starts with http:// or https://")
-    })
+    http_url(value).ok_or_else(|| format!("{name} in {origin} {NOT_A_URL}"))
 }
 
 impl Endpoint {

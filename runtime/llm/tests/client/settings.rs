@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dip_llm::{Catalog, Provider, Settings, dotenv};
+use dip_llm::{Catalog, Provider, Settings};
 use dip_scripted_model::{KEY, ScriptedModel, Turn};
 use tempfile::TempDir;
 
@@ -172,11 +172,4 @@ fn every_key_is_secret_even_one_that_is_overridden() {
         settings.client(Catalog::default())
     );
     assert!(!debug.contains("sk-short"));
-}
-
-#[test]
-fn setting_a_variable_keeps_the_other_lines() {
-    let text = "# mine\nexport A=1\nAB=2\nA=3";
-    assert_eq!(dotenv::with(text, "A", Some("$x y")), "# mine\nAB=2\nA='$x y'\n");
-    assert_eq!(dotenv::with(text, "AB", None), "# mine\nexport A=1\nA=3\n");
 }

@@ -46,8 +46,8 @@ async fn effort_is_brought_within_what_the_provider_has() {
         ("anthropic/claude-opus-5", Effort::None, claude, Some("low")),
         ("anthropic/claude-opus-5", Effort::Max, claude, Some("max")),
         ("openai/gpt-5.5", Effort::Xhigh, "/reasoning/effort", Some("xhigh")),
-        ("google/gemini-3.8-flash", Effort::None, gemini, Some("minimal")),
-        ("gemini/models/gemini-4-argon", Effort::Max, gemini, Some("high")),
+        ("google/gemini-3.8-flash", Effort::None, gemini, Some("MINIMAL")),
+        ("gemini/models/gemini-4-argon", Effort::Max, gemini, Some("HIGH")),
         ("gemini/gemini-2.5-pro", Effort::High, gemini, None),
     ] {
         let target: Target = target.parse().unwrap();
@@ -122,6 +122,13 @@ async fn gemini_gets_each_signature_back_on_its_own_part() {
     assert_eq!((reply.text(), reply.usage.billed()), ("Hello".into(), 8));
     assert_eq!(body["contents"][1]["parts"], json!([{"text": "Hel"}, signed_text, call]));
     assert_eq!(body["contents"][2]["parts"][0]["functionResponse"]["id"], "g1");
+
+    let target = Target::new("gemini", "gemini-4-argon");
+    let mut elsewhere = Request { target, ..request(Provider::Gemini) };
+    answer(&mut elsewhere, &reply);
+    let parts = &body_of(elsewhere).await["contents"][1]["parts"];
+    assert_eq!(parts[0], json!({"text": "Hello"}));
+    assert_eq!(parts[1]["thoughtSignature"], "skip_thought_signature_validator");
 }
 
 #[tokio::test]
