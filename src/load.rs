@@ -2,10 +2,13 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use dip_check::{Compiled, Compiler, Disk, Document, Rejected, Source, read_limited};
+use dip_convert::bundle::Bundle;
+use dip_convert::dot::Translating;
 
 use crate::diagnostics;
 
@@ -23,7 +26,7 @@ pub fn program(path: &Path) -> anyhow::Result<Compiled> {
 pub fn quietly(path: &Path) -> anyhow::Result<Compiled> {
     let opened = open(path)?;
     opened.document()?;
-    opened.compiler.compile(&opened.entry).or_else(|rejected| refuse(&opened.entry, &rejected))
+    opened.compile()
 }
 
 /// Prints why a workflow does not compile, and gives the error that ends the command.
@@ -41,8 +44,12 @@ pub struct Opened {
     pub is_stream: bool,
 }
 
+/// A `.dipx` bundle is verified first, and a DOT file is read as the `.dip` file it would become.
 pub fn open(path: &Path) -> anyhow::Result<Opened> {
-    let mut compiler = Compiler::new(Disk::default());
+    if is_bundle(path) {
+        return Ok(Opened::in_bundle(&bundle(path)?, path));
+    }
+    let mut compiler = Compiler::new(Translating(Disk::default()));
     let is_pipe = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
     let (entry, bytes) = match path.to_str() {
         Some("-") => (Path::new(STDIN), read_limited(io::stdin())),
@@ -58,7 +65,25 @@ pub fn open(path: &Path) -> anyhow::Result<Opened> {
     Ok(Opened { compiler, entry: entry.into(), is_stream: true })
 }
 
+pub fn is_bundle(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dipx"))
+}
+
+pub fn bundle(path: &Path) -> anyhow::Result<Bundle> {
+    Bundle::open(path).with_context(|| format!("cannot use `{}`", path.display()))
+}
+
 impl Opened {
+    pub fn in_bundle(bundle: &Bundle, path: &Path) -> Self {
+        let sources = bundle.sources(&dip_check::normalize(path));
+        Self { entry: sources.entry.clone(), compiler: Compiler::new(sources), is_stream: false }
+    }
+
+    /// The program, unless it has errors, which are printed.
+    pub fn compile(&self) -> anyhow::Result<Compiled> {
+        self.compiler.compile(&self.entry).or_else(|rejected| refuse(&self.entry, &rejected))
+    }
+
     pub fn document(&self) -> anyhow::Result<Document<'_>> {
         let document = self.compiler.document(&self.entry);
         document.map_err(|error| anyhow!("`{}` {error}", self.entry.display()))
@@ -99,6 +124,25 @@ pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     let mut seen = std::collections::HashSet::new();
     found.retain(|path| seen.insert(dip_check::normalize(path)));
     Ok(found)
+}
+
+/// Creates or replaces a file, all at once.
+pub fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+    let create = || {
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(fs::Permissions::from_mode(0o666));
+        let mut draft = builder.tempfile_in(path.with_file_name("."))?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    let written = match fs::metadata(path) {
+        Ok(found) if found.is_file() => return overwrite(path, content),
+        // A device or a pipe, such as /dev/stdout, must not be replaced.
+        Ok(_) => fs::write(path, content),
+        Err(_) => create(),
+    };
+    written.with_context(|| format!("cannot write `{}`", path.display()))
 }
 
 /// Replaces a file's content all at once, keeping its permissions and any link to it.

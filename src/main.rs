@@ -1,6 +1,7 @@
 //! The `dip` command line: flags in, rendering out, no logic of its own.
 
 mod authoring;
+mod converting;
 mod diagnostics;
 mod load;
 mod machine;
@@ -30,6 +31,8 @@ enum Command {
     Authoring(authoring::Command),
     #[command(flatten)]
     Machine(machine::Command),
+    #[command(flatten)]
+    Converting(converting::Command),
 }
 
 fn main() -> ExitCode {
@@ -41,5 +44,6 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Authoring(command) => command.run(format),
         Command::Machine(command) => command.run(format),
+        Command::Converting(command) => command.run(format),
     }
 }

@@ -68,6 +68,10 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
+pub fn warn(message: &str) -> io::Result<()> {
+    writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(message))
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
 }

@@ -75,11 +75,16 @@ impl Compiler {
 
     /// Every rule's findings in source order, at the levels that `dip.toml` gives them.
     pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
-        rules::lint(&self.db, self.db.file(path)).clone()
+        let mut found = rules::lint(&self.db, self.db.file(path)).clone();
+        self.db.files().explain(path, &mut found);
+        found
     }
 
     pub fn compile(&self, path: &Path) -> Result<Compiled, Rejected> {
-        link::link(&self.db, self.db.file(path))
+        let mut linked = link::link(&self.db, self.db.file(path));
+        let found = linked.as_mut().map_or_else(|it| &mut it.diagnostics, |it| &mut it.warnings);
+        self.db.files().explain(path, found);
+        linked
     }
 
     /// From the nearest `dip.toml` at or above the directory of `path`.

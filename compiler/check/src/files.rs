@@ -23,6 +23,10 @@ pub trait Files: Send + Sync {
     fn has_program(&self, _name: &str) -> bool {
         true
     }
+
+    /// For files that are translated as they are read: moves what was found while compiling
+    /// `entry` to the text that its author wrote.
+    fn explain(&self, _entry: &Path, _found: &mut Vec<crate::Diagnostic>) {}
 }
 
 /// Reads as the end of a sentence that starts with the file's name.

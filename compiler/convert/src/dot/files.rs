@@ -38,15 +38,33 @@ pub fn translate(dot: &Arc<Source>) -> Result<Translation, Box<Diagnostic>> {
 pub struct Translating<F>(pub F);
 
 impl<F: Files> Translating<F> {
-    /// Moves what the compiler has said of translated files to their DOT text, and adds what the
-    /// translation of `entry` has to say.
-    pub fn explain(&self, entry: &Path, diagnostics: &mut Vec<Diagnostic>) {
-        let mut paths: Vec<_> = diagnostics.iter().map(|it| it.span.path().to_owned()).collect();
-        paths.push(entry.to_owned());
+    fn original(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
+        Source::decode(path, &self.0.read(path)?).map(Arc::new)
+    }
+}
+
+impl<F: Files> Files for Translating<F> {
+    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
+        if !is_dot(path) {
+            return self.0.read(path);
+        }
+        let unreadable = |it: Box<Diagnostic>| {
+            ReadError::Other(format!("line {}: {}", it.span.start().line, it.message))
+        };
+        Ok(translate(&self.original(path)?).map_err(unreadable)?.text.into_bytes())
+    }
+
+    fn explain(&self, entry: &Path, diagnostics: &mut Vec<Diagnostic>) {
+        let mut paths: Vec<_> = diagnostics
+            .iter()
+            .map(|it| it.span.path())
+            .filter(|it| is_dot(it))
+            .map(Path::to_owned)
+            .collect();
+        paths.extend(is_dot(entry).then(|| entry.to_owned()));
         paths.sort();
         paths.dedup();
-        for dot in paths.iter().filter(|path| is_dot(path)).filter_map(|it| self.original(it).ok())
-        {
+        for dot in paths.iter().filter_map(|it| self.original(it).ok()) {
             let Translation { text, migration, warnings } = match translate(&dot) {
                 Ok(translation) => translation,
                 Err(error) => {
@@ -67,22 +85,6 @@ impl<F: Files> Translating<F> {
             diagnostics.extend(warnings);
             diagnostics.sort_by_key(|it| (it.span.path() != dot.path, it.span.range.start()));
         }
-    }
-
-    fn original(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
-        Source::decode(path, &self.0.read(path)?).map(Arc::new)
-    }
-}
-
-impl<F: Files> Files for Translating<F> {
-    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
-        if !is_dot(path) {
-            return self.0.read(path);
-        }
-        let unreadable = |it: Box<Diagnostic>| {
-            ReadError::Other(format!("line {}: {}", it.span.start().line, it.message))
-        };
-        Ok(translate(&self.original(path)?).map_err(unreadable)?.text.into_bytes())
     }
 
     fn root(&self) -> Option<&Path> {

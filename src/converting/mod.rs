@@ -1,0 +1,66 @@
+//! The commands that turn a workflow into something else: a picture, DOT, a bundle.
+
+mod bundles;
+mod export;
+mod graph;
+mod migrate;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::output::Format;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Draw a workflow in the terminal, or as SVG
+    Graph(graph::Graph),
+    /// Turn a DOT pipeline into a .dip file
+    Migrate(migrate::Migrate),
+    /// Compare a DOT pipeline with its .dip file
+    ValidateMigration {
+        /// The DOT file
+        dot: PathBuf,
+        /// The .dip file
+        dip: PathBuf,
+    },
+    /// Print a workflow as Graphviz DOT
+    ExportDot(export::Dot),
+    /// Print a workflow and its subgraphs as a Mermaid flowchart
+    ExportMermaid {
+        /// A .dip, .dot or .dipx file, or `-`
+        path: PathBuf,
+    },
+    /// Print a workflow and its subgraphs as one .dip file
+    ExportDip {
+        /// A .dip, .dot or .dipx file, or `-`
+        path: PathBuf,
+    },
+    /// Put a workflow and all that it needs into one .dipx bundle
+    Pack(bundles::Pack),
+    /// Verify a bundle and write it out as a directory
+    Unpack(bundles::Unpack),
+    /// Verify a bundle and list what it holds
+    Inspect(bundles::Inspect),
+}
+
+impl Command {
+    pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
+        let is_json = || Format::is_json(format);
+        let only = |offered| Format::among(format, offered);
+        match self {
+            Self::Graph(graph) => graph.run(only(&graph::FORMATS)?),
+            Self::Migrate(migrate) => only(&[Format::Text]).and_then(|_| migrate.run()),
+            Self::ValidateMigration { dot, dip } => migrate::validate(&dot, &dip, is_json()?),
+            Self::ExportDot(dot) => only(&[Format::Dot, Format::Text]).and_then(|_| dot.run()),
+            Self::ExportMermaid { path } => {
+                only(&[Format::Text]).and_then(|_| export::mermaid(&path))
+            }
+            Self::ExportDip { path } => only(&[Format::Text]).and_then(|_| export::dip(&path)),
+            Self::Pack(pack) => Ok(bundles::exit_code(pack.run(is_json()?))),
+            Self::Unpack(unpack) => Ok(bundles::exit_code(unpack.run(is_json()?))),
+            Self::Inspect(inspect) => Ok(bundles::exit_code(inspect.run(is_json()?))),
+        }
+    }
+}
