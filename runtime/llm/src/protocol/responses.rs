@@ -31,7 +31,9 @@ impl Protocol for Responses {
         match (call.system(), call.format) {
             (system, _) if system.is_empty() => {}
             // The word JSON must be in the input; in `instructions` it does not count.
-            (system, ResponseFormat::JsonObject) => input.push(message("system", &system)),
+            (system, ResponseFormat::JsonObject) => {
+                input.push(json!({"type": "message", "role": "system", "content": system}));
+            }
             (system, _) => body["instructions"] = system.into(),
         }
         for (role, blocks) in call.history() {
@@ -84,9 +86,8 @@ fn add_turn(input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
     let mut phase = None;
     for block in blocks {
         match block {
-            Block::Text { text } if role == Role::User => input.push(message("user", text)),
             Block::Text { text } => {
-                let mut item = message("assistant", text);
+                let mut item = json!({"type": "message", "role": role, "content": text});
                 if let Some(phase) = phase.take() {
                     item["phase"] = phase;
                 }
@@ -108,11 +109,6 @@ fn add_turn(input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
             })),
         }
     }
-}
-
-fn message(role: &str, text: &str) -> Value {
-    let kind = if role == "assistant" { "output_text" } else { "input_text" };
-    json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]})
 }
 
 struct Stream {

@@ -141,7 +141,8 @@ async fn responses_keeps_a_phase_and_drops_reasoning_that_it_cannot_replay() {
     let (reply, body) =
         replay(Provider::OpenAi, vec![json!({"type": "response.completed", "response": response})])
             .await;
-    assert_eq!(body["input"][1], message);
+    let replayed = json!({"type": "message", "role": "assistant", "content": "Looking.", "phase": "commentary"});
+    assert_eq!(body["input"][1], replayed);
     assert_eq!(reply.finish, Finish::Length, "a reply as long as the limit was cut");
 }
 

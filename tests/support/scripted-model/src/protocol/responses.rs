@@ -20,7 +20,7 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
     }
     for input in list(body, "input")? {
         if input["role"] == "system" {
-            seen.system += &content(input, "input_text")?;
+            seen.system += &text(input, "content")?;
         } else {
             seen.items.push(item(input)?);
         }
@@ -32,8 +32,8 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
 
 fn item(input: &Value) -> Checked<Item> {
     Ok(match text(input, "type")?.as_str() {
-        "message" if input["role"] == "user" => Item::User(content(input, "input_text")?),
-        "message" => Item::Assistant(content(input, "output_text")?),
+        "message" if input["role"] == "user" => Item::User(text(input, "content")?),
+        "message" => Item::Assistant(text(input, "content")?),
         "reasoning" => {
             let thinking = text(&input["summary"][0], "text")?;
             let intact = input["encrypted_content"] == signature(&thinking);
@@ -47,14 +47,6 @@ fn item(input: &Value) -> Checked<Item> {
         }
         kind => return Err(format!("unknown input type {kind}")),
     })
-}
-
-fn content(message: &Value, kind: &str) -> Checked<String> {
-    let part = |part: &Value| {
-        require(part["type"] == kind, format!("this message's content must be {kind}"))?;
-        text(part, "text")
-    };
-    list(message, "content")?.iter().map(part).collect()
 }
 
 pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
