@@ -5,6 +5,7 @@ mod converting;
 mod diagnostics;
 mod load;
 mod machine;
+mod lsp;
 mod output;
 
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Command {
     Machine(machine::Command),
     #[command(flatten)]
     Converting(converting::Command),
+    /// Serve an editor over the Language Server Protocol, on stdin and stdout
+    Lsp(lsp::Lsp),
 }
 
 fn main() -> ExitCode {
@@ -45,5 +48,6 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Authoring(command) => command.run(format),
         Command::Machine(command) => command.run(format),
         Command::Converting(command) => command.run(format),
+        Command::Lsp(server) => server.run(),
     }
 }

@@ -1,7 +1,7 @@
 vim.filetype.add({ extension = { dip = "dippin" } })
 vim.lsp.enable("dip")
 
-vim.api.nvim_create_autocmd("BufReadPost", {
+vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile" }, {
   pattern = { "*.md", "*.txt", "*.sh", "*.test.json", "dip.toml" },
   callback = function(event)
     require("dippin_unsaved")(event.buf)

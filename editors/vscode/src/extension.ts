@@ -44,7 +44,7 @@ async function startServer(outputChannel: vscode.LogOutputChannel): Promise<void
     "dip",
     "Dippin",
     { command: program(), args: ["lsp"] },
-    { documentSelector: [{ language: "dippin" }], outputChannel },
+    { documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "dippin" })), outputChannel },
   );
   try {
     await client.start();

@@ -1,0 +1,154 @@
+//! What a line can start with: keywords, field names and the keys of a map.
+
+use dip_syntax::ast::{self, AstNode};
+use dip_syntax::fields::{self, Key, Scope, Type};
+use dip_syntax::{NodeKind, SyntaxKind, SyntaxNode, value};
+use tower_lsp_server::ls_types::CompletionItemKind;
+
+use super::{Cursor, Offer, Offers, last_word};
+use crate::features::hover;
+use crate::model::mentions::{self, Kind};
+
+const WORKFLOW: &str = "workflow ${1:Name}\n  goal: ${2:What it is for}\n  start: Work\n  exit: Done\n\n  \
+    agent Work\n    prompt:\n      $0\n\n  agent Done\n    label: Done\n\n  edges\n    Work -> Done";
+
+/// The params of `parallel` and `fan_in`, and the values that each takes.
+const FAN_PARAMS: [(&str, &[NodeKind], &[&str]); 6] = [
+    ("fan_in_policy", &[NodeKind::Parallel, NodeKind::FanIn], &["any", "all", "quorum"]),
+    ("quorum", &[NodeKind::Parallel, NodeKind::FanIn], &[]),
+    ("max_concurrency", &[NodeKind::Parallel], &[]),
+    ("branch_timeout", &[NodeKind::Parallel], &[]),
+    ("isolation", &[NodeKind::Parallel], &["worktree"]),
+    ("merge", &[NodeKind::FanIn], &["sequential"]),
+];
+
+/// A rule can set most fields of an agent. These are the ones that it usually does.
+const STYLE_PROPERTIES: [&str; 3] = ["model", "provider", "reasoning_effort"];
+
+impl<'a> Cursor<'a> {
+    pub(super) fn file_starts(&self) -> Offers<'a> {
+        self.first_word(vec![Offer::keyword("workflow").snippet(WORKFLOW), Offer::keyword("dip 2")])
+    }
+
+    pub(super) fn workflow_items(&self, workflow: &SyntaxNode) -> Offers<'a> {
+        let typed = last_word(self.line);
+        let before = self.line[..self.line.len() - typed.len()].trim_end();
+        if before.ends_with("->") || before.ends_with("<-") || before.ends_with(',') {
+            return Some((typed, self.node_ids()));
+        }
+        if NodeKind::from_keyword(before).is_some() {
+            return Some((typed, self.undeclared_nodes()));
+        }
+        let nodes = NodeKind::ALL.map(|kind| {
+            let offer = Offer::new(kind.keyword(), CompletionItemKind::SNIPPET);
+            offer.doc(kind.doc()).snippet(node_snippet(kind))
+        });
+        let sections = ["edges", "inputs", "defaults", "vars"]
+            .map(|name| Offer::keyword(name).snippet(format!("{name}\n  $0")));
+        let header = self.fields(Scope::Workflow, workflow);
+        self.first_word(nodes.into_iter().chain(sections).chain(header).collect())
+    }
+
+    /// The fields that `body` does not have yet.
+    pub(super) fn fields(&self, scope: Scope, body: &SyntaxNode) -> Vec<Offer> {
+        let keys = body.children().filter_map(|child| ast::Field::cast(child)?.key());
+        let others = keys.filter(|key| !key.text_range().contains_inclusive(self.at));
+        let written: Vec<_> =
+            others.filter_map(|key| Some(fields::find(scope, key.text())?.key)).collect();
+        let version = self.document.summary().version;
+        let missing = fields::of(scope).filter(|field| {
+            !written.contains(&field.key)
+                && fields::spelling(scope, field.key, version) == Some(field)
+        });
+        let offers = missing.map(|field| {
+            let offer = Offer::key(field.name).doc(field.doc);
+            match field.ty {
+                Type::Prose | Type::Map | Type::Stylesheet => {
+                    offer.snippet(format!("{}:\n  $0", field.name))
+                }
+                _ => offer,
+            }
+        });
+        let has_arrow = body.children_with_tokens().any(|it| it.kind() == SyntaxKind::Arrow);
+        let takes_branches = scope == Scope::Node(NodeKind::Parallel) && !has_arrow;
+        takes_branches.then(|| Offer::key("branch")).into_iter().chain(offers).collect()
+    }
+
+    pub(super) fn in_block(&self, block: &ast::Field) -> Offers<'a> {
+        let entry = self.line.split_once(':').map(|(key, typed)| (key.trim(), typed.trim_start()));
+        match (fields::find(block.scope()?, block.key()?.text())?.key, block.scope()?) {
+            (Key::Params, Scope::Node(NodeKind::Subgraph)) => self.arguments(entry),
+            (Key::Params, Scope::Node(kind)) => {
+                let mut params = FAN_PARAMS.iter().filter(|(_, kinds, _)| kinds.contains(&kind));
+                let Some((key, typed)) = entry else {
+                    return self.first_word(params.map(|(name, ..)| Offer::key(name)).collect());
+                };
+                let (.., words) = params.find(|(name, ..)| *name == key)?;
+                Some((typed, Offer::values(words.iter().copied())))
+            }
+            (Key::Stylesheet, _) => match entry {
+                Some((key, typed)) => self.value(Scope::Node(NodeKind::Agent), key, typed),
+                None => self.in_stylesheet(block),
+            },
+            _ => None,
+        }
+    }
+
+    /// The inputs and vars of the node's child.
+    fn arguments(&self, entry: Option<(&str, &'a str)>) -> Offers<'a> {
+        let node = self.node()?;
+        let child = self.workspace.child(self.document, node)?;
+        let (inputs, vars) = (&child.summary().inputs, &child.summary().vars);
+        if let Some((name, typed)) = entry {
+            let input = inputs.iter().find(|input| input.name == name)?;
+            return Some((typed, Offer::values(super::values::of_input(input))));
+        }
+        let inputs = inputs.iter().map(|input| {
+            let need = if input.fields.is_set(Key::Required) { ", required" } else { "" };
+            let offer = Offer::key(&input.name).detail(format!("{}{need}", input.ty));
+            offer.doc(hover::block(input.fields.text(Key::Description).lines()))
+        });
+        let vars =
+            vars.iter().map(|var| Offer::key(&var.key).detail(format!("var, {}", var.value)));
+        let is_given =
+            |it: &Offer| node.fields.map(Key::Params).iter().any(|given| given.key == it.label);
+        self.first_word(inputs.chain(vars).filter(|offer| !is_given(offer)).collect())
+    }
+
+    fn in_stylesheet(&self, block: &ast::Field) -> Offers<'a> {
+        let width = value::indent(self.document.line_before(self.at));
+        if block.value().is_some_and(|rules| width > value::indent(rules.text())) {
+            return self.first_word(STYLE_PROPERTIES.map(Offer::key).into());
+        }
+        let agents = self.document.summary().nodes.iter().filter(|it| it.kind == NodeKind::Agent);
+        let classes = self.classes().into_iter().map(|class| format!(".{class}"));
+        let ids = agents.map(|agent| format!("#{}", agent.id));
+        let selectors = ["*".into(), "agent".into()].into_iter().chain(classes).chain(ids);
+        self.first_word(Offer::values(selectors))
+    }
+
+    fn undeclared_nodes(&self) -> Vec<Offer> {
+        let mentions = mentions::in_workflow(self.document).into_iter();
+        let (declared, used): (Vec<_>, Vec<_>) =
+            mentions.filter(|it| it.kind == Kind::Node).partition(|it| it.declares);
+        let mut seen: rustc_hash::FxHashSet<_> = declared.into_iter().map(|it| it.name).collect();
+        let missing = used.into_iter().filter(|mention| seen.insert(mention.name.clone()));
+        let offer =
+            |name: &str| Offer::new(name, CompletionItemKind::FUNCTION).text(value::word(name));
+        missing.map(|mention| offer(&mention.name)).collect()
+    }
+}
+
+fn node_snippet(kind: NodeKind) -> String {
+    let rest = match kind {
+        NodeKind::Agent => "\n  prompt:\n    $0",
+        NodeKind::Human => "\n  mode: ${2|choice,yes_no,freeform,interview|}\n  prompt:\n    $0",
+        NodeKind::Tool => "\n  timeout: ${2:30s}\n  command:\n    $0",
+        NodeKind::Subgraph => "\n  ref: $0",
+        NodeKind::Conditional => "\n  label: $0",
+        NodeKind::ManagerLoop => "\n  subgraph_ref: $2\n  max_cycles: ${3:20}",
+        NodeKind::Parallel => " -> $0",
+        NodeKind::FanIn => " <- $0",
+    };
+    format!("{kind} ${{1:Name}}{rest}")
+}

@@ -1,0 +1,109 @@
+use crate::fixture::Editor;
+
+const WORKFLOW: &str = r#"
+workflow Ship
+  start: Plan
+  exit: Done
+  inputs
+    topic: text
+      required: true
+  vars
+    region: eu
+  defaults
+    provider: anthropic
+    model: claude-sonnet-4-6
+    on_failure: Abort
+  # dip: allow DIP004
+  agent Plan
+    writes: steps
+    backend: native
+    prompt: Plan ${inputs.topic} for ${params.region}.
+  tool Build
+    fallback_target: Plan
+    command: make
+  tool Test
+    command: make test
+  tool Abort
+    command: false
+  agent Done
+    prompt: ${ctx.steps} ${ctx.tool_stdout} ${ctx.nothing}
+  edges
+    Plan -> Build
+    Build -> Test
+    Test -> Done  when ctx.outcome = success
+    Test -> Build  when ctx.tool_stdout contains flaky  loop
+    Test -> Abort  when ctx.outcome = fail
+    Abort -> Done
+"#;
+
+fn hover(place: &str) -> String {
+    let answer = Editor::new(&WORKFLOW.replacen(&place.replace('‸', ""), place, 1)).ask("hover");
+    answer["contents"]["value"].as_str().unwrap_or_default().to_owned()
+}
+
+#[test]
+fn a_field_says_what_it_takes() {
+    assert_eq!(
+        hover("back‸end"),
+        "`backend`: `native`, `claude-code` or `acp`\n\nWhat runs the agent."
+    );
+}
+
+#[test]
+fn a_keyword_says_what_it_does() {
+    assert_eq!(hover("to‸ol Build"), "`tool`\n\nRuns a shell command.");
+}
+
+#[test]
+fn a_model_has_its_prices() {
+    assert_eq!(
+        hover("claude-‸sonnet"),
+        "`claude-sonnet-4-6` from `anthropic`\n\n$3 in, $15 out per million tokens"
+    );
+}
+
+#[test]
+fn an_agent_has_its_model_and_its_cost() {
+    let text = hover("start: Pl‸an");
+    assert!(text.starts_with("agent `Plan`\n\n    Plan ${inputs.topic}"), "{text}");
+    assert!(text.contains("**Model** `claude-sonnet-4-6`, from `defaults` ($3 in"), "{text}");
+}
+
+#[test]
+fn a_node_says_where_a_failure_goes() {
+    let failure = |place| hover(place).split("**On failure** ").nth(1).unwrap().to_owned();
+    assert_eq!(failure("agent Pl‸an"), "goes to `Abort`, the workflow's `on_failure`, once");
+    assert_eq!(failure("tool Bu‸ild"), "goes to `Plan`, its fallback, once");
+    assert_eq!(
+        failure("tool Te‸st"),
+        "goes to `Build` if `ctx.tool_stdout contains flaky`, else goes to `Abort`"
+    );
+    assert_eq!(failure("tool Ab‸ort"), "stops the run");
+}
+
+#[test]
+fn a_key_names_its_writers() {
+    assert_eq!(hover("ctx.st‸eps"), "key `steps`\n\nWritten by `Plan`.");
+    assert!(
+        hover("ctx.tool_‸stdout").ends_with("printed.\n\nWritten by `Build`, `Test`, `Abort`.")
+    );
+    assert!(hover("ctx.no‸thing").ends_with("No node of this workflow is known to write it."));
+}
+
+#[test]
+fn inputs_and_vars_show_their_declarations() {
+    assert_eq!(hover("inputs.to‸pic"), "input `topic`\n\n    topic: text\n      required: true");
+    assert_eq!(hover("params.re‸gion"), "var `region`\n\n    eu");
+}
+
+#[test]
+fn a_code_is_explained() {
+    assert!(hover("DIP‸004").starts_with("### DIP004 `unreachable-node`"));
+    assert_eq!(hover("dip: al‸low"), "");
+}
+
+#[test]
+fn a_name_is_never_read_as_markdown() {
+    let answer = Editor::new("workflow W\n  conditional \"‸` ![x](y)\"\n    label: x").ask("hover");
+    assert_eq!(answer["contents"]["value"], "conditional `` ` ![x](y) ``");
+}

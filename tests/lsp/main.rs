@@ -1,0 +1,11 @@
+//! `dip lsp`, spoken to as an editor would.
+
+mod actions;
+mod client;
+mod completion;
+mod diagnostics;
+mod fixture;
+mod hover;
+mod navigation;
+mod protocol;
+mod structure;
