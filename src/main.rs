@@ -4,8 +4,8 @@ mod authoring;
 mod converting;
 mod diagnostics;
 mod load;
-mod machine;
 mod lsp;
+mod machine;
 mod output;
 
 use std::process::ExitCode;
