@@ -9,6 +9,7 @@ mod export;
 mod fans;
 mod files;
 mod import;
+mod loops;
 mod origins;
 mod stylesheet;
 mod syntax;
@@ -48,11 +49,12 @@ const KINDS: [(NodeKind, &str, &str); 8] = [
 ];
 
 /// Attributes, and the fields that they set.
-const ALIASES: [(&str, &str); 9] = [
+const ALIASES: [(&str, &str); 10] = [
     ("llm_model", "model"),
     ("llm_provider", "provider"),
     ("tool_command", "command"),
     ("default_choice", "default"),
+    ("human.default_choice", "default"),
     ("default_fidelity", "fidelity"),
     ("default_max_retry", "max_retries"),
     ("default_retry_policy", "retry_policy"),

@@ -200,6 +200,8 @@ fn edges(summary: &Summary) -> BTreeMap<String, Vec<Arrow>> {
         |(from, to): (&str, &str)| Edge { from: from.into(), to: to.into(), ..Edge::default() };
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for mut edge in summary.edges.iter().cloned().chain(summary.fan_edges().map(implied)) {
+        // A run finds its loops without the mark.
+        edge.is_loop = false;
         edge.guard = edge.guard.as_deref().filter(|it| !it.is_empty()).map(plain_condition);
         let arrow =
             Arrow { text: crate::source::edge_text(&edge), is_guarded: edge.guard.is_some() };

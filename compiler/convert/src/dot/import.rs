@@ -12,7 +12,7 @@ use dip_syntax::{NodeKind, TextRange, quoted};
 use super::origins::{Origin, Origins};
 use super::syntax::{self, Attribute, Attributes, Graph};
 use super::{EXIT_SHAPE, KINDS, Remark, START_SHAPE};
-use super::{condition, fans, field_name, is_drawing, kind_of_shape, stylesheet};
+use super::{condition, fans, field_name, is_drawing, kind_of_shape, loops, stylesheet};
 
 #[derive(Debug, Default)]
 pub struct Migration {
@@ -35,6 +35,9 @@ pub fn migrate(dot: &str) -> Result<Migration, Remark> {
         migration.edge(&graph, edge)?;
     }
     migration.gate_targets(&graph.attributes);
+    for edge in loops::unmarked(&migration.summary) {
+        migration.summary.edges[edge].is_loop = true;
+    }
     migration.fans()?;
     values::expand_graph_attributes(&mut migration.summary, &graph.attributes);
     migration.remarks.sort_by_key(|remark| remark.range.start());

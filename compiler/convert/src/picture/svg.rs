@@ -167,7 +167,9 @@ impl<'p> Arrow<'p> {
         y = first.y + down * first.row_height;
         let tip = last.y - down * last.height;
         let head = if self.is_tag { 0.0 } else { down * 14.0 };
-        for (step, item) in items.iter().enumerate().skip(1) {
+        // A row with nothing in it is crossed in one curve.
+        let stops = items.iter().enumerate().skip(1).filter(|(_, item)| item.row_height > 0.0);
+        for (step, item) in stops {
             let is_last = step + 1 == items.len();
             let (shift, short) = if is_last { (self.shifts[1], head) } else { (0.0, 0.0) };
             let (to_x, to_y) = (item.x + shift, item.y - down * item.row_height - short);

@@ -51,7 +51,7 @@ fn a_pipeline_as_tracker_reads_it() {
           A -> Join  B -> B2 -> Join -> Judge
           Judge -> Ask [condition="outcome=success && context.note!=needs work"]
           Judge -> Plan [condition="outcome=fail", loop_restart=true, thread_id=x]
-          Ask -> End [label=Yes]
+          Ask -> End [label=Yes]  Ask -> Judge [label=No]
         }"#
     ));
 }
