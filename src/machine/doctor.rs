@@ -79,6 +79,7 @@ fn provider(settings: &Settings, provider: Provider) -> Check {
         Err(error) if settings.mentions(provider) => (Status::Fail, error.message),
         Err(error) => (Status::Off, error.message),
     };
+    let detail = detail.trim_start_matches(&format!("{provider} ")).to_owned();
     Check { area: "providers", name: provider.to_string(), status, detail }
 }
 

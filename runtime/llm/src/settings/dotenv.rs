@@ -17,9 +17,9 @@ pub(super) struct Entry<'a> {
     pub value: Result<&'a str, &'static str>,
 }
 
-/// UTF-8, or what a byte order mark says.
+/// UTF-8, or what a byte order mark says, with every line ending made a newline.
 pub(super) fn read(path: &Path) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Sets each variable, or removes it, and keeps every other line. The file is replaced in one

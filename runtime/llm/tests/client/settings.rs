@@ -129,6 +129,7 @@ fn a_file_reads_the_same_however_it_was_written_or_saved() {
     let utf16 = "\u{feff}OPENAI_API_KEY=sk-a#b=cdef\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     for file in [
         b"OPENAI_API_KEY=sk-a#b=cdef".as_slice(),
+        b"# mine\rOPENAI_API_KEY=sk-a#b=cdef\r",
         b"\xef\xbb\xbfOPENAI_API_KEY=sk-a#b=cdef\r\n",
         b"# caf\xe9\r\n\texport OPENAI_API_KEY = \"sk-a#b=cdef\" # mine\r\n",
         b"PEM=\"a\nb\"\nnot a setting\nOPENAI_API_KEY=old-old-old\nOPENAI_API_KEY='sk-a#b=cdef'\n",
