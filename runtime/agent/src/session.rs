@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dip_llm::{Client, ErrorClass, ToolResult};
+use dip_llm::{Client, ErrorClass, Event, ToolResult};
 
 use crate::process::CancellationToken;
 use crate::{Config, Host, Progress, Record, Schema, Spend, ToolEnd, backends, episode, text};
@@ -104,6 +104,13 @@ impl Log<'_> {
         self.host.progress(Progress::Warning(self.redact(message)));
     }
 
+    /// Passes on what an external agent says or thinks.
+    pub fn show(&self, text: &str, is_thought: bool) {
+        let delta = self.redact(text);
+        let event = if is_thought { Event::Reasoning { delta } } else { Event::Text { delta } };
+        self.host.progress(Progress::Model(event));
+    }
+
     pub fn redact(&self, text: impl Into<String>) -> String {
         self.config.secrets.redact(text)
     }
@@ -114,8 +121,9 @@ impl Log<'_> {
     }
 
     pub fn tool_ended(&self, call_id: &str, content: &str, is_error: bool) -> Record {
-        let result =
-            ToolResult { call_id: call_id.into(), content: self.redact(content), is_error };
+        // An external agent keeps its own results; ours are only for people to read.
+        let content = text::head(&self.redact(content), 8_000);
+        let result = ToolResult { call_id: call_id.into(), content, is_error };
         Record::ToolEnded(ToolEnd { result, exit_code: None })
     }
 

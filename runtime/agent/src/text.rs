@@ -2,8 +2,17 @@
 
 /// The parts that are not blank, with an empty line between them.
 pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    join(parts, "\n\n")
+}
+
+/// The parts that are not blank, each starting a line.
+pub fn lines(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    join(parts, "\n")
+}
+
+fn join(parts: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> String {
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.as_ref().trim().is_empty()).collect();
-    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("\n\n")
+    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(separator)
 }
 
 /// One line of at most `characters`.

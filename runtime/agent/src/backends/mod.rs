@@ -1,6 +1,9 @@
 //! The three ways to run an agent.
 
+mod acp;
+mod claude_code;
 mod native;
+mod program;
 
 use dip_llm::ResponseFormat;
 use dip_policy::backend::{self, Restriction};
@@ -45,8 +48,9 @@ pub(crate) fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
     if let ResponseFormat::JsonSchema(schema) = &config.format {
         Schema::new(schema)?;
     }
-    match config.backend {
-        backend::Backend::Native => Ok(&native::Native),
-        other => Err(format!("this build has no {other} backend")),
-    }
+    Ok(match config.backend {
+        backend::Backend::Native => &native::Native,
+        backend::Backend::ClaudeCode => &claude_code::ClaudeCode,
+        backend::Backend::Acp => &acp::Acp,
+    })
 }

@@ -8,10 +8,12 @@ mod tail;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use std::{fmt, io};
 
+use futures_util::future::{join, maybe_done, pending};
 use tokio::process::Child;
 pub use tokio_util::sync::CancellationToken;
 
@@ -23,7 +25,7 @@ pub use tail::{Captured, Tail};
 pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
 
 /// How long to read on after the group is dead. Only a daemon that left it keeps a pipe open.
-const DRAIN: Duration = Duration::from_millis(250);
+pub(crate) const DRAIN: Duration = Duration::from_millis(250);
 
 /// Where commands run, and with what.
 #[derive(Clone, Debug, Default)]
@@ -71,27 +73,9 @@ impl Shell {
         limits: Limits,
         cancel: &CancellationToken,
     ) -> io::Result<Output> {
-        let Process { mut child, group } = self.spawn("/bin/sh", ["-c", script], Stdio::null())?;
+        let process = self.spawn("/bin/sh", ["-c", script], Stdio::null())?;
         let (stdout, stderr) = (Tail::new(limits.output), Tail::new(limits.output));
-        let reading = futures_util::future::join(
-            stdout.fill(child.stdout.take()),
-            stderr.fill(child.stderr.take()),
-        );
-        let mut reading = std::pin::pin!(futures_util::future::maybe_done(reading));
-        let ending = async {
-            tokio::select! {
-                biased;
-                status = child.wait() => status.map(Exit::from),
-                () = cancel.cancelled() => Ok(Exit::Cancelled),
-                () = tokio::time::sleep(limits.timeout) => Ok(Exit::TimedOut),
-            }
-        };
-        let exit = tokio::select! {
-            exit = ending => exit?,
-            never = async { reading.as_mut().await; std::future::pending().await } => never,
-        };
-        drop(group);
-        let _ = tokio::time::timeout(DRAIN, reading).await;
+        let exit = process.follow([&stdout, &stderr], Some(limits.timeout), cancel).await?;
         Ok(Output { exit, stdout: stdout.captured(), stderr: stderr.captured() })
     }
 
@@ -123,6 +107,30 @@ impl Shell {
             None => command.spawn(),
         }?;
         Ok(Process { child, group })
+    }
+}
+
+impl Process {
+    /// Reads both streams until the program ends or is stopped, then kills its group.
+    pub async fn follow(
+        self,
+        [stdout, stderr]: [&Tail; 2],
+        timeout: Option<Duration>,
+        cancel: &CancellationToken,
+    ) -> io::Result<Exit> {
+        let Self { mut child, group } = self;
+        let reading = join(stdout.fill(child.stdout.take()), stderr.fill(child.stderr.take()));
+        let mut reading = pin!(maybe_done(reading));
+        let exit = tokio::select! {
+            biased;
+            status = child.wait() => Exit::from(status?),
+            () = cancel.cancelled() => Exit::Cancelled,
+            () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => Exit::TimedOut,
+            never = async { reading.as_mut().await; pending().await } => never,
+        };
+        drop(group);
+        let _ = tokio::time::timeout(DRAIN, reading).await;
+        Ok(exit)
     }
 }
 

@@ -15,8 +15,9 @@ use std::time::Duration;
 use dip_llm::{ToolCall, ToolDefinition};
 
 pub use self::catalog::{Action, Bash, FileAction, Task, Tool};
+pub use self::document::Document;
 use self::jail::Cell;
-pub use self::workspace::Workspace;
+pub use self::workspace::{Place, Workspace};
 use crate::process::{CancellationToken, Exit, Limits, Shell};
 use crate::{Config, text};
 
@@ -126,10 +127,10 @@ impl<'a> Toolbox<'a> {
         self.forget();
         let output = self.shell.run(script, Limits::timeout(timeout), cancel).await;
         let output = output.map_err(|error| format!("The command could not start: {error}"))?;
-        let label = if output.stderr.text.is_empty() { "" } else { "\n[stderr]\n" };
-        let both = [output.stdout.text.trim_end(), label, output.stderr.text.trim_end()].concat();
+        let (stdout, stderr) = (output.stdout.text.trim_end(), output.stderr.text.trim_end());
+        let stderr = if stderr.is_empty() { String::new() } else { format!("[stderr]\n{stderr}") };
         // Redacted before it is cut, so that no half of a secret is left.
-        let both = self.config.secrets.redact(both.trim_start_matches('\n'));
+        let both = self.config.secrets.redact(text::lines([stdout, &stderr]));
         let shown = text::tail(&both, bytes, output.stdout.dropped + output.stderr.dropped);
         let ending = match output.exit {
             Exit::Code(0) if shown.is_empty() => "[no output]".into(),
@@ -137,7 +138,7 @@ impl<'a> Toolbox<'a> {
             Exit::TimedOut => format!("[timed out after {timeout:?}]"),
             exit => format!("[{exit}]"),
         };
-        Ok((output.exit, format!("{shown}\n{ending}").trim_matches('\n').into()))
+        Ok((output.exit, text::lines([shown, ending])))
     }
 }
 

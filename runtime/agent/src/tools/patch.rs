@@ -143,6 +143,13 @@ impl Draft<'_> {
 
     /// Deletes last, so that a failure on the way loses nothing.
     fn save(self) -> Result<(), String> {
+        // A path sorts just before those under it.
+        let places: Vec<&Place> = self.files.keys().collect();
+        if let Some([file, _]) =
+            places.array_windows().find(|[a, b]| b.path().starts_with(a.path()))
+        {
+            return Err(format!("The patch needs {file} to be both a file and a directory."));
+        }
         for (place, content) in &self.files {
             if let Some(Content { bytes, moved_from }) = content {
                 self.workspace.write(place, bytes, moved_from.as_ref())?;

@@ -123,7 +123,10 @@ impl Workspace {
             let (parent, name) = self.parent(place, false)?;
             io::Result::Ok(unlinkat(parent, name, AtFlags::empty())?)
         };
-        remove().map_err(|error| format!("Cannot delete {place}: {error}"))
+        match remove() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result.map_err(|error| format!("Cannot delete {place}: {error}")),
+        }
     }
 
     /// Opens a directory under the root.

@@ -1,1 +1,10 @@
+mod acp;
+mod bench;
+mod claude_code;
+mod jail;
+mod limits;
+mod outcomes;
 mod process;
+mod resume;
+mod tools;
+mod turns;

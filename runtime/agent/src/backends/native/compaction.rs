@@ -33,7 +33,7 @@ pub fn summary(call: &ToolCall, end: &ToolEnd) -> ToolResult {
         }
         _ => format!("{} characters", content.chars().count()),
     };
-    let content = format!("[An old {} result: {facts}. Run the tool again to see it.]", call.name);
+    let content = format!("[An old {} result: {facts}. The tool can be run again.]", call.name);
     ToolResult { call_id: call_id.clone(), content, is_error: false }
 }
 
