@@ -30,7 +30,9 @@ pub(crate) fn http_client(base: &Url) -> Result<reqwest::Client, Failure> {
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         builder = builder.no_proxy();
     }
-    builder.build().map_err(|error| Failure::fatal(format!("cannot set up HTTPS: {}", causes(error))))
+    builder
+        .build()
+        .map_err(|error| Failure::fatal(format!("cannot set up HTTPS: {}", causes(error))))
 }
 
 pub(crate) async fn exchange(
