@@ -7,6 +7,7 @@
 //! appears in no public signature. A [`Diagnostic`] holds all that is needed to show it. Graph
 //! analyses see no prompt and no position, so rewording a prompt reruns none of them.
 
+pub mod analysis;
 mod compiler;
 mod db;
 mod diagnostic;

@@ -16,6 +16,10 @@ pub use price::{Prices, Usage};
 /// under it is accepted.
 pub const OPEN_PROVIDER: &str = "openai-compat";
 
+/// What an agent uses when nothing names a provider or a model.
+pub const DEFAULT_PROVIDER: &str = "anthropic";
+pub const DEFAULT_MODEL: &str = "claude-sonnet-4-6";
+
 /// The context window assumed for a model whose own is not known.
 pub const DEFAULT_CONTEXT_WINDOW: u64 = 200_000;
 
