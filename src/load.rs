@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
-use dip_check::{Compiled, Compiler, Disk, Document, Rejected, Source, read_limited};
+use dip_check::{Compiled, Compiler, Disk, Document, Files, Rejected, Source, read_limited};
 use dip_convert::bundle::Bundle;
 use dip_convert::dot::Translating;
 
@@ -50,19 +50,31 @@ pub fn open(path: &Path) -> anyhow::Result<Opened> {
         return Ok(Opened::in_bundle(&bundle(path)?, path));
     }
     let mut compiler = Compiler::new(Translating(Disk::default()));
-    let is_pipe = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
-    let (entry, bytes) = match path.to_str() {
+    if !is_stream(path) {
+        let entry = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some());
+        return Ok(Opened { compiler, entry: entry.unwrap_or(path).into(), is_stream: false });
+    }
+    let Source { path: entry, text, .. } = source(path)?;
+    compiler.set_buffer(&entry, text);
+    Ok(Opened { compiler, entry, is_stream: true })
+}
+
+/// The text of a file, a pipe or `-`, and how it was saved.
+pub fn source(path: &Path) -> anyhow::Result<Source> {
+    let (name, bytes) = match path.to_str() {
         Some("-") => (Path::new(STDIN), read_limited(io::stdin())),
-        _ if is_pipe => (path, fs::File::open(path).map_err(Into::into).and_then(read_limited)),
-        _ => {
-            let entry = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some());
-            return Ok(Opened { compiler, entry: entry.unwrap_or(path).into(), is_stream: false });
+        _ if is_stream(path) => {
+            (path, fs::File::open(path).map_err(Into::into).and_then(read_limited))
         }
+        _ => (path, Disk::default().read(path)),
     };
-    let source = bytes.and_then(|bytes| Source::decode(entry, &bytes));
-    compiler
-        .set_buffer(entry, source.map_err(|error| anyhow!("`{}` {error}", entry.display()))?.text);
-    Ok(Opened { compiler, entry: entry.into(), is_stream: true })
+    let source = bytes.and_then(|bytes| Source::decode(name, &bytes));
+    source.map_err(|error| anyhow!("`{}` {error}", name.display()))
+}
+
+/// `-` or a pipe, which can be read only once and cannot be written back.
+pub fn is_stream(path: &Path) -> bool {
+    path == Path::new("-") || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
 pub fn is_bundle(path: &Path) -> bool {

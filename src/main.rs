@@ -1,5 +1,6 @@
 //! The `dip` command line: flags in, rendering out, no logic of its own.
 
+mod analysis;
 mod authoring;
 mod converting;
 mod diagnostics;
@@ -7,6 +8,7 @@ mod load;
 mod lsp;
 mod machine;
 mod output;
+mod writing;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,10 @@ enum Command {
     #[command(flatten)]
     Authoring(authoring::Command),
     #[command(flatten)]
+    Writing(writing::Command),
+    #[command(flatten)]
+    Analysis(analysis::Command),
+    #[command(flatten)]
     Machine(machine::Command),
     #[command(flatten)]
     Converting(converting::Command),
@@ -46,6 +52,8 @@ fn main() -> ExitCode {
 fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Authoring(command) => command.run(format),
+        Command::Writing(command) => command.run(format),
+        Command::Analysis(command) => command.run(format),
         Command::Machine(command) => command.run(format),
         Command::Converting(command) => command.run(format),
         Command::Lsp(server) => server.run(),

@@ -14,8 +14,6 @@ use crate::output::Format;
 pub enum Command {
     /// Store provider keys in a file that only you can read
     Setup(setup::Args),
-    /// Check this machine: keys, programs, git and the jail
-    Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -24,7 +22,6 @@ impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
         match self {
             Self::Setup(args) => setup::run(args, format),
-            Self::Doctor(args) => doctor::run(args, format),
             Self::Completions { shell } => {
                 // The generator panics if a write fails, as it does under `| head`.
                 let mut script = Vec::new();

@@ -9,6 +9,7 @@ mod reader;
 mod spans;
 mod values;
 
+pub(crate) use self::order::sort_entries;
 pub use self::reader::{Reading, read};
 pub use self::spans::{
     BodySpans, EdgeSpans, EntrySpans, FieldSpans, GuardSpans, NodeSpans, RuleSpans, Spans,

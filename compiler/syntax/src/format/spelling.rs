@@ -4,7 +4,7 @@ use rowan::{TextRange, TextSize};
 
 use crate::ast::{self, AstNode};
 use crate::fields::{self, Field, Key, Scope, Type};
-use crate::summary::{Entry, Reading, StyleRule, Value};
+use crate::summary::{Entry, Reading, StyleRule, Value, sort_entries};
 use crate::value::{self, Stop, Text};
 use crate::{SyntaxKind as Kind, SyntaxToken};
 
@@ -139,7 +139,7 @@ fn duration(nanoseconds: i64) -> Option<String> {
 }
 
 fn map(mut entries: Vec<Entry>) -> Option<String> {
-    entries.sort_by(|a, b| a.key.cmp(&b.key));
+    sort_entries(&mut entries);
     let line = |Entry { key, value }: &Entry| {
         let fits = !key.contains(['=', '#', '\n']) && !value.contains('\n');
         fits.then(|| format!("{key}: {}", string(value).unwrap_or_else(|| value::quote(value))))
@@ -150,7 +150,7 @@ fn map(mut entries: Vec<Entry>) -> Option<String> {
 /// Rules keep their order, which decides between two of equal specificity.
 fn stylesheet(rules: Vec<StyleRule>) -> String {
     let rule = |StyleRule { selector, mut properties }| {
-        properties.sort_by(|a, b| a.key.cmp(&b.key));
+        sort_entries(&mut properties);
         let property = |Entry { key, value }| format!("\n  {key}: {value}").trim_end().to_owned();
         format!("{selector}{}", properties.into_iter().map(property).collect::<String>())
     };

@@ -1,5 +1,7 @@
 //! Forgets the orders that mean nothing, so that two summaries can be compared.
 
+use rustc_hash::FxHashSet;
+
 use super::{Entry, Fields, Summary, Value};
 
 impl Summary {
@@ -9,7 +11,7 @@ impl Summary {
         let nodes = self.nodes.iter_mut();
         let bodies = nodes.flat_map(|node| node.branches.iter_mut().chain([&mut node.fields]));
         inputs.chain(bodies).chain([&mut self.header, &mut self.defaults]).for_each(sort_fields);
-        sort_entries(&mut self.vars);
+        self.vars.sort_by(|a, b| a.key.cmp(&b.key));
         self.stylesheet.iter_mut().for_each(|rule| sort_entries(&mut rule.properties));
         self
     }
@@ -24,6 +26,10 @@ fn sort_fields(fields: &mut Fields) {
     }
 }
 
-fn sort_entries(entries: &mut [Entry]) {
-    entries.sort_by(|a, b| a.key.cmp(&b.key));
+/// `llm_model` is another name for `model`, and the later of the two wins, so such a pair is left alone.
+pub(crate) fn sort_entries(entries: &mut [Entry]) {
+    let keys: FxHashSet<_> = entries.iter().map(|it| it.key.trim_start_matches("llm_")).collect();
+    if keys.len() == entries.len() {
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+    }
 }

@@ -1,6 +1,5 @@
 mod any_text;
 mod formatting;
-mod generated;
 mod issues;
 mod reading;
 

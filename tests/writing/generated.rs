@@ -1,6 +1,11 @@
 //! What holds for the formatting of every valid workflow, however untidy.
 
+use std::path::Path;
+
+use dip_check::{Compiler, Sources};
+use dip_ir::Workflow;
 use dip_syntax::fields::{self, Field, Key, Scope, Type};
+use dip_syntax::summary::Summary;
 use dip_syntax::{NodeKind, format, migrate};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -16,19 +21,28 @@ proptest! {
     })]
 
     #[test]
-    fn formatting_keeps_the_workflow_and_its_comments_and_settles(text in untidy_workflow()) {
-        let before = super::read(&text);
-        prop_assume!(!before.has_errors());
+    fn formatting_keeps_the_ir_and_its_comments_and_settles(text in untidy_workflow()) {
+        let before = meaning(&text);
+        prop_assume!(before.is_some());
         let formatted = format(&text).unwrap();
-        prop_assert_eq!(super::read(&formatted).summary.sorted(), before.summary.sorted());
+        prop_assert_eq!(meaning(&formatted), before);
         prop_assert_eq!(comments(&formatted), comments(&text));
         prop_assert_eq!(format(&formatted), Ok(formatted));
 
         let migrated = migrate(&text).unwrap();
-        prop_assert_eq!(super::read(&migrated).summary.version, 2);
+        prop_assert_eq!(meaning(&migrated).unwrap().0.version, 2);
         prop_assert_eq!(comments(&migrated), comments(&text));
         prop_assert_eq!(migrate(&migrated), Ok(migrated));
     }
+}
+
+/// The workflow as written and its IR, which drops what is not valid. `None` for a syntax error.
+fn meaning(text: &str) -> Option<(Summary, Workflow)> {
+    let compiler = Compiler::new(Sources::of(&[("a.dip", text)]));
+    let document = compiler.document(Path::new("a.dip")).unwrap();
+    let workflow = Workflow::clone(document.workflow()?);
+    let is_broken = document.issues.iter().any(|issue| issue.is_error());
+    (!is_broken).then(|| (document.summary.clone().sorted(), workflow))
 }
 
 fn comments(text: &str) -> Vec<&str> {
@@ -65,9 +79,11 @@ fn value(field: &'static Field) -> &'static [&'static str] {
             &["b: c", "\nz: 'x y'\na: \"\\\\\"", "\nz: 1 # no\n# k: v\n  a:", "\na=1"]
         }
         (_, Type::Pairs) => &["b=2,a='x'", "\nb: 1\na=: 2", "\nb=1,\na=2"],
-        (_, Type::Stylesheet) => {
-            &["\n#A\n   z: 1\n   a:\n.c\n  # why\n*", "\n.b\n k: 1\n.a\n k: 2"]
-        }
+        (_, Type::Stylesheet) => &[
+            "\n#A\n   z: 1\n   a:\n.c\n  # why\n*",
+            "\n.b\n k: 1\n.a\n k: 2",
+            "\n*\n model: a\n llm_model: b",
+        ],
         _ => TEXTS,
     }
 }
@@ -138,7 +154,10 @@ fn untidy_workflow() -> impl Strategy<Value = String> {
     (opening, vec(item(), 1..7), vec(litter(), 30), layout).prop_map(
         |(opening, items, litter, (indent, line_end))| {
             let mut text = opening.to_owned();
-            let lines = under(0, "workflow W".into(), items.concat());
+            let ends = [(1, "agent A"), (2, "class: b, a"), (1, "start: A"), (1, "exit: A")];
+            let ends = ends.map(|(depth, line)| (depth, line.to_owned()));
+            let lines =
+                under(0, "workflow W".into(), items.concat().into_iter().chain(ends).collect());
             for (number, ((depth, line), (beside, below))) in
                 lines.iter().zip(litter.iter().cycle()).enumerate()
             {

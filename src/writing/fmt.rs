@@ -1,0 +1,112 @@
+//! `dip fmt`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{anyhow, ensure};
+use clap::Args;
+use dip_check::{Compiler, Disk, Source};
+use dip_syntax::Issue;
+use serde_json::json;
+
+use crate::load;
+use crate::output::{self, Usage, plain, print_json};
+
+#[derive(Args)]
+pub struct Fmt {
+    /// Files, directories or `-` [default: the current directory]
+    paths: Vec<PathBuf>,
+    /// Rewrite the files, instead of printing one
+    #[arg(long, short, conflicts_with_all = ["check", "diff"])]
+    write: bool,
+    /// Name the files that would change, and exit with 1 if there are any
+    #[arg(long)]
+    check: bool,
+    /// Print what would change, and exit with 1 if anything would
+    #[arg(long)]
+    diff: bool,
+    /// Also raise the files to `dip 2`
+    #[arg(long)]
+    migrate: bool,
+}
+
+impl Fmt {
+    pub fn run(self, is_json: bool) -> anyhow::Result<ExitCode> {
+        let paths = load::workflows(&self.paths)?;
+        ensure!(!paths.is_empty(), "found no .dip file");
+        let prints = !(self.write || self.check || self.diff);
+        let misuse = match () {
+            () if is_json && (prints || self.diff) => {
+                Some("--format json needs --check or --write")
+            }
+            () if prints && paths.len() > 1 => {
+                Some("for several files, give --write, --check or --diff")
+            }
+            () if self.write && paths.iter().any(|path| load::is_stream(path)) => {
+                Some("--write needs files; without it, the text goes to stdout")
+            }
+            () => None,
+        };
+        misuse.map_or(Ok(()), |why| Err(Usage(why.into())))?;
+
+        let (mut has_failed, mut report) = (false, Vec::new());
+        for path in &paths {
+            match self.one(path, is_json) {
+                Ok(has_changed) => {
+                    has_failed |= has_changed && (self.check || self.diff);
+                    report.push(json!({ "file": path.to_string_lossy(), "changed": has_changed }));
+                }
+                Err(error) => {
+                    has_failed = true;
+                    report.push(
+                        json!({ "file": path.to_string_lossy(), "error": format!("{error:#}") }),
+                    );
+                    output::report(&error);
+                }
+            }
+        }
+        if is_json {
+            print_json(&report)?;
+        }
+        Ok(ExitCode::from(u8::from(has_failed)))
+    }
+
+    /// True if the file was not in the canonical layout.
+    fn one(&self, path: &Path, is_json: bool) -> anyhow::Result<bool> {
+        let source = load::source(path)?;
+        let rewrite = if self.migrate { dip_syntax::migrate } else { dip_syntax::format };
+        let formatted = rewrite(&source.text).or_else(|issues| refuse(&source, &issues))?;
+        let has_changed = formatted != source.text;
+        let tell = |what: &str| match has_changed && !is_json {
+            true => writeln!(io::stderr(), "{}: {what}", plain(&source.path.to_string_lossy())),
+            false => Ok(()),
+        };
+        if self.diff {
+            output::print_diff(&source.path, &source.text, &formatted)?;
+        } else if self.check {
+            tell("not canonically formatted")?;
+        } else if self.write && has_changed {
+            load::overwrite(path, &source.encoding.encode(&formatted))?;
+            tell("formatted")?;
+        } else if !self.write && io::stdout().is_terminal() {
+            io::stdout().write_all(plain(&formatted).as_bytes())?;
+        } else if !self.write {
+            io::stdout().write_all(&source.encoding.encode(&formatted))?;
+        }
+        Ok(has_changed)
+    }
+}
+
+/// Shows the errors as `dip lint` would.
+fn refuse<T>(source: &Source, issues: &[Issue]) -> anyhow::Result<T> {
+    let mut compiler = Compiler::new(Disk::default());
+    compiler.set_buffer(&source.path, source.text.clone());
+    if compiler.document(&source.path)?.issues.iter().any(Issue::is_error) {
+        let diagnostics = compiler.lint(&source.path);
+        return load::refuse(&source.path, &dip_check::Rejected { diagnostics });
+    }
+    let reasons = issues.iter().flat_map(|issue| [Some(&issue.message), issue.help.as_ref()]);
+    let reasons: Vec<_> = reasons.flatten().map(String::as_str).collect();
+    Err(anyhow!("`{}` is left as it is: {}", source.path.display(), reasons.join(". ")))
+}

@@ -1,0 +1,43 @@
+//! The commands that help to write a workflow.
+
+mod fmt;
+mod inputs;
+mod new;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::output::Format;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give workflows the canonical layout
+    Fmt(fmt::Fmt),
+    /// Start a workflow from a template, or list the templates
+    New(new::New),
+    /// List the inputs that a workflow takes
+    Inputs {
+        /// A file, or `-`
+        path: PathBuf,
+    },
+    /// Print the language reference, as Markdown
+    Spec,
+}
+
+impl Command {
+    pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Fmt(fmt) => return fmt.run(Format::is_json(format)?),
+            Self::New(new) => new.run(Format::is_json(format)?)?,
+            Self::Inputs { path } => inputs::run(&path, Format::is_json(format)?)?,
+            Self::Spec => {
+                Format::among(format, &[Format::Text])?;
+                io::stdout().write_all(include_bytes!("../../docs/language.md"))?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
