@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use dip_check::{Compiled, Compiler, Disk, Document, Files, Rejected, Source, read_limited};
 use dip_convert::bundle::Bundle;
-use dip_convert::dot::Translating;
+use dip_convert::dot::{self, Translating};
 
 use crate::diagnostics;
+use crate::output::Usage;
 
 /// What messages call the workflow that `-` names.
 pub const STDIN: &str = "<stdin>";
@@ -75,6 +76,16 @@ pub fn source(path: &Path) -> anyhow::Result<Source> {
 /// `-` or a pipe, which can be read only once and cannot be written back.
 pub fn is_stream(path: &Path) -> bool {
     path == Path::new("-") || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
+/// For the commands that rewrite a workflow, which cannot write the other forms back.
+pub fn ensure_editable(path: &Path) -> Result<(), Usage> {
+    let remedy = match () {
+        () if is_bundle(path) => "unpack",
+        () if dot::is_dot(path) => "migrate",
+        () => return Ok(()),
+    };
+    Err(Usage(format!("`{}` is not a .dip file; `dip {remedy}` makes one of it", path.display())))
 }
 
 pub fn is_bundle(path: &Path) -> bool {

@@ -65,6 +65,9 @@ impl Lint {
         if prints_text && format != Format::Text {
             Err(Usage("the fixed text goes to stdout, so --format must be text".into()))?;
         }
+        if fixes.is_some() {
+            self.scope.paths.iter().try_for_each(|path| load::ensure_editable(path))?;
+        }
         let files = self.scope.lint_all(fixes)?;
 
         let mut applied = 0;

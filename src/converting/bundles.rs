@@ -16,6 +16,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::diagnostics::count;
 use crate::load;
 use crate::output::{self, print_json};
+use crate::writing::inputs;
 
 /// These commands' codes are part of the bundle format, so 2 is not a usage error here.
 pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
@@ -169,6 +170,11 @@ impl Inspect {
                 "format_version": format_version,
                 "identity": manifest.identity(),
             });
+            if let Some(bundle) = &bundle {
+                let opened = load::Opened::in_bundle(bundle, &self.bundle);
+                json["inputs"] =
+                    opened.document()?.summary.inputs.iter().map(inputs::to_json).collect();
+            }
             json["status"] = json!({
                 "valid": true,
                 "verify_skipped": self.no_verify,

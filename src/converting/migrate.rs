@@ -1,14 +1,12 @@
 //! `dip migrate` and `validate-migration`.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::anyhow;
 use clap::Args;
-use dip_check::{Rejected, Source, read_limited};
+use dip_check::Rejected;
 use dip_convert::{dot, inline, parity};
 
 use super::export::print;
@@ -29,14 +27,9 @@ impl Migrate {
         if self.output.as_deref().is_some_and(dot::is_dot) {
             Err(Usage("the output is a .dip file, and would be read as DOT by that name".into()))?;
         }
-        let (name, bytes) = match self.path.to_str() {
-            Some("-") => (Path::new(load::STDIN), read_limited(io::stdin())),
-            _ => (&*self.path, File::open(&self.path).map_err(Into::into).and_then(read_limited)),
-        };
-        let source = bytes.and_then(|bytes| Source::decode(name, &bytes));
-        let source = Arc::new(source.map_err(|error| anyhow!("`{}` {error}", name.display()))?);
+        let source = Arc::new(load::source(&self.path)?);
         let translation = dot::translate(&source)
-            .or_else(|error| load::refuse(name, &Rejected { diagnostics: vec![*error] }))?;
+            .or_else(|error| load::refuse(&source.path, &Rejected { diagnostics: vec![*error] }))?;
 
         diagnostics::eprint(&translation.warnings)?;
         let drawing = Vec::from_iter(translation.migration.drawing).join(", ");

@@ -74,6 +74,7 @@ impl Fmt {
 
     /// True if the file was not in the canonical layout.
     fn one(&self, path: &Path, is_json: bool) -> anyhow::Result<bool> {
+        load::ensure_editable(path)?;
         let source = load::source(path)?;
         let rewrite = if self.migrate { dip_syntax::migrate } else { dip_syntax::format };
         let formatted = rewrite(&source.text).or_else(|issues| refuse(&source, &issues))?;

@@ -36,7 +36,7 @@ pub fn run(path: &Path, is_json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn to_json(input: &Input) -> Map<String, Value> {
+pub fn to_json(input: &Input) -> Map<String, Value> {
     let always = [
         ("name", input.name.as_str().into()),
         ("type", input.ty.as_str().into()),

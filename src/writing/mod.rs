@@ -1,7 +1,7 @@
 //! The commands that help to write a workflow.
 
 mod fmt;
-mod inputs;
+pub mod inputs;
 mod new;
 
 use std::io::{self, Write};
