@@ -6,9 +6,6 @@ use crate::process::Environment;
 
 const MARK: &str = "[redacted]";
 
-/// A shorter value under a name like `USE_TOKEN` is a switch, and hiding it would garble output.
-const SHORTEST_CREDENTIAL: usize = 8;
-
 /// Values to hide, longest first, so that one that contains another is hidden whole.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
@@ -20,7 +17,7 @@ impl Secrets {
             .iter()
             .filter(|(name, _)| dip_policy::looks_secret(&name.to_string_lossy()));
         let values = named.filter_map(|(_, value)| value.to_str());
-        Self::default().with(values.filter(|value| value.len() >= SHORTEST_CREDENTIAL))
+        Self::default().with(values.filter(|value| !is_placeholder(value)))
     }
 
     pub fn with(mut self, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
@@ -35,6 +32,16 @@ impl Secrets {
             if text.contains(secret) { text.replace(secret, MARK) } else { text }
         })
     }
+
+    /// Whether `new` looks like `old` written back as it was shown, with marks for its secrets.
+    pub(crate) fn would_be_lost(&self, old: &str, new: &str) -> bool {
+        new.contains(MARK) && self.0.iter().any(|secret| old.contains(secret))
+    }
+}
+
+/// A switch or a plain word, as in `POSTGRES_PASSWORD=postgres`. Hiding it would garble any text.
+fn is_placeholder(value: &str) -> bool {
+    value.len() < if value.chars().all(char::is_alphabetic) { 12 } else { 8 }
 }
 
 impl fmt::Debug for Secrets {

@@ -73,6 +73,10 @@ impl Shell {
         limits: Limits,
         cancel: &CancellationToken,
     ) -> io::Result<Output> {
+        if cancel.is_cancelled() {
+            let [stdout, stderr] = Default::default();
+            return Ok(Output { exit: Exit::Cancelled, stdout, stderr });
+        }
         let process = self.spawn("/bin/sh", ["-c", script], Stdio::null())?;
         let (stdout, stderr) = (Tail::new(limits.output), Tail::new(limits.output));
         let exit = process.follow([&stdout, &stderr], Some(limits.timeout), cancel).await?;

@@ -2,6 +2,7 @@
 
 use super::Workspace;
 use super::document::Document;
+use crate::Secrets;
 
 pub fn read(
     workspace: &Workspace,
@@ -28,15 +29,27 @@ pub fn read(
     Ok(format!("[lines {first}-{last} of {total}]\n{}", lines[first - 1..last].concat()))
 }
 
-pub fn write(workspace: &Workspace, path: &str, content: &str) -> Result<String, String> {
-    workspace.write(&workspace.for_writing(path)?, content.as_bytes(), None)?;
+pub fn write(
+    workspace: &Workspace,
+    path: &str,
+    content: &str,
+    secrets: &Secrets,
+) -> Result<String, String> {
+    let place = workspace.for_writing(path)?;
+    let old = workspace.read(&place).ok().flatten().unwrap_or_default();
+    if secrets.would_be_lost(&Document::decode(&old).text, content) {
+        return Err(format!(
+            "{path} holds a secret that you were not shown. Change only the lines that you mean to."
+        ));
+    }
+    workspace.write(&place, content.as_bytes(), None)?;
     Ok(format!("Wrote {} bytes to {path}.", content.len()))
 }
 
 pub fn edit(workspace: &Workspace, path: &str, old: &str, new: &str) -> Result<String, String> {
     let place = workspace.for_writing(path)?;
     let bytes = match workspace.read(&place)? {
-        None if old.is_empty() => return write(workspace, path, new),
+        None if old.is_empty() => return write(workspace, path, new, &Secrets::default()),
         None => return Err(missing(path)),
         Some(_) if old.is_empty() => {
             return Err(format!("{path} exists, so `old_string` must say what to replace."));

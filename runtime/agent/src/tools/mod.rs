@@ -19,7 +19,7 @@ pub use self::document::Document;
 use self::jail::Cell;
 pub use self::workspace::{Place, Workspace};
 use crate::process::{CancellationToken, Exit, Limits, Shell};
-use crate::{Config, text};
+use crate::{Config, Secrets, text};
 
 const LONGEST_COMMAND: Duration = Duration::from_secs(600);
 
@@ -95,8 +95,8 @@ impl<'a> Toolbox<'a> {
         if key.is_none() {
             self.forget();
         }
-        let workspace = Arc::clone(&self.workspace);
-        let work = tokio::task::spawn_blocking(move || perform(action, &workspace));
+        let (workspace, secrets) = (Arc::clone(&self.workspace), self.config.secrets.clone());
+        let work = tokio::task::spawn_blocking(move || perform(action, &workspace, &secrets));
         let content = work.await.map_err(|error| error.to_string())??;
         if let Some(key) = key.filter(|_| self.config.settings.cache_tools) {
             self.cache.insert(key, content.clone());
@@ -142,10 +142,10 @@ impl<'a> Toolbox<'a> {
     }
 }
 
-fn perform(action: FileAction, workspace: &Workspace) -> Result<String, String> {
+fn perform(action: FileAction, workspace: &Workspace, secrets: &Secrets) -> Result<String, String> {
     match action {
         FileAction::Read { path, offset, limit } => files::read(workspace, &path, offset, limit),
-        FileAction::Write { path, content } => files::write(workspace, &path, &content),
+        FileAction::Write { path, content } => files::write(workspace, &path, &content, secrets),
         FileAction::Edit { path, old_string, new_string } => {
             files::edit(workspace, &path, &old_string, &new_string)
         }

@@ -124,7 +124,7 @@ fn without_landlock_a_jail_refuses_or_degrades_as_told() {
             jailed(&["out/**"]).with(|config| config.jail.as_mut().unwrap().may_degrade = true);
         let run = bench.run([bash("touch by-command"), write("by-tool", ""), done()]);
         assert!(bench.path("by-command").exists() && !bench.path("by-tool").exists());
-        assert_eq!((&run.records[0], run.warnings().len()), (&Record::JailDegraded, 1));
+        assert_eq!(run.records[0], Record::JailDegraded);
     };
     std::thread::spawn(test).join().unwrap();
 }

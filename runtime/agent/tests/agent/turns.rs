@@ -246,6 +246,19 @@ fn secrets_reach_neither_the_model_nor_the_records() {
 }
 
 #[test]
+fn hiding_secrets_damages_no_file() {
+    let bench = Bench::new()
+        .env("MY_API_KEY", "sk-live-0123456789")
+        .env("POSTGRES_PASSWORD", "postgres")
+        .file("config", "postgres sk-live-0123456789")
+        .with(|config| config.secrets = Secrets::of(&config.shell.environment));
+    let shown = bench.call("read", json!({"path": "config"})).unwrap();
+    assert_eq!(shown, "postgres [redacted]");
+    assert!(bench.call("write", json!({"path": "config", "content": shown})).is_err());
+    assert_eq!(bench.read("config"), "postgres sk-live-0123456789");
+}
+
+#[test]
 fn a_status_report_is_progress() {
     let run = Bench::new().run([Turn::call("report_status", json!({"status": "Reading"})), done()]);
     assert!(run.progress.contains(&Progress::Status("Reading".into())));

@@ -36,7 +36,7 @@ type Connection = ConnectionTo<acp::Agent>;
 
 /// What the agent sends of its own accord.
 enum Incoming {
-    Update(SessionUpdate),
+    Update(Box<SessionUpdate>),
     Request(Box<AgentRequest>, Responder),
 }
 
@@ -68,7 +68,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
                 to_queue
-                    .send(Incoming::Update(notification.update))
+                    .send(Incoming::Update(notification.update.into()))
                     .map_err(acp::Error::into_internal_error)
             },
             acp::on_receive_notification!(),
@@ -93,7 +93,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
             tokio::select! {
                 biased;
                 Some(incoming) = queue.recv() => match incoming {
-                    Incoming::Update(update) => updates.take(update).await,
+                    Incoming::Update(update) => updates.take(*update).await,
                     Incoming::Request(request, responder) => services.serve(*request, responder)?,
                 },
                 reason = &mut stopped => return reason,

@@ -11,7 +11,7 @@ mod step;
 mod transcript;
 mod verify;
 
-use dip_llm::{ErrorClass, Event, Reply, Request, ResponseFormat, Target, ToolCall};
+use dip_llm::{Block, ErrorClass, Event, Reply, Request, ResponseFormat, Target, ToolCall};
 use futures_util::future::BoxFuture;
 
 use self::step::Step;
@@ -57,12 +57,10 @@ struct Driver<'a> {
 impl Driver<'_> {
     async fn run(&mut self) -> Result<std::convert::Infallible, Ending> {
         let config = self.log.config;
+        if self.tools.is_degraded() {
+            self.record(Record::JailDegraded).await;
+        }
         if !self.transcript.is_open() {
-            if self.tools.is_degraded() {
-                self.log
-                    .warn("this system has no Landlock, so commands can write outside the jail");
-                self.record(Record::JailDegraded).await;
-            }
             let system = config.system(if config.no_tools { "" } else { TOOL_RULES });
             self.record(Record::Opened { system, prompt: config.opening() }).await;
         }
@@ -109,7 +107,12 @@ impl Driver<'_> {
             self.compact().await;
             answer = self.request().await?;
         }
-        let reply = answer?;
+        let mut reply = answer?;
+        for block in &mut reply.blocks {
+            if let Block::Text { text } = block {
+                *text = self.log.redact(&**text);
+            }
+        }
         let is_full = |reply: &Reply| self.fullness(reply) >= NEARLY_FULL;
         if is_full(&reply) && !self.transcript.turns.iter().any(|turn| is_full(&turn.reply)) {
             let percent = self.fullness(&reply) * 100.0;
