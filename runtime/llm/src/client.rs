@@ -147,7 +147,10 @@ impl Client {
 
     fn describe(&self, failure: Failure, target: &Target, endpoint: &Endpoint) -> Error {
         let mut error = failure.into_error(&target.to_string(), |text| self.settings.redact(text));
-        if error.class == ErrorClass::Billing || matches!(error.status, Some(401 | 403)) {
+        // Gemini refuses a key with a 400.
+        let about_key =
+            matches!(error.status, Some(401 | 403)) || error.message.contains("API key");
+        if about_key || error.class == ErrorClass::Billing {
             error.message += &match &endpoint.key_source {
                 Some((name, origin)) => format!(" (the key is {name}, from {origin})"),
                 None => format!(" (no {} was sent)", endpoint.provider.key_variables()[0]),

@@ -9,6 +9,19 @@ use crate::{Error, ErrorClass};
 /// An error page can be of any length, and ends up in journals and prompts.
 const LONGEST_MESSAGE: usize = 600;
 
+const UNPAID: &[&str] = &["billing_error", "insufficient_quota", "credit balance"];
+/// Weaker than [`UNPAID`]: Gemini says this in a 429 that passes within the minute.
+const OVER_QUOTA: &[&str] = &["quota exceeded", "exceeded your current quota", "api usage limits"];
+const TOO_FAST: &[&str] = &["rate_limit_error", "rate_limit_exceeded"];
+const TOO_LONG: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "prompt is too long",
+    "maximum context length",
+    "exceeds the maximum number of tokens",
+];
+const PASSING: &[&str] = &["overloaded", "api_error", "server_error", "timeout_error"];
+
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub class: ErrorClass,
@@ -78,30 +91,17 @@ impl Failure {
 
 fn classify(code: Option<u64>, text: &str) -> ErrorClass {
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-    let too_long = [
-        "context_length_exceeded",
-        "exceed_context_size_error",
-        "prompt is too long",
-        "maximum context length",
-        "exceeds the maximum number of tokens",
-    ];
-    let passing = ["overloaded", "api_error", "server_error", "timeout_error"];
     match code {
         Some(402) => ErrorClass::Billing,
-        _ if says(&["billing_error", "insufficient_quota", "credit balance"]) => {
-            ErrorClass::Billing
-        }
+        _ if says(UNPAID) => ErrorClass::Billing,
         Some(429) => ErrorClass::RateLimit,
-        _ if says(&["rate_limit_error", "rate_limit_exceeded"]) => ErrorClass::RateLimit,
+        _ if says(TOO_FAST) => ErrorClass::RateLimit,
         Some(413) => ErrorClass::ContextLength,
-        _ if says(&too_long) => ErrorClass::ContextLength,
+        _ if says(TOO_LONG) => ErrorClass::ContextLength,
         Some(408 | 500..=599) => ErrorClass::Transient,
-        Some(400..=499) if !says(&["quota exceeded", "exceeded your current quota"]) => {
-            ErrorClass::Fatal
-        }
-        _ if says(&passing) => ErrorClass::Transient,
-        // Gemini uses these words for a 429 that passes within the minute, so they come last.
-        _ if says(&["quota exceeded", "exceeded your current quota"]) => ErrorClass::Billing,
+        _ if says(OVER_QUOTA) => ErrorClass::Billing,
+        Some(400..=499) => ErrorClass::Fatal,
+        _ if says(PASSING) => ErrorClass::Transient,
         _ => ErrorClass::Fatal,
     }
 }

@@ -161,3 +161,10 @@ async fn the_scripted_model_refuses_malformed_conversations() {
         assert_eq!((status, model.take_refusals().len()), (Some(400), 1), "{provider}: {what}");
     }
 }
+
+#[tokio::test]
+#[should_panic = "the script has no turn to follow"]
+async fn a_request_past_the_end_of_the_script_fails_the_test() {
+    let model = ScriptedModel::start([]);
+    let _ = ask(&client(&model), &request(Provider::Anthropic)).await;
+}

@@ -45,6 +45,7 @@ async fn an_error_has_one_class_as_a_status_and_inside_a_stream() {
             Billing,
         ),
         (429, json!({"type": "insufficient_quota", "message": quota}), Billing),
+        (400, json!({"message": "You have reached your specified API usage limits."}), Billing),
         (403, json!({"code": 403, "message": "Quota exceeded for this project"}), Billing),
         (429, json!({"code": 429, "status": "RESOURCE_EXHAUSTED", "message": quota}), RateLimit),
         (429, json!({"type": "rate_limit_error"}), RateLimit),
@@ -94,6 +95,7 @@ async fn messages_name_the_cause_and_never_the_key() {
     for turn in [
         Turn::out_of_credit(),
         Turn::error(401, "authentication_error", &format!("Incorrect key: {KEY}")),
+        http(400, json!({"status": "INVALID_ARGUMENT", "message": "API key not valid."})),
         Turn::raw(200, "text/html", "<html>\n  <h1>Welcome</h1>\n</html>"),
         Turn::raw(308, "text/plain", "").header("location", "/elsewhere/v1/messages"),
         Turn::raw(503, "text/plain", ""),
