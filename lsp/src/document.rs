@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::{Node, NodeSpans, Spans, Summary};
 use dip_syntax::{SyntaxNode, SyntaxToken, TextRange, TextSize};
-use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
+use tower_lsp_server::ls_types::{Location, Position, Range, TextEdit, Uri};
 
 use crate::position::{Encoding, Lines};
 
@@ -55,6 +55,10 @@ impl Source {
 
     pub fn location(&self, range: TextRange) -> Location {
         Location::new(self.uri.clone(), self.range(range))
+    }
+
+    pub fn text_edit(&self, edit: &dip_check::Edit) -> TextEdit {
+        TextEdit::new(self.range(edit.range), edit.text.clone())
     }
 
     /// From the start of the line to `offset`.

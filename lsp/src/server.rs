@@ -69,9 +69,9 @@ impl Server {
 
     async fn ask<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Workspace) -> T + Send + 'static,
+        job: impl FnOnce(&mut Workspace) -> T + Send + 'static,
     ) -> Result<T> {
-        self.worker.ask(|workspace| job(workspace)).await.map_err(|_| Error::internal_error())
+        self.worker.ask(job).await.map_err(|_| Error::internal_error())
     }
 
     /// The answer about any file but a workflow is null.
@@ -218,15 +218,8 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.about(params.text_document, move |workspace, file| {
-            actions::actions(
-                workspace,
-                file,
-                file.span(params.range),
-                params.context.only.as_deref(),
-            )
-        })
-        .await
+        let found = self.ask(move |workspace| actions::actions(workspace, &params)).await?;
+        Ok(found.map(|actions| actions.into_iter().map(CodeActionOrCommand::from).collect()))
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {

@@ -140,6 +140,14 @@ impl Workspace {
         self.compiler.lint(path)
     }
 
+    /// What an open workflow would be after its safe fixes.
+    pub fn fixed(&mut self, path: &Path) -> Option<String> {
+        let text = self.buffers.get(path)?.text.clone();
+        let fixed = self.compiler.fix(path, false);
+        self.compiler.set_buffer(path, text);
+        Some(fixed.text)
+    }
+
     pub fn document(&self, uri: &Uri) -> Option<Document<'_>> {
         let path = path_of(uri);
         let is_workflow =

@@ -8,4 +8,5 @@ mod fixture;
 mod hover;
 mod navigation;
 mod protocol;
+mod random_edits;
 mod structure;

@@ -5,22 +5,44 @@ use std::collections::HashMap;
 use dip_check::{Diagnostic, Edit};
 use dip_syntax::{NodeKind, TextRange, quoted, value};
 use tower_lsp_server::ls_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, TextEdit, WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, WorkspaceEdit,
 };
 
 use super::diagnostics::Renderer;
+use super::formatting;
 use crate::document::{Document, Source};
 use crate::model::mentions::{self, Kind};
 use crate::workspace::Workspace;
 
 pub const KINDS: [CodeActionKind; 2] = [CodeActionKind::QUICKFIX, CodeActionKind::SOURCE_FIX_ALL];
 
-pub fn actions(
+pub fn actions(workspace: &mut Workspace, request: &CodeActionParams) -> Option<Vec<CodeAction>> {
+    let (uri, context) = (&request.text_document.uri, &request.context);
+    let is_wanted = |kind: CodeActionKind| {
+        context
+            .only
+            .as_ref()
+            .map(|only| only.iter().any(|it| kind.as_str().starts_with(it.as_str())))
+    };
+    let document = workspace.document(uri)?;
+    let mut actions = Vec::new();
+    if is_wanted(CodeActionKind::QUICKFIX).unwrap_or(true) {
+        actions = quick_fixes(workspace, &document, document.span(request.range));
+    }
+    // Fixing everything lints several times, which is too much for each move of the cursor.
+    let is_invoked = context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
+    if is_wanted(CodeActionKind::SOURCE_FIX_ALL).unwrap_or(is_invoked) {
+        let source = document.source;
+        actions.extend(fix_all(workspace, &source));
+    }
+    Some(actions)
+}
+
+fn quick_fixes(
     workspace: &Workspace,
     document: &Document,
     selection: TextRange,
-    only: Option<&[CodeActionKind]>,
-) -> Vec<CodeActionOrCommand> {
+) -> Vec<CodeAction> {
     let found = workspace.lint(&document.path);
     let mut renderer = Renderer::new(workspace, &document.path);
     let mut actions = Vec::new();
@@ -38,17 +60,11 @@ pub fn actions(
         let own = fixes.chain(declarations(document, found));
         actions.extend(own.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
-    actions.extend(fix_all(document, &found));
-
-    let is_wanted = |action: &CodeAction| {
-        let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
-        only.is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted.as_str())))
-    };
-    actions.into_iter().filter(is_wanted).map(CodeActionOrCommand::from).collect()
+    actions
 }
 
 fn action(title: &str, source: &Source, edits: &[Edit]) -> CodeAction {
-    let edits = edits.iter().map(|edit| TextEdit::new(source.range(edit.range), edit.text.clone()));
+    let edits = edits.iter().map(|edit| source.text_edit(edit));
     CodeAction {
         title: title.into(),
         kind: Some(CodeActionKind::QUICKFIX),
@@ -85,16 +101,9 @@ fn declarations(document: &Document, found: &Diagnostic) -> Vec<CodeAction> {
     bodies.map(declare).into()
 }
 
-/// One round of the safe fixes. Of two that touch, the second waits for the next round.
-fn fix_all(document: &Document, found: &[Diagnostic]) -> Option<CodeAction> {
-    let here = found.iter().filter(|found| found.span.path() == document.path);
-    let mut edits: Vec<Edit> = Vec::new();
-    for fix in here.filter_map(|found| found.fixes.iter().find(|fix| fix.is_safe)) {
-        let done = edits.last().map(|edit| edit.range.end());
-        if done < fix.edits.first().map(|edit| edit.range.start()) {
-            edits.extend_from_slice(&fix.edits);
-        }
-    }
-    let all = action("Apply the safe fixes", document, &edits);
+/// As `dip lint --fix`.
+fn fix_all(workspace: &mut Workspace, source: &Source) -> Option<CodeAction> {
+    let edits = formatting::line_edits(&source.text, &workspace.fixed(&source.path)?);
+    let all = action("Apply the safe fixes", source, &edits);
     (!edits.is_empty()).then_some(CodeAction { kind: Some(CodeActionKind::SOURCE_FIX_ALL), ..all })
 }
