@@ -37,7 +37,7 @@ type Connection = ConnectionTo<acp::Agent>;
 /// What the agent sends of its own accord.
 enum Incoming {
     Update(Box<SessionUpdate>),
-    Request(Box<AgentRequest>, Responder),
+    Request(Box<AgentRequest>, Box<Responder>),
 }
 
 impl Backend for Acp {
@@ -76,7 +76,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
         .on_receive_request(
             async move |request: AgentRequest, responder, _| {
                 also_to_queue
-                    .send(Incoming::Request(request.into(), responder))
+                    .send(Incoming::Request(request.into(), responder.into()))
                     .map_err(acp::Error::into_internal_error)
             },
             acp::on_receive_request!(),
@@ -94,7 +94,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
                 biased;
                 Some(incoming) = queue.recv() => match incoming {
                     Incoming::Update(update) => updates.take(*update).await,
-                    Incoming::Request(request, responder) => services.serve(*request, responder)?,
+                    Incoming::Request(request, responder) => services.serve(*request, *responder)?,
                 },
                 reason = &mut stopped => return reason,
             }
