@@ -8,6 +8,7 @@ mod load;
 mod lsp;
 mod machine;
 mod output;
+mod running;
 mod writing;
 
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Command {
     #[command(flatten)]
     Authoring(authoring::Command),
     #[command(flatten)]
+    Running(running::Command),
+    #[command(flatten)]
     Writing(writing::Command),
     #[command(flatten)]
     Analysis(analysis::Command),
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
 fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Authoring(command) => command.run(format),
+        Command::Running(command) => command.run(format),
         Command::Writing(command) => command.run(format),
         Command::Analysis(command) => command.run(format),
         Command::Machine(command) => command.run(format),

@@ -51,7 +51,8 @@ impl Config {
         self.secrets.redact(crate::text::paragraphs([rule, preamble, &self.system_prompt]))
     }
 
-    pub(crate) fn opening(&self) -> String {
+    /// The first message, as the model gets it.
+    pub fn opening(&self) -> String {
         let attempts = crate::episode::recall(&self.episodes);
         self.secrets.redact(crate::text::paragraphs([&attempts, &self.prompt]))
     }

@@ -130,7 +130,7 @@ impl Client {
         sink: Sink<'_>,
     ) -> Result<Answer, Failure> {
         let open = self.memory().connections.get(&endpoint.provider).cloned();
-        let http = open.map_or_else(|| http_client(&endpoint.base), Ok)?;
+        let http = open.map_or_else(|| http_client(&endpoint.base), Ok).map_err(Failure::fatal)?;
         self.memory().connections.insert(endpoint.provider, http.clone());
         exchange(&http, endpoint, call, self.patience.idle, sink).await
     }

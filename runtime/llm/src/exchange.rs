@@ -13,7 +13,8 @@ use crate::{Endpoint, sse};
 const LONGEST_ERROR_BODY: usize = 64 * 1024;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(crate) fn http_client(base: &Url) -> Result<reqwest::Client, Failure> {
+/// A client that is safe to send a credential to `base` with.
+pub fn http_client(base: &Url) -> Result<reqwest::Client, String> {
     // Fails only when a provider is installed already.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -30,9 +31,7 @@ pub(crate) fn http_client(base: &Url) -> Result<reqwest::Client, Failure> {
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         builder = builder.no_proxy();
     }
-    builder
-        .build()
-        .map_err(|error| Failure::fatal(format!("cannot set up HTTPS: {}", causes(error))))
+    builder.build().map_err(|error| format!("cannot set up HTTPS: {}", causes(error)))
 }
 
 pub(crate) async fn exchange(

@@ -23,6 +23,7 @@ mod sse;
 pub use client::{Client, Patience};
 pub use dip_models::{Catalog, Usage};
 pub use error::{Error, ErrorClass};
+pub use exchange::http_client;
 pub use message::{Block, Message, Reasoning, Role, ToolCall, ToolResult};
 pub use provider::Provider;
 pub use reply::{Event, Finish, Reply};

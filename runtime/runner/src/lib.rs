@@ -1,1 +1,46 @@
-//! Drives the engine with real handlers and a journal.
+//! Drives the engine with real work: commands, agents, people and git.
+//!
+//! A [`Run`] is begun or resumed, checked, and then driven to its end. Whoever watches it gets [`Update`]s, and acts
+//! through its [`Control`].
+//!
+//! - It decides no route. It ferries between the engine, the journal and the handlers.
+//! - A record is on disk before the work that it announces starts.
+//! - Nothing here prints, and a watcher that is slow delays nothing.
+
+mod changes;
+mod control;
+mod driver;
+mod error;
+mod gates;
+mod git;
+mod handlers;
+mod inputs;
+pub mod journal;
+mod options;
+mod preflight;
+mod run;
+mod secret_params;
+mod site;
+mod store;
+
+pub use changes::changes;
+pub use control::{Control, Update};
+pub use error::Error;
+pub use gates::{Answerer, Persona, Webhook};
+pub use handlers::{Handler, Job, Registry};
+pub use inputs::Supplied;
+pub use options::{GitCheck, Options};
+pub use run::{Ended, Launch, Run};
+pub use site::Site;
+pub use store::{Manifest, Store, StoredRun};
+
+fn now() -> dip_engine::Millis {
+    jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()
+}
+
+/// Random hex digits, fit for a token.
+fn random_hex(digits: usize) -> String {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    dip_engine::digest(bytes)[..digits].to_owned()
+}

@@ -1,0 +1,175 @@
+//! Ferries between the engine, the journal and the handlers.
+
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dip_agent::Secrets;
+use dip_agent::process::CancellationToken;
+use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task};
+use futures_util::FutureExt;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::journal::Journal;
+use crate::secret_params::SecretParams;
+use crate::{Error, Job, Registry, Site, Update, now};
+
+/// How long a cancelled handler has to return before it is dropped.
+const GRACE: Duration = Duration::from_secs(30);
+
+/// An input, and who waits to hear that its records are on disk.
+pub type Message = (Input, Option<oneshot::Sender<()>>);
+
+pub struct Driver {
+    pub site: Arc<Site>,
+    engine: Engine,
+    journal: Journal,
+    registry: Registry,
+    hidden: SecretParams,
+    past: BTreeMap<Id, Vec<Value>>,
+    running: BTreeMap<Id, CancellationToken>,
+    sender: mpsc::UnboundedSender<Message>,
+    inbox: mpsc::UnboundedReceiver<Message>,
+}
+
+impl Driver {
+    pub fn new(
+        engine: Engine,
+        journal: Journal,
+        site: Arc<Site>,
+        registry: Registry,
+        hidden: SecretParams,
+        past: BTreeMap<Id, Vec<Value>>,
+    ) -> Self {
+        let (sender, inbox) = mpsc::unbounded_channel();
+        Self {
+            site,
+            engine,
+            journal,
+            registry,
+            hidden,
+            past,
+            running: BTreeMap::new(),
+            sender,
+            inbox,
+        }
+    }
+
+    pub async fn drive(mut self, mut step: Step) -> Result<(RunEnd, State), Error> {
+        let mut waiting = Vec::new();
+        loop {
+            let wake_at = step.wake_at;
+            if let Err(error) = self.carry_out(step) {
+                self.running.values().for_each(CancellationToken::cancel);
+                drop(waiting);
+                self.drain().await;
+                return Err(error);
+            }
+            // Only now, so that a handler which has breached the budget finds itself cancelled.
+            waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
+            if let Some(end) = &self.engine.state().end {
+                return Ok((end.clone(), self.engine.state().clone()));
+            }
+
+            // Whatever has arrived together shares one write and one sync.
+            step = Step::default();
+            for (input, waiter) in self.receive(wake_at).await {
+                if let Input::Returned { task, .. } = &input {
+                    self.running.remove(task);
+                }
+                let next = self.engine.step(now(), input);
+                step.records.extend(next.records);
+                step.effects.extend(next.effects);
+                step.wake_at = next.wake_at;
+                waiting.extend(waiter);
+            }
+        }
+    }
+
+    fn carry_out(&mut self, mut step: Step) -> Result<(), Error> {
+        self.hidden.hide(&mut step.records);
+        self.journal.append(&step.records)?;
+        self.journal.sync()?;
+        for record in step.records {
+            self.site.control.publish(Update::Record(Arc::new(record)));
+        }
+        for effect in step.effects {
+            match effect {
+                Effect::Run(task) => self.start(*task),
+                Effect::Cancel(task) => {
+                    self.running.get(&task).into_iter().for_each(CancellationToken::cancel)
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn receive(&mut self, wake_at: Option<Millis>) -> Vec<Message> {
+        let wait = Duration::from_millis(wake_at.unwrap_or_default().saturating_sub(now()));
+        let mut messages = Vec::new();
+        tokio::select! {
+            biased;
+            reason = self.site.control.interruption() => messages.push((Input::Interrupt { reason }, None)),
+            _ = self.inbox.recv_many(&mut messages, 1024) => {}
+            () = std::future::ready(()), if wake_at.is_some() && wait.is_zero() => messages.push((Input::Tick, None)),
+            () = tokio::time::sleep(wait), if wake_at.is_some() => messages.push((Input::Tick, None)),
+        }
+        messages
+    }
+
+    fn start(&mut self, task: Task) {
+        let (id, handler) = (task.id, self.registry.handler_for(&task));
+        let job = Job {
+            past: self.past.remove(&id).unwrap_or_default(),
+            cancel: CancellationToken::new(),
+            site: self.site.clone(),
+            sender: self.sender.clone(),
+            task,
+        };
+        self.running.insert(id, job.cancel.clone());
+        tokio::spawn(async move {
+            let work = async {
+                match handler {
+                    _ if job.cancel.is_cancelled() => Return::Cancelled,
+                    Some(handler) => handler.handle(&job).await,
+                    None => Return::Fatal(format!("nothing handles a {} node", job.task.kind)),
+                }
+            };
+            let result = tokio::select! {
+                result = AssertUnwindSafe(work).catch_unwind() => {
+                    result.unwrap_or_else(|_| Return::Fatal("its handler panicked, which is a bug in dip".to_owned()))
+                }
+                () = job.cancel.cancelled().then(|()| tokio::time::sleep(GRACE)) => Return::Cancelled,
+            };
+            job.site.control.forget(id);
+            let _ = job.sender.send((
+                Input::Returned { task: id, result: redacted(result, &job.site.secrets) },
+                None,
+            ));
+        });
+    }
+
+    /// Waits for the handlers, and records nothing.
+    async fn drain(&mut self) {
+        while !self.running.is_empty() {
+            if let Some((Input::Returned { task, .. }, _)) = self.inbox.recv().await {
+                self.running.remove(&task);
+            }
+        }
+    }
+}
+
+fn redacted(result: Return, secrets: &Secrets) -> Return {
+    match result {
+        Return::Done(mut outcome) => {
+            outcome.updates.values_mut().for_each(|value| *value = secrets.redact(&**value).into());
+            outcome.error = outcome.error.map(|error| secrets.redact(error));
+            Return::Done(outcome)
+        }
+        Return::Fatal(message) => Return::Fatal(secrets.redact(message)),
+        Return::Paused(message) => Return::Paused(secrets.redact(message)),
+        Return::Cancelled => Return::Cancelled,
+    }
+}

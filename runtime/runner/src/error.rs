@@ -1,0 +1,31 @@
+//! Why a run could not be started, stored or opened.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {verb} `{}`: {cause}", path.display())]
+    File { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Error {
+    /// For `map_err`.
+    pub fn at<E: Into<io::Error>>(verb: &'static str, path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self::File { verb, path: path.to_owned(), cause: cause.into() }
+    }
+
+    /// Reports every problem at once, so that they can be put right in one go.
+    pub(crate) fn unless_empty(problems: Vec<String>) -> Result<(), Self> {
+        match problems.as_slice() {
+            [] => Ok(()),
+            [problem] => Err(Self::Refused(problem.clone())),
+            _ => Err(Self::Refused(format!(
+                "the run cannot start:\n  - {}",
+                problems.join("\n  - ")
+            ))),
+        }
+    }
+}

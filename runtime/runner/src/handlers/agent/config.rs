@@ -1,0 +1,124 @@
+//! From an agent node's fields to a session's configuration.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use dip_agent::{Config, Jail, Settings};
+use dip_engine::AgentWork;
+use dip_ir::{Agent, Backend, JailMode, Program, Template};
+use dip_llm::{Client, ResponseFormat, Target};
+
+use crate::{Job, Manifest, Options};
+
+const DEFAULT_PROVIDER: &str = "anthropic";
+const DEFAULT_MODEL: &str = "claude-sonnet-4-6";
+const MOST_TURNS: u32 = 1000;
+
+pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
+    let (site, agent, options) = (&job.site, &work.settings, &job.site.manifest.options);
+    let within = job.directory().await?;
+    let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
+    let mut settings = settings(agent)?;
+    settings.max_turns =
+        settings.max_turns.max(turn_override(&site.manifest.directory, &work.name));
+    let may_degrade = agent.jail_mode == JailMode::Prefer;
+    Ok(Config {
+        backend: backend(agent, options).word().parse().unwrap_or_default(),
+        target: target(work.provider.as_deref(), work.model.as_deref(), options),
+        effort: agent
+            .reasoning_effort
+            .and_then(|effort| serde_json::from_value(effort.word().into()).ok()),
+        system_prompt: work.system_prompt.clone().unwrap_or_default(),
+        prompt: format!("{}\n\n{}", runtime_block(job, &directory), work.prompt),
+        episodes: work
+            .episodes
+            .as_ref()
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default(),
+        format: format(agent)?,
+        no_tools: agent.no_tools,
+        jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
+        shell: site.shell(directory),
+        commands: options.command_lists(&job.task).without_allowlists(),
+        secrets: site.secrets.clone(),
+        settings,
+    })
+}
+
+/// What would stop any of the program's agents, found before one has run.
+pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<String> {
+    let mut problems = Vec::new();
+    let mut checked = BTreeSet::new();
+    for node in program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes) {
+        let Some(agent) = node.prompted_agent() else { continue };
+        let unreadable = settings(agent).and(format(agent)).err();
+        problems.extend(unreadable.map(|problem| format!("in `{}`, {problem}", node.name)));
+
+        // A provider that comes from a param is known only when the node runs.
+        let provider =
+            target(agent.provider.as_ref().map(Template::text), None, &manifest.options).provider;
+        let is_native = backend(agent, &manifest.options) == Backend::Native;
+        if is_native && !provider.contains("${") && checked.insert(provider.clone()) {
+            problems.extend(client.settings().check(&provider).err().map(|error| {
+                let file = manifest.file.display();
+                format!("`{}` needs a model, but {error}\n    To follow the route with no model: dip simulate {file}", node.name)
+            }));
+        }
+    }
+    problems
+}
+
+pub fn target(provider: Option<&str>, model: Option<&str>, options: &Options) -> Target {
+    let provider = options.provider.as_deref().or(provider).unwrap_or(DEFAULT_PROVIDER);
+    Target::new(provider, options.model.as_deref().or(model).unwrap_or(DEFAULT_MODEL))
+}
+
+pub fn backend(agent: &Agent, options: &Options) -> Backend {
+    agent.backend.or(options.backend).unwrap_or(Backend::Native)
+}
+
+fn settings(agent: &Agent) -> Result<Settings, String> {
+    let mut settings = Settings::default();
+    for (key, value) in &agent.params {
+        settings.set(key, value).map_err(|error| error.to_string())?;
+    }
+    Ok(Settings {
+        max_turns: agent.max_turns.unwrap_or(settings.max_turns),
+        cmd_timeout: agent.cmd_timeout.unwrap_or(settings.cmd_timeout),
+        cache_tools: agent.cache_tools.unwrap_or(settings.cache_tools),
+        compaction: agent.compaction.as_deref() == Some("auto"),
+        compaction_threshold: agent.compaction_threshold.unwrap_or(settings.compaction_threshold),
+        ..settings
+    })
+}
+
+fn format(agent: &Agent) -> Result<ResponseFormat, String> {
+    Ok(match (agent.response_format, &agent.response_schema) {
+        (None, _) => ResponseFormat::Text,
+        (Some(dip_ir::ResponseFormat::JsonSchema), Some(schema)) => ResponseFormat::JsonSchema(
+            serde_json::from_str(schema)
+                .map_err(|error| format!("`response_schema` is not JSON: {error}"))?,
+        ),
+        (Some(_), _) => ResponseFormat::JsonObject,
+    })
+}
+
+/// A workflow can give a node more turns for its next attempt, by writing a number to a file.
+fn turn_override(directory: &Path, node: &str) -> u32 {
+    let written = std::fs::read_to_string(directory.join(".tracker/turn_overrides").join(node));
+    written
+        .ok()
+        .and_then(|text| text.trim().parse().ok())
+        .filter(|&turns| turns <= MOST_TURNS)
+        .unwrap_or(0)
+}
+
+fn runtime_block(job: &Job, directory: &Path) -> String {
+    format!(
+        "# Runtime\n\n- Working directory: {}. Stay inside it.\n- Date: {}\n- Run: {}\n- Node: {}",
+        directory.display(),
+        jiff::Zoned::now().date(),
+        job.site.manifest.id,
+        job.task.node,
+    )
+}

@@ -1,0 +1,44 @@
+//! Runs a tool node's command.
+
+use dip_agent::process::{Exit, Limits};
+use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
+use dip_policy::data::{self, Piece};
+
+use crate::{Job, Options};
+
+pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
+    let (site, options) = (&job.site, &job.site.manifest.options);
+    let pieces = work.command.iter().map(|part| match part {
+        CommandPart::Code(text) => Piece::Code(text),
+        CommandPart::Data { key, value } => Piece::Data { name: key, value },
+    });
+    let bound = data::bind(&pieces.collect::<Vec<_>>()).map_err(|error| error.to_string())?;
+    options.command_lists(&job.task).check(&bound.script).map_err(|refusal| refusal.to_string())?;
+
+    let mut shell = site.shell(job.directory().await?);
+    shell.environment = shell.environment.without_secrets();
+    shell.environment.extend(bound.variables);
+    let kept = work.output_limit.min(options.max_output.unwrap_or(Options::DEFAULT_MAX_OUTPUT));
+    let output =
+        shell.run(&bound.script, Limits { timeout: work.timeout, output: kept }, &job.cancel).await;
+    let output = output.map_err(|error| format!("the shell did not start: {error}"))?;
+    let end = match output.exit {
+        Exit::Code(code) => ToolEnd::Exited(code),
+        Exit::TimedOut => ToolEnd::TimedOut,
+        Exit::Cancelled => return Ok(Return::Cancelled),
+    };
+
+    // Before a marker or `writes:` can cut a secret in two.
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|stream| site.secrets.redact(&stream.text));
+    let mut outcome = work.outcome(end, &stdout, &stderr);
+    for (name, dropped) in [("stdout", output.stdout.dropped), ("stderr", output.stderr.dropped)] {
+        if dropped > 0 {
+            let message = format!(
+                "only the last {kept} bytes of {name} are kept; {dropped} came before them"
+            );
+            outcome.notice("tool_output_truncated", message);
+        }
+    }
+    Ok(Return::Done(outcome))
+}

@@ -1,0 +1,98 @@
+//! What is checked before a run spends anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use dip_agent::process::Environment;
+use dip_ir::{Action, Child, Program};
+
+use crate::GitCheck;
+use crate::git::Git;
+
+pub fn children(program: &Program) -> impl Iterator<Item = String> {
+    program.with_descendants().into_iter().flat_map(|program| {
+        program.children.values().filter_map(|child| match child {
+            Child::Unresolved { reason } => {
+                Some(format!("in `{}`, the child workflow {reason}", program.path))
+            }
+            Child::Resolved(_) => None,
+        })
+    })
+}
+
+pub fn params(program: &Program, given: &BTreeMap<String, String>) -> Vec<String> {
+    let vars = &program.workflow.vars;
+    let known = match vars.keys().map(String::as_str).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => "it has no `vars`".to_owned(),
+        names => format!("its `vars` are {names}"),
+    };
+    let unknown = given.keys().filter(|name| !vars.contains_key(*name));
+    unknown.map(|name| format!("the workflow has no param `{name}`: {known}")).collect()
+}
+
+/// `requires:`, git aside.
+pub fn programs(program: &Program, environment: &Environment, directory: &Path) -> Vec<String> {
+    let runs = |path: &Path| {
+        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
+    let is_found = |name: &str| match name.contains('/') {
+        true => runs(&directory.join(name)),
+        false => std::env::split_paths(environment.get("PATH").unwrap_or_default())
+            .any(|it| runs(&it.join(name))),
+    };
+    let missing = required(program).into_iter().filter(|name| *name != "git" && !is_found(name));
+    missing.map(|name| format!("the workflow requires `{name}`, which is not on PATH")).collect()
+}
+
+pub async fn git(
+    program: &Program,
+    check: GitCheck,
+    environment: &Environment,
+    directory: &Path,
+) -> Result<(), String> {
+    let nodes = program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes);
+    let has_worktrees =
+        nodes.into_iter().any(|node| matches!(&node.action, Action::Parallel(it) if it.worktrees));
+    let is_needed = match check {
+        GitCheck::Off => false,
+        GitCheck::Auto | GitCheck::Warn => has_worktrees || required(program).contains("git"),
+        GitCheck::Require | GitCheck::Init => true,
+    };
+    let git = Git::new(directory, environment);
+    if !is_needed || git.has_commit().await {
+        return Ok(());
+    }
+    git.run(["--version"]).await.map_err(|_| "the run needs git, which is not on PATH")?;
+    if git.run(["rev-parse", "--git-dir"]).await.is_ok() {
+        return Err(
+            "the run needs a git repository with a commit, and this one has none yet".to_owned()
+        );
+    } else if check != GitCheck::Init {
+        return Err(format!(
+            "the run needs a git repository, and `{}` is not in one",
+            directory.display()
+        ));
+    }
+    let is_empty = directory.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    if !is_empty
+        || directory.parent().is_none()
+        || environment.get("HOME").map(Path::new) == Some(directory)
+    {
+        return Err(
+            "`--git init` makes a repository only in an empty directory that is not your home"
+                .to_owned(),
+        );
+    }
+    git.run(["init", "--quiet"]).await?;
+    git.run(["commit", "--quiet", "--allow-empty", "--no-verify", "-m", "Start"]).await.map(drop)
+}
+
+fn required(program: &Program) -> BTreeSet<&str> {
+    program
+        .with_descendants()
+        .into_iter()
+        .flat_map(|it| &it.workflow.requires)
+        .map(String::as_str)
+        .collect()
+}

@@ -1,0 +1,260 @@
+//! A run from its checks to its end.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dip_agent::Secrets;
+use dip_agent::process::{Environment, Reaper};
+use dip_check::Compiled;
+use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, State, Step};
+use dip_ir::{Budget, NodeKind};
+use dip_llm::Client;
+
+use crate::driver::Driver;
+use crate::journal::Journal;
+use crate::secret_params::SecretParams;
+use crate::{
+    Answerer, Control, Error, GitCheck, Manifest, Options, Registry, Site, Store, StoredRun,
+    Supplied, handlers, inputs, now, preflight, random_hex,
+};
+
+/// What a run is started or resumed with.
+#[derive(Default)]
+pub struct Launch {
+    pub options: Options,
+    pub inputs: BTreeMap<String, Supplied>,
+    pub params: BTreeMap<String, String>,
+    pub budget: Budget,
+    pub git: GitCheck,
+    pub answerer: Answerer,
+    /// Handlers that replace the real ones.
+    pub registry: Registry,
+    pub environment: Environment,
+    pub providers: dip_llm::Settings,
+}
+
+/// Checked, stored and locked. Nothing has run yet.
+pub struct Run {
+    pub stored: StoredRun,
+    pub plan: Arc<Plan>,
+    /// The records from before a resume.
+    pub history: Vec<Record>,
+    pub warnings: Vec<String>,
+    driver: Driver,
+    first: Step,
+}
+
+pub struct Ended {
+    pub end: RunEnd,
+    pub state: State,
+    /// The git ref that holds a failed run's uncommitted work, or why there is none.
+    pub saved: Option<Result<String, String>>,
+}
+
+/// What the checks leave for the run to use.
+struct Checked {
+    setup: Setup,
+    inputs: inputs::Bound,
+    client: Client,
+    warnings: Vec<String>,
+}
+
+impl Run {
+    /// `directory` is absolute.
+    pub async fn begin(
+        store: &Store,
+        compiled: Compiled,
+        directory: PathBuf,
+        launch: Launch,
+    ) -> Result<Self, Error> {
+        let manifest = Manifest {
+            version: Manifest::VERSION,
+            id: random_hex(12),
+            workflow: compiled.program.workflow.name.clone(),
+            file: compiled.sources.entry.clone(),
+            directory,
+            started_at: jiff::Timestamp::now(),
+            options: launch.options.clone(),
+        };
+        let checked = check(&compiled, &manifest, &launch, Setup::default()).await?;
+        let stored = store.create(manifest, &compiled.sources)?;
+        let (journal, _) = Journal::open(&stored.journal())?;
+        let started = Engine::start(Plan::new(compiled.program), checked.setup.clone(), now());
+        Self::assemble(stored, journal, Vec::new(), started, checked, launch).await
+    }
+
+    /// `compiled` is the stored workflow, or an edited one, which is then stored in its place.
+    pub async fn resume(
+        mut stored: StoredRun,
+        compiled: Compiled,
+        mut launch: Launch,
+    ) -> Result<Self, Error> {
+        let id = stored.manifest.id.clone();
+        let refused = |why: String| Error::Refused(format!("run {id} cannot be resumed: {why}"));
+        let (journal, reader) =
+            Journal::open(&stored.journal()).map_err(|error| refused(error.to_string()))?;
+        if let Some(problem) = reader.damage() {
+            return Err(refused(problem.to_string()));
+        } else if let Some(end) = reader.end().filter(|end| !end.is_resumable()) {
+            return Err(refused(format!("it has already ended, as `{}`", end.status)));
+        } else if !stored.manifest.directory.is_dir() {
+            return Err(refused(format!(
+                "its directory `{}` is gone",
+                stored.manifest.directory.display()
+            )));
+        }
+        launch.options = launch.options.or(stored.manifest.options.clone());
+        stored.manifest.options = launch.options.clone();
+
+        let mut records = reader.records.clone();
+        SecretParams::of(&launch.params).restore(&mut records);
+        let plan = Plan::new(compiled.program.clone());
+        let state = State::fold(plan.clone(), &records);
+        let mut checked =
+            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup)).await?;
+        checked.warnings.extend(reader.problems.iter().map(ToString::to_string));
+        let resumed = match records.is_empty() {
+            true => Engine::start(plan, checked.setup.clone(), now()),
+            false => Engine::resume(state, checked.setup.clone(), now()).map_err(refused)?,
+        };
+        stored.save(&compiled.sources)?;
+        Self::assemble(stored, journal, reader.records, resumed, checked, launch).await
+    }
+
+    pub fn control(&self) -> Control {
+        self.driver.site.control.clone()
+    }
+
+    /// An error means that the journal could not be written. The work in flight has then been stopped.
+    pub async fn drive(self) -> Result<Ended, Error> {
+        let site = self.driver.site.clone();
+        let driven = self.driver.drive(self.first).await;
+        site.control.publish(crate::Update::Closed);
+        let (end, state) = driven?;
+        if !end.is_resumable() {
+            inputs::delete_secrets(&self.plan.workflow().inputs, &site.manifest.directory);
+        }
+        let saved = save_work(&site, &end, &self.stored.path).await;
+        Ok(Ended { end, state, saved })
+    }
+
+    async fn assemble(
+        stored: StoredRun,
+        journal: Journal,
+        history: Vec<Record>,
+        (engine, first): (Engine, Step),
+        checked: Checked,
+        launch: Launch,
+    ) -> Result<Self, Error> {
+        let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
+        // Waits until no command of the run's former life is left.
+        let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
+        checked.inputs.write(&manifest.directory)?;
+        if manifest.options.artifact_dir.is_none() {
+            inputs::make_ignored(&manifest.directory, ".tracker/runs")?;
+        }
+        std::fs::create_dir_all(manifest.artifacts())
+            .map_err(Error::at("create", &manifest.artifacts()))?;
+
+        let hidden = SecretParams::of(&checked.setup.params);
+        let secrets = Secrets::of(&launch.environment)
+            .with(launch.providers.secrets())
+            .with(&checked.inputs.secrets)
+            .with(hidden.values())
+            .with(launch.answerer.secret());
+        let registry = launch.registry.over_real_handlers(launch.answerer.open().await?);
+        let site = Site {
+            manifest,
+            environment: launch.environment,
+            client: checked.client,
+            secrets,
+            control: Control::default(),
+            reaper,
+            repository: Default::default(),
+        };
+        let plan = engine.state().root().plan.clone();
+        let driver =
+            Driver::new(engine, journal, Arc::new(site), registry, hidden, work_so_far(&history));
+        Ok(Self { stored, plan, history, warnings: checked.warnings, driver, first })
+    }
+}
+
+async fn check(
+    compiled: &Compiled,
+    manifest: &Manifest,
+    launch: &Launch,
+    earlier: Setup,
+) -> Result<Checked, Error> {
+    let (program, directory) = (&compiled.program, &manifest.directory);
+    let client = launch.providers.client(compiled.settings.catalog().clone());
+    let mut warnings = launch.providers.warnings().to_vec();
+    let mut problems: Vec<String> = preflight::children(program).collect();
+
+    let declared = &program.workflow.inputs;
+    let inputs = inputs::bind(declared, &launch.inputs, &earlier.inputs, directory, &mut problems);
+    let undeclared =
+        launch.inputs.keys().filter(|name| !declared.iter().any(|input| input.name == **name));
+    warnings.extend(
+        undeclared.map(|name| format!("the workflow has no input `{name}`, so it is ignored")),
+    );
+
+    problems.extend(preflight::params(program, &launch.params));
+    let params: BTreeMap<_, _> = earlier.params.into_iter().chain(launch.params.clone()).collect();
+    problems.extend(
+        SecretParams::lacking(&params)
+            .map(|name| format!("`--param {name}` was not stored: give it again")),
+    );
+
+    problems.extend(preflight::programs(program, &launch.environment, directory));
+    if !launch.registry.replaces(NodeKind::Agent) {
+        problems.extend(handlers::agent::problems(program, manifest, &client));
+    }
+    problems.extend(launch.answerer.problems(program, &manifest.options, &client));
+    // Last, since it may make a repository.
+    if problems.is_empty() {
+        let found = preflight::git(program, launch.git, &launch.environment, directory).await.err();
+        if launch.git == GitCheck::Warn { warnings.extend(found) } else { problems.extend(found) }
+    }
+    Error::unless_empty(problems)?;
+
+    let setup = Setup {
+        run_id: manifest.id.clone(),
+        seed: u64::from_str_radix(&manifest.id, 16).unwrap_or_default(),
+        inputs: inputs.values.clone(),
+        params,
+        budget: launch.budget.or(earlier.budget),
+        ..earlier
+    };
+    Ok(Checked { setup, inputs, client, warnings })
+}
+
+/// The details that each task has recorded. Those of a task that finished are not needed again.
+fn work_so_far(history: &[Record]) -> BTreeMap<dip_engine::Id, Vec<serde_json::Value>> {
+    let mut work = BTreeMap::<_, Vec<_>>::new();
+    for record in history {
+        match &record.event {
+            Event::Worked { task, detail, .. } => {
+                work.entry(*task).or_default().push(detail.clone())
+            }
+            Event::NodeFinished(finish) => _ = work.remove(&finish.task),
+            _ => {}
+        }
+    }
+    work
+}
+
+async fn save_work(site: &Site, end: &RunEnd, scratch: &Path) -> Option<Result<String, String>> {
+    let halt = end
+        .halt
+        .as_ref()
+        .filter(|halt| end.status == RunStatus::Fail && halt.cause != Cause::Interrupted)?;
+    let git = site.git(&site.manifest.directory);
+    if !git.has_commit().await || git.is_dirty().await == Ok(false) {
+        return None;
+    }
+    let node = halt.node.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+    let reference = format!("refs/tracker/wip/{}/{node}", site.manifest.id);
+    let message = format!("Uncommitted work when run {} failed at {}", site.manifest.id, halt.node);
+    Some(git.snapshot(&reference, &message, scratch).await.map(|()| reference))
+}

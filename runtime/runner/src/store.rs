@@ -1,0 +1,233 @@
+//! Where runs are kept, out of reach of the directory that they work in.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use dip_agent::process::Environment;
+use dip_check::{Compiled, Sources};
+use dip_engine::{Event, RunEnd};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{self, Reader};
+use crate::{Error, Options};
+
+const MANIFEST: &str = "manifest.json";
+const SOURCES: &str = "sources.json";
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    base: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredRun {
+    pub path: PathBuf,
+    pub manifest: Manifest,
+}
+
+/// What must be known of a run before its journal can be read or continued.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Of the run's directory as a whole.
+    pub version: u32,
+    pub id: String,
+    pub workflow: String,
+    /// The workflow's file, as it was named on the command line.
+    pub file: PathBuf,
+    /// The absolute working directory.
+    pub directory: PathBuf,
+    pub started_at: Timestamp,
+    pub options: Options,
+}
+
+impl Manifest {
+    pub const VERSION: u32 = 1;
+
+    /// The directory of the files that scripts read.
+    pub fn artifacts(&self) -> PathBuf {
+        let runs = self.options.artifact_dir.as_deref().unwrap_or(Path::new(".tracker/runs"));
+        self.directory.join(runs).join(&self.id)
+    }
+}
+
+impl Store {
+    pub fn at(base: impl Into<PathBuf>) -> Self {
+        Self { base: base.into() }
+    }
+
+    /// The user's own store.
+    pub fn locate() -> Result<Self, Error> {
+        let environment = Environment::inherited();
+        let under = |name, rest| Some(Path::new(environment.get(name)?).join(rest));
+        let places = [
+            environment.setting("AUDIT_DIR").map(PathBuf::from),
+            under("XDG_STATE_HOME", "dip/runs"),
+            under("HOME", ".local/state/dip/runs"),
+        ];
+        let base = places.into_iter().flatten().find(|place| place.is_absolute());
+        base.map(Self::at).ok_or_else(|| {
+            Error::Refused(
+                "there is nowhere to keep runs: set HOME or XDG_STATE_HOME to an absolute path"
+                    .to_owned(),
+            )
+        })
+    }
+
+    /// In no order, and whether or not each can be opened.
+    pub fn ids(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.base).into_iter().flatten().flatten();
+        let runs = entries.filter(|entry| entry.path().join(MANIFEST).exists());
+        runs.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    /// The run whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<StoredRun, Error> {
+        let mut ids = self.ids();
+        ids.retain(|id| id.starts_with(prefix));
+        ids.sort();
+        match ids.as_slice() {
+            [id] => self.open(id),
+            [] => Err(Error::Refused(format!("no run has an id that starts with `{prefix}`"))),
+            _ => Err(Error::Refused(format!(
+                "`{prefix}` starts more than one run's id: {}",
+                ids.join(", ")
+            ))),
+        }
+    }
+
+    pub fn open(&self, id: &str) -> Result<StoredRun, Error> {
+        let path = self.base.join(id);
+        let manifest: serde_json::Value = read_json(&path.join(MANIFEST))?;
+        if let Some(version) =
+            manifest["version"].as_u64().filter(|&it| it > Manifest::VERSION.into())
+        {
+            return Err(Error::Refused(format!(
+                "run {id} has format {version}, which needs a later release of dip"
+            )));
+        }
+        let manifest =
+            serde_json::from_value(manifest).map_err(Error::at("read", &path.join(MANIFEST)))?;
+        Ok(StoredRun { path, manifest })
+    }
+
+    /// The runs that worked in `directory` and can be opened, newest first.
+    pub fn runs_in(&self, directory: &Path) -> Vec<StoredRun> {
+        let mut runs: Vec<_> = self.ids().iter().filter_map(|id| self.open(id).ok()).collect();
+        runs.retain(|run| run.manifest.directory == directory);
+        runs.sort_by_key(|run| std::cmp::Reverse(run.manifest.started_at));
+        runs
+    }
+
+    /// The run that an id prefix names, or else the latest of `directory`.
+    pub fn named_or_latest(
+        &self,
+        prefix: Option<&str>,
+        directory: &Path,
+    ) -> Result<StoredRun, Error> {
+        let none = || Error::Refused(format!("no run has worked in `{}`", directory.display()));
+        prefix.map_or_else(
+            || self.runs_in(directory).into_iter().next().ok_or_else(none),
+            |it| self.find(it),
+        )
+    }
+
+    pub fn latest_unfinished(&self, directory: &Path) -> Result<StoredRun, Error> {
+        let is_finished = |run: &StoredRun| {
+            run.read().is_ok_and(|it| it.end().is_some_and(|end| !end.is_resumable()))
+        };
+        let found = self.runs_in(directory).into_iter().find(|run| !is_finished(run));
+        found.ok_or_else(|| {
+            Error::Refused(format!("no run in `{}` is unfinished", directory.display()))
+        })
+    }
+
+    pub fn create(&self, manifest: Manifest, sources: &Sources) -> Result<StoredRun, Error> {
+        let run = StoredRun { path: self.base.join(&manifest.id), manifest };
+        DirBuilder::new().recursive(true).mode(0o700).create(&run.path).map_err(|cause| {
+            let base = self.base.display();
+            Error::Refused(format!(
+                "cannot keep runs in `{base}`: {cause}; set XDG_STATE_HOME to keep them elsewhere"
+            ))
+        })?;
+        // The journal is made first, so that whatever has a manifest has one.
+        drop(journal::Journal::open(&run.journal())?);
+        run.save(sources)?;
+        sync_directory(&self.base)?;
+        Ok(run)
+    }
+}
+
+impl StoredRun {
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal")
+    }
+
+    pub fn read(&self) -> Result<Reader, Error> {
+        let mut reader = Reader::default();
+        reader.catch_up(&self.journal())?;
+        Ok(reader)
+    }
+
+    pub fn is_live(&self) -> bool {
+        journal::is_locked(&self.journal())
+    }
+
+    /// The files that the run was last started or resumed from.
+    pub fn sources(&self) -> Result<Sources, Error> {
+        read_json(&self.path.join(SOURCES))
+    }
+
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        let refused = |why| {
+            Error::Refused(format!(
+                "the workflow stored with run {} has errors:\n{why}",
+                self.manifest.id
+            ))
+        };
+        self.sources()?.compile().map_err(refused)
+    }
+
+    pub(crate) fn save(&self, sources: &Sources) -> Result<(), Error> {
+        write_json(&self.path.join(SOURCES), sources)?;
+        write_json(&self.path.join(MANIFEST), &self.manifest)?;
+        sync_directory(&self.path)
+    }
+}
+
+impl Reader {
+    /// `None` while the run is live, and after a crash.
+    pub fn end(&self) -> Option<&RunEnd> {
+        match &self.records.last()?.event {
+            Event::RunEnded(end) => Some(end),
+            _ => None,
+        }
+    }
+}
+
+/// Replaces a file all at once, with one that only its owner can read.
+pub(crate) fn write_private(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.write_all(content)?;
+        draft.as_file().sync_data()?;
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(Error::at("write", path))
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    write_private(path, &serde_json::to_vec(value).map_err(Error::at("write", path))?)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    serde_json::from_slice(&fs::read(path).map_err(Error::at("read", path))?)
+        .map_err(Error::at("read", path))
+}
+
+fn sync_directory(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|directory| directory.sync_all()).map_err(Error::at("write", path))
+}

@@ -1,0 +1,135 @@
+//! Asks a person at the console, one gate at a time.
+
+use std::io::{self, BufRead, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use dip_engine::{Answer, Id, Item, Question, Reply};
+use dip_ir::HumanMode;
+use dip_runner::Control;
+
+use crate::output::{BOLD, DIM, WARN, plain};
+
+/// How often to look whether the gate has closed meanwhile.
+const GLANCE: Duration = Duration::from_millis(50);
+
+pub struct Console {
+    control: Control,
+    /// Stdin is read only on request, so that a run with no gate leaves it to others.
+    requests: Sender<()>,
+    lines: Receiver<Option<String>>,
+    is_reading: bool,
+}
+
+/// The gate was answered elsewhere, timed out or was cancelled.
+struct Closed;
+
+impl Console {
+    pub fn new(control: Control) -> Self {
+        let ((requests, requested), (sender, lines)) = (mpsc::channel(), mpsc::channel());
+        std::thread::spawn(move || {
+            for () in requested {
+                let line = io::stdin().lock().split(b'\n').next().and_then(Result::ok);
+                let _ = sender
+                    .send(line.map(|line| String::from_utf8_lossy(&line).trim_end().to_owned()));
+            }
+        });
+        Self { control, requests, lines, is_reading: false }
+    }
+
+    pub fn ask(&mut self, task: Id, question: &Question) {
+        if !self.is_open(task) {
+            return;
+        }
+        say(format_args!("\n{BOLD}{}{BOLD:#}\n", plain(&question.text)));
+        let _ = match question.mode {
+            HumanMode::Interview => self.interview(task, &question.items),
+            _ => self.choose(task, question),
+        };
+    }
+
+    fn choose(&mut self, task: Id, question: &Question) -> Result<(), Closed> {
+        for (number, choice) in (1..).zip(&question.choices) {
+            let bullet = if question.mode == HumanMode::Freeform {
+                "-".to_owned()
+            } else {
+                format!("{number}.")
+            };
+            say(format_args!("  {bullet} {}\n", plain(&choice.label)));
+        }
+        loop {
+            let line = self.line(task, question.default.as_deref())?;
+            match (self.control.answer(task, &Answer::Text(line.clone().unwrap_or_default())), line)
+            {
+                (Ok(()), _) => return Ok(()),
+                (Err(problem), Some(_)) => say(format_args!("{WARN}{}{WARN:#}\n", plain(&problem))),
+                (Err(_), None) => {
+                    let reason = "the input ended with no answer; answer on a terminal, or pass `--auto-approve`";
+                    self.control.give_up(task, reason);
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn interview(&mut self, task: Id, items: &[Item]) -> Result<(), Closed> {
+        let mut replies = Vec::new();
+        for item in items {
+            say(format_args!(
+                "\n{}\n",
+                plain(format!("{}\n{}", item.text, item.context).trim_end())
+            ));
+            (1..)
+                .zip(&item.options)
+                .for_each(|(number, it)| say(format_args!("  {number}. {}\n", plain(it))));
+            let earlier = Some(item.reply.answer.as_str()).filter(|answer| !answer.is_empty());
+            let Some(line) = self.line(task, earlier)? else { break };
+            let numbered = line
+                .parse::<usize>()
+                .ok()
+                .and_then(|number| item.options.get(number.checked_sub(1)?));
+            let answer = numbered.cloned().unwrap_or(line);
+            replies.push(if answer.is_empty() {
+                item.reply.clone()
+            } else {
+                Reply { answer, ..Reply::default() }
+            });
+        }
+        let canceled = replies.len() < items.len();
+        self.control.answer(task, &Answer::Interview { replies, canceled }).map_err(|_| Closed)
+    }
+
+    /// `None` at the end of the input.
+    fn line(&mut self, task: Id, default: Option<&str>) -> Result<Option<String>, Closed> {
+        let default = default.map(|default| format!("[{}] ", plain(default))).unwrap_or_default();
+        say(format_args!("{DIM}{default}{DIM:#}> "));
+        if !std::mem::replace(&mut self.is_reading, true) {
+            let _ = self.requests.send(());
+        }
+        loop {
+            match self.lines.recv_timeout(GLANCE) {
+                Err(RecvTimeoutError::Timeout) if self.is_open(task) => {}
+                Err(RecvTimeoutError::Timeout) => {
+                    say(format_args!("\n"));
+                    return Err(Closed);
+                }
+                line => {
+                    self.is_reading = false;
+                    // A terminal has echoed the newline; a pipe has not.
+                    if !io::IsTerminal::is_terminal(&io::stdin()) {
+                        say(format_args!("\n"));
+                    }
+                    return Ok(line.ok().flatten());
+                }
+            }
+        }
+    }
+
+    fn is_open(&self, task: Id) -> bool {
+        self.control.questions().iter().any(|(open, ..)| *open == task)
+    }
+}
+
+fn say(text: std::fmt::Arguments) {
+    let _ = anstream::stderr().write_fmt(text);
+}
