@@ -37,12 +37,12 @@ impl Excerpts {
         let header = format!("{severity}[{code}]");
         let fix = diagnostic.fixes.first().map_or("here".into(), |fix| plain(&fix.title));
         let mut report = Report::build(ReportKind::Custom(&header, color), place.clone())
-            .with_config(Config::new().with_index_type(IndexType::Byte).with_compact(true))
+            .with_config(Config::new().with_index_type(IndexType::Byte))
             .with_message(plain(message))
             .with_label(Label::new(place).with_color(color).with_message(fix));
         for (span, note) in &diagnostic.related {
             let label = self.place(span).map(|place| Label::new(place).with_color(Color::Blue));
-            report.add_labels(label.map(|label| label.with_order(1).with_message(plain(note))));
+            report.add_labels(label.map(|label| label.with_message(plain(note))));
         }
         report.with_helps(diagnostic.help.as_deref().map(plain));
         report.finish().write(self, &mut out)?;

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use dip_ir::{Comparison, Condition, ConditionError, ParsedCondition, Workflow};
 use dip_syntax::fields::Key;
-use dip_syntax::summary::{BodySpans, Edge, EdgeSpans, Fields, Node, NodeSpans, Spans, Summary};
+use dip_syntax::summary::{
+    BodySpans, Edge, EdgeSpans, Fields, Input, Node, NodeSpans, Spans, Summary,
+};
 use dip_syntax::value::TextMap;
-use dip_syntax::{Issue, NodeKind, Parse, TextRange};
+use dip_syntax::{Issue, NodeKind, Parse, TextRange, text_range};
 
 use crate::db::{Db, File, reading, tree};
 use crate::graph::{self, Shape, Topology};
@@ -55,7 +57,8 @@ pub struct Passage<'db> {
     /// The value of the field that holds or names it.
     pub field: TextRange,
     source: &'db Arc<Source>,
-    map: &'db TextMap,
+    /// `None` if the text is the field's value byte for byte.
+    map: Option<&'db TextMap>,
 }
 
 /// A comparison in an edge's guard.
@@ -134,6 +137,19 @@ impl<'db> Document<'db> {
         pairs.map(|(index, (node, spans))| NodeView { index, node, spans })
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = &'db str> + use<'db> {
+        self.summary.nodes.iter().map(|node| node.id.as_str())
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = (&'db Input, &'db BodySpans)> + use<'db> {
+        self.summary.inputs.iter().zip(&self.spans.inputs)
+    }
+
+    /// The branches of each fork, as a run finds them.
+    pub(crate) fn forks(&self) -> Option<&'db dip_ir::Graph> {
+        graph::branches(self.db, self.file).as_ref()
+    }
+
     pub fn nodes_of(&self, kind: NodeKind) -> impl Iterator<Item = NodeView<'db>> + use<'db> {
         self.nodes().filter(move |node| node.kind == kind)
     }
@@ -185,7 +201,13 @@ impl<'db> Document<'db> {
         } else {
             (text, self.source, &field.text)
         };
-        (!text.is_empty()).then_some(Passage { text, field: field.value, source, map })
+        (!text.is_empty()).then_some(Passage { text, field: field.value, source, map: Some(map) })
+    }
+
+    /// A field's value as it stands in the file, for a map, which has no single text.
+    pub(crate) fn as_written(&self, node: NodeView<'db>, key: Key) -> Option<Passage<'db>> {
+        let field = node.spans.body.field(key)?.value;
+        Some(Passage { text: &self.source.text[field], field, source: self.source, map: None })
     }
 
     /// The first of these fields that the node has.
@@ -227,6 +249,10 @@ impl<'db> Document<'db> {
 }
 
 impl<'db> NodeView<'db> {
+    pub fn ir_id(&self) -> dip_ir::NodeId {
+        dip_ir::NodeId(self.index as u32)
+    }
+
     /// Where its id is declared.
     pub fn name(&self) -> TextRange {
         self.spans.body.name
@@ -275,10 +301,20 @@ impl<'db> EdgeView<'db> {
     }
 }
 
+impl Test<'_> {
+    pub fn whole(&self) -> TextRange {
+        self.variable.cover(self.value)
+    }
+}
+
 impl Passage<'_> {
     /// Where a part of the text was written.
     pub fn span(&self, offsets: Range<usize>) -> Span {
-        Span { source: self.source.clone(), range: self.map.range(offsets) }
+        let range = match self.map {
+            Some(map) => map.range(offsets),
+            None => text_range(offsets) + self.field.start(),
+        };
+        Span { source: self.source.clone(), range }
     }
 }
 

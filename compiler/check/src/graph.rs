@@ -1,12 +1,17 @@
 //! The workflow's bare shape, and what follows from it. Unlike the IR, it exists for broken
 //! workflows too.
 
+mod forks;
+mod order;
+
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::forks::branches;
+pub(crate) use self::order::{Questions, comes_before};
 use crate::db::{Db, File, reading};
 
 /// A vertex is a node's position, or past the last node a name that is used and never declared.
@@ -24,6 +29,8 @@ pub(crate) struct Shape {
     pub links: Vec<Link>,
     /// From a node to its `retry_target` and its fallback.
     pub jumps: Vec<(usize, usize)>,
+    pub goal_gates: Vec<usize>,
+    pub humans: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,6 +55,8 @@ pub(crate) struct Topology {
     pub has_forward_exit: bool,
     /// The written edges that close a cycle with no `loop` edge in it, one for each node entered.
     pub back_edges: Vec<usize>,
+    /// The same with the implied edges too, if the written ones alone make no cycle.
+    pub back_links: Vec<usize>,
 }
 
 impl Shape {
@@ -124,6 +133,8 @@ pub(crate) fn shape(db: &dyn Db, file: File) -> Shape {
                 shape.links.push(Link { from, to, implied_by, ..Link::default() });
             }
         }
+        shape.goal_gates.extend(node.fields.is_set(Key::GoalGate).then_some(index));
+        shape.humans.extend((node.kind == NodeKind::Human).then_some(index));
         for key in [Key::RetryTarget, Key::Fallback] {
             let target = node.fields.some(key).and_then(|name| shape.find(name));
             shape.jumps.extend(target.map(|target| (index, target)));
@@ -142,13 +153,28 @@ pub(crate) fn topology(db: &dyn Db, file: File) -> Topology {
     let roots = [shape.start, shape.otherwise, shape.on_failure, shape.restart_target];
     let first = |count: usize| roots[..count].iter().flatten().copied();
     let forward = shape.reached(first(2), shape.ends(|link| !link.is_loop));
+    let written = back_edges(shape, &out, |link| !link.is_loop && link.implied_by.is_none());
     Topology {
         on_a_path: shape.reached(first(3), shape.ends(|_| true)),
         reachable: shape.reached(first(4), shape.ends(|_| true).chain(shape.jumps.iter().copied())),
         has_forward_exit: shape.exit.is_some_and(|exit| forward[exit]),
-        back_edges: back_edges(shape, &out, |link| !link.is_loop && link.implied_by.is_none()),
+        back_links: if written.is_empty() {
+            back_edges(shape, &out, |link| !link.is_loop)
+        } else {
+            vec![]
+        },
+        back_edges: written,
         out,
     }
+}
+
+/// Whether a path with no human node on it leads from each vertex to the exit.
+#[salsa::tracked]
+pub(crate) fn ends_unattended(db: &dyn Db, file: File) -> Vec<bool> {
+    let shape = shape(db, file);
+    let unattended =
+        shape.ends(|_| true).filter(|(from, _)| shape.humans.binary_search(from).is_err());
+    shape.reached(shape.exit, unattended.map(|(from, to)| (to, from)))
 }
 
 /// Searches depth first in declared order, which petgraph's own searches do not keep.

@@ -6,6 +6,7 @@
 mod condition;
 mod graph;
 mod input;
+pub mod keys;
 mod node;
 mod template;
 mod words;

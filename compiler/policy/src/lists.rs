@@ -1,5 +1,7 @@
 //! The lists that say which commands a workflow may run. They catch accidents; they are no sandbox.
 
+use std::ops::Range;
+
 use crate::shell::{self, Command, Script, SyntaxError, Word};
 
 pub const BUILT_IN_DENYLIST: [&str; 17] = [
@@ -37,9 +39,9 @@ pub struct CommandLists {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("`{statement}` matches the denied pattern `{pattern}`")]
-    Denied { statement: String, pattern: String, built_in: bool },
+    Denied { statement: String, pattern: String, built_in: bool, span: Range<usize> },
     #[error("`{statement}` matches no pattern of the allowlist ({})", .allowlist.join(", "))]
-    NotAllowed { statement: String, allowlist: Vec<String> },
+    NotAllowed { statement: String, allowlist: Vec<String>, span: Range<usize> },
     /// A shell would run the lines before the mistake, unchecked.
     #[error("the command is not valid shell: {0}")]
     Unreadable(#[from] SyntaxError),
@@ -115,12 +117,20 @@ impl CommandLists {
                 wildcard(glob, &stage.invocation) || (!built_in && wildcard(glob, &stage.lowercase))
             };
             if let Some(at) = pattern.matches(stages, fits).next() {
+                let mut spans = stages[at.clone()].iter().filter_map(|stage| stage.span.clone());
+                let first = spans.next().unwrap_or_default();
+                let span = first.start..spans.next_back().map_or(first.end, |last| last.end);
                 let statement = stages[at]
                     .iter()
                     .map(|stage| stage.written.as_str())
                     .collect::<Vec<_>>()
                     .join(" | ");
-                return Err(Refusal::Denied { statement, pattern: pattern.text.clone(), built_in });
+                return Err(Refusal::Denied {
+                    statement,
+                    pattern: pattern.text.clone(),
+                    built_in,
+                    span,
+                });
             }
         }
         Ok(())
@@ -128,7 +138,7 @@ impl CommandLists {
 }
 
 fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusal> {
-    let mut allowed: Vec<bool> = stages.iter().map(|stage| stage.is_compound).collect();
+    let mut allowed: Vec<bool> = stages.iter().map(|stage| stage.span.is_none()).collect();
     for pattern in allowlist {
         // Only the written form counts, since `PATH=. git status` is not `git status`.
         pattern
@@ -139,6 +149,7 @@ fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusa
         None => Ok(()),
         Some(index) => Err(Refusal::NotAllowed {
             statement: stages[index].written.clone(),
+            span: stages[index].span.clone().unwrap_or_default(),
             allowlist: allowlist.iter().map(|pattern| pattern.text.clone()).collect(),
         }),
     }
@@ -171,7 +182,7 @@ impl Pattern {
         &self,
         stages: &[Stage],
         fits: impl Fn(&str, &Stage) -> bool,
-    ) -> impl Iterator<Item = std::ops::Range<usize>> {
+    ) -> impl Iterator<Item = Range<usize>> {
         let windows = stages.windows(self.globs.len()).enumerate();
         windows
             .filter(move |(_, window)| {
@@ -187,7 +198,8 @@ struct Stage {
     lowercase: String,
     /// The program and its arguments, unquoted and in lower case.
     invocation: String,
-    is_compound: bool,
+    /// `None` for a compound command.
+    span: Option<Range<usize>>,
 }
 
 impl Stage {
@@ -202,7 +214,7 @@ impl Stage {
             lowercase: written.to_lowercase(),
             written,
             invocation,
-            is_compound: command.is_none(),
+            span: command.map(|command| command.span.clone()),
         }
     }
 }

@@ -24,10 +24,7 @@ edges
 
 fn check(document: &Document, findings: &mut Findings) {
     for edge in document.topology.back_edges.iter().filter_map(|&index| document.edge(index)) {
-        let edit = match edge.spans.body.field(Key::Restart) {
-            Some(denied) => Edit::replace(denied.whole(), "loop"),
-            None => Edit::insert(edge.spans.body.whole.end(), "  loop"),
-        };
+        let edit = document.set_flag(edge, Key::Restart, "loop");
         findings
             .at(edge.ends(), format!("this edge goes back to {} and is not marked `loop`", quoted(&edge.to)))
             .help("Every cycle needs one `loop` edge. `max_restarts` limits how often a run goes round.")

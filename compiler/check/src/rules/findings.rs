@@ -1,12 +1,15 @@
 //! How a rule reports.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dip_syntax::{Issue, TextRange, did_you_mean, nearest, quoted, value};
+use dip_syntax::fields::Key;
+use dip_syntax::{Issue, TextRange, did_you_mean, nearest, one_of, quoted, value};
 
 use super::Rule;
-use crate::{Diagnostic, Document, Edit, Fix, Passage, Severity, Source, Span};
+use super::support::texts::Placeholder;
+use crate::{Diagnostic, Document, Edit, Fix, NodeView, Passage, Severity, Source, Span};
 
 pub(super) struct Findings {
     rule: &'static Rule,
@@ -70,8 +73,47 @@ impl Findings {
         range: TextRange,
         name: &str,
     ) -> Finding<'_> {
-        let ids = document.summary.nodes.iter().map(|node| node.id.as_str());
-        self.at(range, format!("no node is named {}", quoted(name))).nearest(name, ids)
+        self.at(range, format!("no node is named {}", quoted(name))).nearest(name, document.ids())
+    }
+
+    /// At the name in a `${...}`, less its first `skip` bytes.
+    pub fn in_name(
+        &mut self,
+        found: &Placeholder,
+        skip: usize,
+        message: impl Into<String>,
+    ) -> Finding<'_> {
+        self.within(&found.passage, found.name_range(skip), message)
+    }
+
+    /// At a whole `${...}`, which the message follows.
+    pub fn placeholder(&mut self, found: &Placeholder, message: impl Display) -> Finding<'_> {
+        self.within(
+            &found.passage,
+            found.range.clone(),
+            format!("{} {message}", quoted(found.written())),
+        )
+    }
+
+    /// Reports each body in which the field is set to something that is not one of `words`.
+    pub fn unknown_words(&mut self, document: &Document, key: Key, words: &[&str], effect: &str) {
+        for (fields, spans) in document.bodies() {
+            if let Some(word) = fields.some(key).filter(|word| !words.contains(word)) {
+                let field = &document.source.text[spans.key(key)];
+                self.at(spans.value(key), format!("`{field}` cannot be {}", quoted(word)))
+                    .nearest(word, words.iter().copied())
+                    .help(format!("It takes {}. {effect}", one_of(words.iter().copied())));
+            }
+        }
+    }
+
+    pub fn negatives(&mut self, document: &Document, keys: &[Key], effect: &str) {
+        for (fields, spans) in document.bodies() {
+            for &key in keys.iter().filter(|&&key| fields.int(key).is_some_and(i64::is_negative)) {
+                let field = &document.source.text[spans.key(key)];
+                self.at(spans.value(key), format!("`{field}` cannot be negative")).help(effect);
+            }
+        }
     }
 
     pub fn issue(&mut self, issue: &Issue, is_safe: bool) {
@@ -105,6 +147,12 @@ impl Finding<'_> {
     pub fn related(self, range: TextRange, message: impl Into<String>) -> Self {
         self.diagnostic.related.push((Span { source: self.source.clone(), range }, message.into()));
         self
+    }
+
+    /// Points at the node as well, if the finding is at a default that it takes.
+    pub fn inherited_by(self, node: NodeView) -> Self {
+        let is_own = node.spans.body.whole.contains_range(self.diagnostic.span.range);
+        if is_own { self } else { self.related(node.name(), "inherited here") }
     }
 
     /// A fix that may change what a run does. With no edit, there is no fix.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use dip_syntax::TextRange;
 
+use super::allow::Allowances;
 use super::findings::Findings;
-use super::{ALL, Rule, Stage, dip000_syntax};
+use super::{ALL, Rule, Stage, dip000_syntax, dpx099_unused_allow as unused_allow};
 use crate::db::{Db, File};
 use crate::{Diagnostic, Document, Level, ReadError, Severity, Source, Span, settings};
 
@@ -32,26 +33,39 @@ fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
     };
     // What is missing from a broken file would be reported as more mistakes.
     let rules = if document.is_readable() { ALL } else { &ALL[..1] };
+    let level = |rule: &Rule| match rule.stage {
+        Stage::Load if is_for_run => Some(Level::Error),
+        _ => settings.levels.get(rule.code).copied(),
+    };
+    let mut allowances = Allowances::of(&document);
     let mut diagnostics = Vec::new();
-    for rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
-        let level = match rule.stage {
-            Stage::Load if is_for_run => Some(Level::Error),
-            _ => settings.levels.get(rule.code).copied(),
-        };
-        if level != Some(Level::Allow) {
-            let found = findings(rule, &document).into_iter();
-            diagnostics.extend(found.map(|found| at_level(found, rule, level, is_for_run)));
+    for &rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
+        let mut findings = Findings::new(rule, document.source);
+        if level(rule) == Some(Level::Allow) {
+            continue;
+        } else if rule.code == unused_allow::RULE.code {
+            unused_allow::report(
+                &document,
+                &allowances,
+                |rule| level(rule) == Some(Level::Allow),
+                &mut findings,
+            );
+        } else {
+            (rule.check)(&document, &mut findings);
+        }
+        for found in findings.finish() {
+            let stops_run = match rule.stage {
+                Stage::Structure => found.is_error(),
+                stage => stage == Stage::Load && is_for_run,
+            };
+            if stops_run || !allowances.silence(&document, &found) {
+                diagnostics.push(at_level(found, rule, level(rule), is_for_run));
+            }
         }
     }
     let path = &document.source.path;
     diagnostics.sort_by_cached_key(|it| it.span_in(path).map(|span| span.range.start()));
     diagnostics
-}
-
-fn findings(rule: &'static Rule, document: &Document) -> Vec<Diagnostic> {
-    let mut findings = Findings::new(rule, document.source);
-    (rule.check)(document, &mut findings);
-    findings.finish()
 }
 
 fn at_level(found: Diagnostic, rule: &Rule, level: Option<Level>, is_for_run: bool) -> Diagnostic {

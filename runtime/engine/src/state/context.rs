@@ -4,13 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use dip_ir::keys::SAFE_IN_COMMANDS;
 use dip_ir::{Namespace, Reference, Template, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::{Map, Plan, Setup};
-
-/// The only `ctx` keys that a command may use.
-const SAFE_KEYS: [&str; 4] = ["outcome", "preferred_label", "human_response", "interview_answers"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Context {
@@ -85,8 +83,10 @@ impl Context {
     pub(crate) fn trust(&self, key: &str) -> Trust {
         match self.fixed.get(key) {
             Some(fixed) => fixed.trust,
-            None if self.read(key).is_empty() && SAFE_KEYS[..2].contains(&key) => Trust::Code,
-            None if SAFE_KEYS.contains(&key) => Trust::Data,
+            None if self.read(key).is_empty() && SAFE_IN_COMMANDS[..2].contains(&key) => {
+                Trust::Code
+            }
+            None if SAFE_IN_COMMANDS.contains(&key) => Trust::Data,
             None if self.values.contains_key(key) => Trust::Unsafe,
             None => Trust::Code,
         }

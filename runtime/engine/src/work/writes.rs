@@ -1,22 +1,12 @@
 //! The `writes:` contract: the keys that a node promises, read from its output.
 
+use dip_ir::keys::RESERVED;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Outcome;
 use crate::text::first_bytes;
 
-const RESERVED: [&str; 9] = [
-    "outcome",
-    "preferred_label",
-    "human_response",
-    "interview_answers",
-    "writes_error",
-    "writes_warning",
-    "tool_marker",
-    "tool_marker_error",
-    "tool_route",
-];
 const WHOLE_TEXT_BYTES: usize = 8192;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,102 @@
+//! `# dip: allow CODE` comments.
+
+use dip_syntax::value::offsets;
+use dip_syntax::{SyntaxElement, SyntaxKind, SyntaxNode, TextRange, text_range};
+use rustc_hash::FxHashMap;
+
+use super::Rule;
+use crate::{Diagnostic, Document};
+
+#[derive(Default)]
+pub(super) struct Allowances<'db> {
+    pub all: Vec<Allowance<'db>>,
+    /// By code and by where the scope starts.
+    by_start: FxHashMap<(&'static str, u32), Vec<usize>>,
+}
+
+/// One code of one comment.
+pub(super) struct Allowance<'db> {
+    pub word: &'db str,
+    pub range: TextRange,
+    pub rule: Option<&'static Rule>,
+    /// The comment, if this is its only code.
+    pub comment: Option<TextRange>,
+    scope: TextRange,
+    pub is_used: bool,
+}
+
+impl<'db> Allowances<'db> {
+    pub fn of(document: &Document<'db>) -> Self {
+        let (text, mut found) = (&document.source.text, Self::default());
+        if !text.contains("dip:") {
+            return found;
+        }
+        let root = document.tree().syntax();
+        // The outermost part that starts on the current line, and the comments that wait for one.
+        let (mut on_line, mut waiting) = (None, Vec::new());
+        for element in root.descendants_with_tokens().skip(1) {
+            match element {
+                SyntaxElement::Node(node) if on_line.is_none() => {
+                    let is_top = node.parent().as_ref() == Some(&root);
+                    let scope = if is_top { root.text_range() } else { node.text_range() };
+                    waiting.drain(..).for_each(|comment| found.read(text, comment, scope));
+                    on_line = Some(scope);
+                }
+                SyntaxElement::Token(token) if token.kind() == SyntaxKind::Comment => match on_line
+                {
+                    Some(scope) => found.read(text, token.text_range(), scope),
+                    None => waiting.push(token.text_range()),
+                },
+                SyntaxElement::Token(token) if token.text().contains('\n') => on_line = None,
+                _ => {}
+            }
+        }
+        let nowhere = TextRange::empty(root.text_range().end());
+        waiting.into_iter().for_each(|comment| found.read(text, comment, nowhere));
+        found
+    }
+
+    fn read(&mut self, text: &'db str, comment: TextRange, scope: TextRange) {
+        let directive = text[comment].trim_start_matches(['#', ' ', '\t']).strip_prefix("dip:");
+        let Some(list) = directive.and_then(|rest| rest.trim_start().strip_prefix("allow ")) else {
+            return;
+        };
+        let list = list.split_once("--").map_or(list, |(codes, _reason)| codes);
+        let words: Vec<_> =
+            list.split([',', ' ', '\t', '\r']).filter(|word| !word.is_empty()).collect();
+        for &word in &words {
+            let (range, rule) = (text_range(offsets(text, word)), super::find(word));
+            if let Some(rule) = rule {
+                self.by_start
+                    .entry((rule.code, scope.start().into()))
+                    .or_default()
+                    .push(self.all.len());
+            }
+            let comment = (words.len() == 1).then_some(comment);
+            self.all.push(Allowance { word, range, rule, comment, scope, is_used: false });
+        }
+    }
+
+    /// Whether a comment covers the diagnostic, or one of its related places.
+    pub fn silence(&mut self, document: &Document, diagnostic: &Diagnostic) -> bool {
+        if self.all.is_empty() {
+            return false;
+        }
+        let root = document.tree().syntax();
+        let spans =
+            std::iter::once(&diagnostic.span).chain(diagnostic.related.iter().map(|it| &it.0));
+        let here = spans.filter(|span| span.path() == document.source.path);
+        let mut is_silenced = false;
+        for range in here.map(|span| span.range) {
+            let around: Vec<SyntaxNode> = root.covering_element(range).ancestors().collect();
+            for start in around.iter().map(|node| node.text_range().start().into()) {
+                for &index in self.by_start.get(&(diagnostic.code, start)).into_iter().flatten() {
+                    let allowance = &mut self.all[index];
+                    allowance.is_used |= allowance.scope.contains_range(range);
+                    is_silenced |= allowance.scope.contains_range(range);
+                }
+            }
+        }
+        is_silenced
+    }
+}

@@ -1,0 +1,38 @@
+use super::prelude::*;
+
+pub static RULE: Rule = Rule {
+    code: "DIP123",
+    name: "shell-syntax",
+    severity: Severity::Warning,
+    stage: Stage::Lint,
+    summary: "A command is not valid shell",
+    explanation: "The script has a syntax error, so the node fails when it is reached. The check \
+        uses bash's grammar and starts no shell; DPX021 reports what only bash accepts.",
+    remedy: "Correct the script.",
+    bad: "
+tool Test
+  command:
+    if true; then
+      echo ok",
+    good: "
+tool Test
+  command:
+    if true; then
+      echo ok
+    fi",
+    check,
+};
+
+fn check(document: &Document, findings: &mut Findings) {
+    for (tool, command) in document.commands() {
+        if let Err(error) = document.script(&command) {
+            findings
+                .within(
+                    &command,
+                    error.span.clone(),
+                    format!("the command of {} is not valid shell: {error}", quoted(&tool.id)),
+                )
+                .help("A run that reaches it fails.");
+        }
+    }
+}

@@ -1,0 +1,30 @@
+use super::prelude::*;
+
+pub static RULE: Rule = Rule {
+    code: "DIP124",
+    name: "context-in-command",
+    severity: Severity::Warning,
+    stage: Stage::Lint,
+    summary: "A command has a `${ctx...}` in it",
+    explanation: "A command may use only `outcome`, `preferred_label`, `human_response` and \
+        `interview_answers`, of which the first two are always empty there. `dip` hands the \
+        other two to the shell as data, but Tracker pastes them in as code. DPX019 reports the \
+        keys that fail the node.",
+    remedy: "Have the node that knows the value write it to a file, and read that.",
+    bad: r#"
+tool Save
+  command: echo "${ctx.human_response}" > answer.txt"#,
+    good: "
+tool Save
+  command: cat answer.txt",
+    check,
+};
+
+fn check(document: &Document, findings: &mut Findings) {
+    for found in document
+        .in_commands()
+        .filter(|found| found.name.strip_prefix("ctx.").is_some_and(|key| !key.is_empty()))
+    {
+        findings.placeholder(&found, "puts the run's context into a command").help(RULE.remedy);
+    }
+}

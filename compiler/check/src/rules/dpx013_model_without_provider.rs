@@ -1,0 +1,64 @@
+use dip_models::DEFAULT_PROVIDER;
+
+use super::prelude::*;
+
+pub static RULE: Rule = Rule {
+    code: "DPX013",
+    name: "model-without-provider",
+    severity: Severity::Warning,
+    stage: Stage::Lint,
+    summary: "A model has no provider, and is not one of Anthropic's",
+    explanation: "With no `provider` on the node or in `defaults`, the name is sent to \
+        `anthropic`, whose part of the catalog lacks it. DIP108 checks only agents that have \
+        both.",
+    remedy: "Set `provider`.",
+    bad: "
+agent Build
+  model: gpt-5.2
+  prompt: Build it.",
+    good: "
+agent Build
+  provider: openai
+  model: gpt-5.2
+  prompt: Build it.",
+    check,
+};
+
+fn check(document: &Document, findings: &mut Findings) {
+    let agents = document.nodes_of(NodeKind::Agent);
+    let has_none = |fields: &dip_syntax::summary::Fields| !fields.is_set(Key::Provider);
+    if !has_none(&document.summary.defaults)
+        || agents.filter(|it| has_none(&it.fields)).count() == 0
+    {
+        return;
+    }
+    let (catalog, Some(workflow)) = (document.catalog(), document.workflow()) else { return };
+    for (node, lowered) in document.nodes().zip(&workflow.nodes) {
+        let Some(agent) = lowered.prompted_agent().filter(|agent| agent.provider.is_none()) else {
+            continue;
+        };
+        // Other backends have model names of their own.
+        let is_native = agent.backend.is_none_or(|backend| backend == dip_ir::Backend::Native);
+        let model = agent.model.as_ref().filter(|model| is_native && model.references().is_empty());
+        let Some(model) =
+            model.map(|it| it.text()).filter(|it| catalog.find(DEFAULT_PROVIDER, it).is_none())
+        else {
+            continue;
+        };
+        let owner = catalog
+            .providers()
+            .into_iter()
+            .find(|provider| catalog.find(provider, model).is_some());
+        let edit = owner.and_then(|owner| document.add_field(node, &format!("provider: {owner}")));
+        findings
+            .at(
+                node.spans.body.value(Key::Model),
+                format!(
+                    "{} has no `provider`, so {} is sent to `{DEFAULT_PROVIDER}`",
+                    quoted(&node.id),
+                    quoted(model)
+                ),
+            )
+            .offer(format!("Add `provider: {}`", owner.unwrap_or_default()), edit);
+    }
+}
