@@ -22,6 +22,7 @@ mod run;
 mod secret_params;
 mod site;
 mod store;
+pub mod view;
 
 pub use changes::changes;
 pub use control::{Control, Update};

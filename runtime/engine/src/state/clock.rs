@@ -29,7 +29,7 @@ impl Clock {
         self.elapsed(now) - self.progressed
     }
 
-    pub(super) fn advance(&mut self, record: &Record) {
+    pub fn advance(&mut self, record: &Record) {
         let was_down = matches!(record.event, Event::RunStarted { .. } | Event::RunResumed { .. });
         if !was_down {
             self.active = self.elapsed(record.at);
@@ -43,7 +43,7 @@ impl Clock {
     }
 
     /// A frame was busy with one kind of node, and now is with another.
-    pub(super) fn switch(&mut self, from: Option<NodeKind>, to: Option<NodeKind>) {
+    pub fn switch(&mut self, from: Option<NodeKind>, to: Option<NodeKind>) {
         if let Some(count) = self.count_of(from) {
             *count -= 1;
         }
