@@ -107,7 +107,9 @@ fn refuse<T>(source: &Source, issues: &[Issue]) -> anyhow::Result<T> {
         let diagnostics = compiler.lint(&source.path);
         return load::refuse(&source.path, &dip_check::Rejected { diagnostics });
     }
-    let reasons = issues.iter().flat_map(|issue| [Some(&issue.message), issue.help.as_ref()]);
-    let reasons: Vec<_> = reasons.flatten().map(String::as_str).collect();
-    Err(anyhow!("`{}` is left as it is: {}", source.path.display(), reasons.join(". ")))
+    let place = |issue: &Issue| {
+        let line = source.position(issue.range.start()).line;
+        format!("`{}`, line {line}: {}", source.path.display(), issue.message)
+    };
+    Err(anyhow!(issues.iter().map(place).collect::<Vec<_>>().join("\n")))
 }

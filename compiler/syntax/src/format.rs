@@ -11,8 +11,9 @@ mod spelling;
 
 use rustc_hash::FxHashMap;
 
-use crate::summary::{self, Reading, Summary};
-use crate::{Issue, parse, text_range};
+use self::outline::Line;
+use crate::summary::{self, Reading};
+use crate::{Issue, SyntaxKind, ast, parse};
 
 /// `text` in the canonical layout, with its byte order mark and the ending of its first line.
 ///
@@ -37,21 +38,20 @@ fn rewrite(text: &str, migrate: bool) -> Result<String, Vec<Issue>> {
     let tree = parse(text);
     let Reading { mut summary, spans, mut issues } = summary::read(&tree, text);
     issues.retain(Issue::is_error);
+    let mut file = outline::of(&tree.syntax());
+    if issues.is_empty() {
+        issues.extend(cut_block(&file));
+    }
     if !issues.is_empty() {
         return Err(issues);
     }
 
-    let mut file = outline::of(&tree.syntax());
     arrange::sort(&mut file);
     if migrate && summary.version < 2 && tree.file().workflow().is_some() {
-        let redundant = summary.redundant_edges();
-        let starts = redundant.iter().map(|&edge| spans.edges[edge].from.start()).collect();
+        let redundant = summary.redundant_edges().into_iter();
+        let starts = redundant.map(|edge| spans.edges[edge].from.start()).collect();
         arrange::raise(&mut file, &starts);
         summary.version = 2;
-        let mut indices = 0..;
-        summary
-            .edges
-            .retain(|_| indices.next().is_some_and(|it| redundant.binary_search(&it).is_err()));
     }
 
     let sources = summary.nodes.iter().rev().map(|node| (node.id.as_str(), node.outcome_key()));
@@ -60,18 +60,21 @@ fn rewrite(text: &str, migrate: bool) -> Result<String, Vec<Issue>> {
     if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
         formatted = formatted.replace('\n', "\r\n");
     }
-    if text.starts_with('\u{feff}') {
+    // A stray mark from further down must not become the file's own.
+    if text.starts_with('\u{feff}') || formatted.starts_with('\u{feff}') {
         formatted.insert(0, '\u{feff}');
-    }
-    if formatted != text && !means(&formatted, summary) {
-        let issue = Issue::error(text_range(0..0), "formatting would change this workflow");
-        return Err(vec![issue.help("Look for a comment that cuts an indented block in two.")]);
     }
     Ok(formatted)
 }
 
-/// The last guard of a user's file, for layouts that the canonical one cannot express.
-fn means(text: &str, summary: Summary) -> bool {
-    let reading = summary::read(&parse(text), text);
-    !reading.has_errors() && reading.summary.sorted() == summary.sorted()
+/// An input or a branch with no value on its line has fields only because a comment ended its block.
+/// Once that comment is in line with them, they would be part of the block.
+fn cut_block(line: &Line) -> Option<Issue> {
+    if !matches!(line.kind, SyntaxKind::Input | SyntaxKind::Branch) {
+        return line.body.iter().find_map(cut_block);
+    }
+    let field = ast::Field(line.syntax.clone()?);
+    let is_one_line = field.value().is_some_and(|value| value.kind() == SyntaxKind::Value);
+    let range = field.key().filter(|_| !is_one_line && !line.body.is_empty())?.text_range();
+    Some(Issue::error(range, "this has fields under it, so it needs its value on the same line"))
 }

@@ -16,7 +16,7 @@ pub(super) struct Line {
     pub below: Vec<Note>,
 }
 
-/// A line that means nothing: a comment, or junk such as `---`.
+/// A line that means nothing: a comment, or a divider such as `---`.
 pub(super) struct Note {
     pub text: String,
     pub blank_before: bool,
@@ -58,8 +58,8 @@ pub(super) fn of(root: &SyntaxNode) -> Line {
             WalkEvent::Enter(NodeOrToken::Node(node))
                 if node.kind() == Kind::Error && walk.line_ends > 0 =>
             {
-                let text = node.to_string();
-                walk.note(&text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"), 0);
+                // Text at the margin is ignored, but below another line it might not be.
+                node.to_string().lines().for_each(|text| walk.note(&format!("# {text}"), 0));
                 events.skip_subtree();
             }
             WalkEvent::Leave(NodeOrToken::Node(node)) if is_line(node.kind()) => depth -= 1,

@@ -60,6 +60,8 @@ pub(super) fn field(field: &ast::Field, version: u32, may_open_block: bool) -> S
 fn as_written(token: &SyntaxToken, text: Text) -> Form {
     match token.kind() {
         Kind::Block => Form::Block(text.text),
+        // It was a value only because it touched its colon.
+        _ if token.text().starts_with('#') => Form::Line(value::quote(&text.text)),
         _ => Form::Line(token.to_string()),
     }
 }

@@ -23,6 +23,20 @@ fn any_text() -> impl Strategy<Value = String> {
     prop_oneof![any::<String>(), near_dippin(), in_a_node, in_edges]
 }
 
+/// Scraps at the ends of lines that often accept them, so that many of these files are valid.
+fn odd_lines() -> impl Strategy<Value = String> {
+    #[rustfmt::skip]
+    const PLACES: &[&str] = &[
+        "goal:", "goal:\n   ", "requires:", "start:", "agent A\n  prompt:", "agent A\n  reads:", "agent ",
+        "agent A\n  params:\n   b:", "agent A\n  params:\n   ", "manager_loop M\n  steer_context:a=",
+        "stylesheet:\n  *\n   b:", "vars\n  v", "inputs\n  i:", "parallel P\n  branch:", "parallel P -> A",
+        "edges\n  A -> B when ", "edges\n  A -> B label:", "edges\n  else -> B ", "edges\n  A -> ", "#",
+    ];
+    let line = (select(PLACES), prop::collection::vec(select(PIECES), 0..5));
+    let line = line.prop_map(|(place, scraps)| format!(" {place}{}\n", scraps.concat()));
+    prop::collection::vec(line, 1..3).prop_map(|lines| format!("workflow W\n{}", lines.concat()))
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -47,8 +61,11 @@ proptest! {
     }
 
     #[test]
-    fn whatever_can_be_formatted_settles(text in any_text()) {
+    fn whatever_can_be_formatted_keeps_its_meaning_and_settles(text in prop_oneof![any_text(), odd_lines()]) {
         if let Ok(formatted) = dip_syntax::format(&text) {
+            let after = super::read(&formatted);
+            prop_assert!(!after.has_errors(), "{formatted:?}");
+            prop_assert_eq!(after.summary.sorted(), super::read(&text).summary.sorted());
             prop_assert_eq!(dip_syntax::format(&formatted), Ok(formatted));
         }
     }

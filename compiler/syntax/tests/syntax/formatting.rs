@@ -71,6 +71,7 @@ fn values_are_respelt_only_where_they_read_back() {
         ("tool", "label: 'say \"hi\"'", "label: 'say \"hi\"'"),
         ("tool", "label: 'it''s'", "label: \"it's\""),
         ("tool", "label: a#b", "label: \"a#b\""),
+        ("tool", "label:# b", "label: \"# b\""),
         ("tool", "outputs: a,b ,c", "outputs: a, b, c"),
         ("tool", "command: \" x\"", "command: \" x\""),
         ("agent", "working_dir: .", "working_dir: \".\""),
@@ -183,5 +184,5 @@ fn a_syntax_error_is_refused() {
 #[test]
 fn a_layout_that_would_read_differently_is_refused() {
     let cut = workflow("inputs\n  a:\n    two\n    lines\n  # cut\n    required: true");
-    assert_eq!(format(&cut).unwrap_err()[0].message, "formatting would change this workflow");
+    assert_eq!(&cut[format(&cut).unwrap_err()[0].range], "a");
 }
