@@ -154,6 +154,12 @@ pub struct Tool {
 impl Tool {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
     pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
+
+    /// What `marker_grep` finds in the last line that matches: the first group, or else all of it.
+    pub fn marker<'a>(pattern: &regex::Regex, stdout: &'a str) -> Option<&'a str> {
+        let found = stdout.lines().rev().find_map(|line| pattern.captures(line))?;
+        Some(found.get(usize::from(found.len() > 1)).map_or("", |group| group.as_str()))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

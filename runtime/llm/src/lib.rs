@@ -21,7 +21,7 @@ mod settings;
 mod sse;
 
 pub use client::{Client, Patience};
-pub use dip_models::{Catalog, Usage};
+pub use dip_models::{Catalog, DEFAULT_MODEL, DEFAULT_PROVIDER, Usage};
 pub use error::{Error, ErrorClass};
 pub use exchange::http_client;
 pub use message::{Block, Message, Reasoning, Role, ToolCall, ToolResult};

@@ -98,11 +98,13 @@ fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
     let script = command.and_then(|command| dip_policy::shell::parse(command.text).ok());
     let mut extracted_outputs = script.map(|it| it.printed_literals()).unwrap_or_default();
     // Beside a marker, anything else that is printed is only a message.
-    extracted_outputs
-        .retain(|output| pattern.as_ref().is_none_or(|it| marker(it, output).is_some()));
+    extracted_outputs.retain(|output| {
+        pattern.as_ref().is_none_or(|it| dip_ir::Tool::marker(it, output).is_some())
+    });
 
     let is_routed = |output: &String| {
-        let marker = pattern.as_ref().map_or("", |it| marker(it, output).unwrap_or(output));
+        let marker =
+            pattern.as_ref().map_or("", |it| dip_ir::Tool::marker(it, output).unwrap_or(output));
         edge_conditions.contains(output) || guards.iter().any(|it| holds(it, output, marker))
     };
     let outputs = if declared_outputs.is_empty() { &extracted_outputs } else { &declared_outputs };
@@ -123,11 +125,6 @@ fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
         missing_edges,
         has_fallback,
     }
-}
-
-fn marker<'a>(pattern: &Regex, output: &'a str) -> Option<&'a str> {
-    let found = output.lines().rev().find_map(|line| pattern.captures(line))?;
-    Some(found.get(1).or(found.get(0))?.as_str())
 }
 
 /// Whether `guard` is true after the tool succeeds with `output`.

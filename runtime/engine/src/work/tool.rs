@@ -126,10 +126,7 @@ impl ToolWork {
 }
 
 fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
-    let marker = Regex::new(pattern).map(|regex| {
-        let found = stdout.lines().rev().find_map(|line| regex.captures(line))?;
-        Some(found.get(usize::from(found.len() > 1)).map_or("", |group| group.as_str()))
-    });
+    let marker = Regex::new(pattern).map(|regex| Tool::marker(&regex, stdout));
     outcome.set("tool_marker", marker.clone().ok().flatten().unwrap_or_default());
     outcome.set(
         "tool_marker_error",

@@ -6,12 +6,10 @@ use std::path::Path;
 use dip_agent::{Config, Jail, Settings};
 use dip_engine::AgentWork;
 use dip_ir::{Agent, Backend, JailMode, Program, Template};
-use dip_llm::{Client, ResponseFormat, Target};
+use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
 use crate::{Job, Manifest, Options};
 
-const DEFAULT_PROVIDER: &str = "anthropic";
-const DEFAULT_MODEL: &str = "claude-sonnet-4-6";
 const MOST_TURNS: u32 = 1000;
 
 pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
