@@ -4,14 +4,14 @@ mod changes;
 mod health;
 mod money;
 mod page;
+mod spending;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{Args, Subcommand};
-use dip_check::analysis::{Subject, coverage, diff, doctor, feedback, optimize, unused};
+use dip_check::analysis::{Subject, coverage, diff, doctor, optimize, unused};
 use dip_models::ModelEntry;
 use serde::Serialize;
 
@@ -45,12 +45,7 @@ pub enum Command {
     /// Compare two workflows by meaning
     Diff { old: PathBuf, new: PathBuf },
     /// Compare the estimate with what was really spent
-    Feedback {
-        /// The workflow
-        path: PathBuf,
-        /// Lines of JSON with `node` and `actual_cost`
-        telemetry: PathBuf,
-    },
+    Feedback(spending::Feedback),
 }
 
 #[derive(Args)]
@@ -82,12 +77,7 @@ impl Command {
                 let (old, new) = (load::open(&old)?, load::open(&new)?);
                 show(&diff::of(&subject(&old)?, &subject(&new)?), is_json, changes::diff)
             }
-            Self::Feedback { path, telemetry } => {
-                let estimate = subject(&load::open(&path)?)?.cost();
-                let spent = feedback::read_telemetry(&load::source(&telemetry)?.text)
-                    .with_context(|| format!("`{}`", telemetry.display()))?;
-                show(&feedback::of(&estimate, spent), is_json, money::feedback)
-            }
+            Self::Feedback(it) => show(&it.report()?, is_json, money::feedback),
         }
     }
 }

@@ -72,7 +72,20 @@ fn doctor_takes_points_for_each_finding() {
 
 #[test]
 fn only_the_go_tools_codes_are_scored() {
-    let sandbox = project("agent A\n  label: a\n  label: b\n  prompt: Go.\nedges\n  A -> Done");
+    let sandbox = project(
+        "agent A\n  label: a\n  label: b\n  prompt: Go.\n  fallback_target: Done\nedges\n  A -> Done",
+    );
     assert!(sandbox.dip(&["lint"]).stderr.contains("warning[DPX"));
     assert!(text(&sandbox, "doctor").starts_with("Grade: A  Score: 100/100\n"));
+}
+
+#[test]
+fn doctor_accepts_extra_models() {
+    let sandbox = project(
+        "agent A\n  model: mine\n  provider: openai\n  prompt: Go.\n  fallback_target: Done\nedges\n  A -> Done",
+    );
+    assert_eq!(report(&sandbox, "doctor")["score"], 95);
+    let told = sandbox.dip(&["doctor", "flow.dip", "--extra-models", "openai:mine"]).exits(0);
+    assert!(told.stdout.starts_with("Grade: A  Score: 100/100\n"));
+    sandbox.dip(&["doctor", "flow.dip", "--probe"]).exits(2);
 }

@@ -1,3 +1,4 @@
+use dip_scripted_model::{ScriptedModel, Turn};
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -161,4 +162,32 @@ fn bad_telemetry_is_refused_by_line() {
         let stderr = sandbox.dip(&["feedback", "flow.dip", "spent.jsonl"]).exits(1).stderr;
         assert!(stderr.starts_with("error: `spent.jsonl`: line 2: "), "{stderr}");
     }
+}
+
+#[test]
+fn feedback_reads_a_runs_journal() {
+    let model = ScriptedModel::answering(|_| Turn::text("Done.").usage(10_000, 1000));
+    let sandbox = project(
+        "agent A\n  prompt: Go.\nsubgraph B\n  ref: child.dip\nedges\n  A -> B\n  B -> Done",
+    );
+    let sandbox =
+        model.env().into_iter().fold(sandbox, |sandbox, (name, value)| sandbox.env(&name, value));
+    sandbox
+        .write("child.dip", workflow("agent A\n  max_turns: 1\n  prompt: Go.\nedges\n  A -> Done"));
+    sandbox.dip(&["feedback"]).exits(1);
+    sandbox.dip(&["run", "flow.dip"]).exits(0);
+    let run = std::fs::read_dir(sandbox.path(".tracker/runs")).unwrap().next().unwrap().unwrap();
+    let id = run.file_name().into_string().unwrap();
+
+    // Each reply cost 6 cents. The estimates are 3 turns and 1 turn of 2 cents.
+    let ratios = |args: &[&str]| {
+        let found =
+            sandbox.dip(&[&["feedback", "--format", "json"], args].concat()).exits(0).json();
+        [0, 1].map(|node| (found["nodes"][node]["ratio"].as_f64().unwrap() * 100.0).round())
+    };
+    assert_eq!(ratios(&[]), [100.0, 33.0]);
+    sandbox.write("child.dip", sandbox.read("child.dip").replace("max_turns: 1", "max_turns: 2"));
+    assert_eq!(ratios(&[&id[..6]]), [100.0, 33.0]);
+    assert_eq!(ratios(&["flow.dip", &id]), [100.0, 67.0]);
+    sandbox.dip(&["feedback", "flow.dip"]).exits(2);
 }

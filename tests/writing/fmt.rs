@@ -57,7 +57,8 @@ fn a_broken_file_is_left_alone_and_stops_no_other() {
     sandbox.write("a.dip", &broken).write("b.dip", b"goal: caf\xe9").write("c.dip", UNTIDY);
     let stderr = sandbox.dip(&["fmt", "--write"]).exits(1).stderr;
     assert_eq!((sandbox.read("a.dip"), sandbox.read("c.dip")), (broken, TIDY.to_owned()));
-    insta::assert_snapshot!(stderr);
+    assert!(stderr.starts_with("error[DIP000]: an agent has no field `promt`"), "{stderr}");
+    assert!(stderr.contains("`b.dip` is not UTF-8 text") && stderr.ends_with("c.dip: formatted\n"));
 }
 
 #[test]

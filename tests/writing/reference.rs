@@ -15,6 +15,8 @@ fn spec_prints_it() {
 #[test]
 fn every_example_is_spotless() {
     let sandbox = sandbox!();
+    // The page says that its examples leave failure routes out.
+    sandbox.write("dip.toml", "rules.DIP144 = \"allow\"");
     let examples: Vec<_> = REFERENCE.split("\n```dip").skip(1).collect();
     assert!(examples.len() >= 10);
     for (index, example) in examples.into_iter().enumerate() {
