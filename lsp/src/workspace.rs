@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use dip_check::analysis::{Subject, cost};
 use dip_check::{Compiler, Diagnostic, Disk, normalize};
 use dip_models::Catalog;
 use tower_lsp_server::ls_types::{
@@ -173,6 +174,11 @@ impl Workspace {
     /// The file that a `*_file` or `prompt_include` value names.
     pub fn included(&self, document: &Document, written: &str) -> Option<Source> {
         self.source(document.checked.included_path(written)?)
+    }
+
+    /// As `dip cost`. `None` for a workflow with syntax errors.
+    pub fn cost(&self, document: &Document) -> Option<cost::Report> {
+        Some(Subject::new(&self.compiler, &document.path).ok()?.cost())
     }
 
     pub fn catalog(&self, document: &Document) -> &Catalog {

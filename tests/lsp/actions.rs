@@ -66,3 +66,19 @@ fn fixing_all_makes_only_safe_edits() {
     let text = apply(&mut editor, "source.fixAll", "Apply the safe fixes");
     assert!(text.ends_with("Build ->Review\n    Build ->Reveiw\n"), "{text}");
 }
+
+#[test]
+fn a_rule_is_allowed_on_a_line_in_a_node_or_in_the_file() {
+    let places = [
+        ("here", "    # dip: allow DPX002\n    command: ls"),
+        ("in this node", "  # dip: allow DPX002\n  tool Build"),
+        ("in this file", "# dip: allow DPX002\nworkflow W"),
+    ];
+    for (place, expected) in places {
+        let mut editor = editor("command: make", "com‸mand: ls\n    command: make");
+        editor.expect_code(FLOW, "DPX002", true);
+        let text = apply(&mut editor, "quickfix", &format!("Allow DPX002 {place}"));
+        assert!(text.contains(expected), "{text}");
+        editor.expect_code(FLOW, "DPX002", false);
+    }
+}

@@ -178,6 +178,13 @@ fn an_edge_offers_each_part_in_turn() {
 }
 
 #[test]
+fn an_open_pattern_offers_the_markers_that_the_script_prints() {
+    let tool = "workflow W\n  tool T\n    marker_grep: '^state=(\\w+)'\n    command: echo hello; echo state=up";
+    let mut editor = Editor::new(&format!("{tool}\n  edges\n    T -> T on ‸"));
+    assert_eq!(strings(&items(&mut editor), "label"), ["up"]);
+}
+
+#[test]
 fn a_guard_offers_keys_then_operators_then_values() {
     assert_eq!(
         labels("edges", "Plan -> Done when "),

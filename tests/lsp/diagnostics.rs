@@ -86,3 +86,26 @@ fn closing_a_workflow_clears_its_diagnostics() {
     editor.close(FLOW);
     editor.client.report(&editor.uri(FLOW), |report| list(&report["diagnostics"]).is_empty());
 }
+
+#[test]
+fn an_unsaved_child_counts_for_its_caller() {
+    let mut editor = Editor::new(PROJECT);
+    editor.expect_code(FLOW, "DPX007", false);
+    editor.open("child.dip");
+    editor.replace("child.dip", "start: A", "start: B");
+    editor.expect_code(FLOW, "DPX007", true);
+    editor.close("child.dip");
+    editor.expect_code(FLOW, "DPX007", false);
+}
+
+#[test]
+fn a_fault_in_an_unsaved_prompt_shows_where_it_is_included() {
+    let mut editor = Editor::new(PROJECT);
+    editor.expect_code(FLOW, "DIP156", false);
+    editor.open("ask.md");
+    editor.replace("ask.md", "Ask.", "Ask\nabout ${inputs.topic}.");
+    let found = editor.expect_code(FLOW, "DIP156", true);
+    let found = found.iter().find(|it| it["code"] == "DIP156").unwrap();
+    assert_eq!(editor.show(FLOW, &found["range"]), "prompt_file: «ask.md»");
+    assert!(found["message"].as_str().unwrap().starts_with("ask.md:2: "), "{found}");
+}

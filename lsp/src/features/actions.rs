@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use dip_check::rules::{self, Stage};
 use dip_check::{Diagnostic, Edit};
-use dip_syntax::{NodeKind, TextRange, quoted, value};
+use dip_syntax::{NodeKind, SyntaxKind, SyntaxNode, TextRange, quoted, value};
 use tower_lsp_server::ls_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, WorkspaceEdit,
 };
@@ -57,7 +58,7 @@ fn quick_fixes(
             is_preferred: Some(index == 0 && fix.is_safe),
             ..action(&fix.title, source, &fix.edits)
         });
-        let own = fixes.chain(declarations(document, found));
+        let own = fixes.chain(declarations(document, found)).chain(allowances(document, found));
         actions.extend(own.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     actions
@@ -99,6 +100,34 @@ fn declarations(document: &Document, found: &Diagnostic) -> Vec<CodeAction> {
         action(&format!("Declare {kind} {}", quoted(&missing.name)), document, &[edit])
     };
     bodies.map(declare).into()
+}
+
+/// `# dip: allow` comments, each above the part that it covers.
+fn allowances(document: &Document, found: &Diagnostic) -> Vec<CodeAction> {
+    let is_structural = rules::find(found.code).is_none_or(|rule| rule.stage == Stage::Structure);
+    let span = found.span_in(&document.path).filter(|_| !(is_structural && found.is_error()));
+    let Some(span) = span else { return Vec::new() };
+    let indent = |part: &SyntaxNode| {
+        document.line_before(part.text_range().start()).trim_start_matches('\u{feff}')
+    };
+    let around = document.syntax().covering_element(span.range).ancestors();
+    let mut parts: Vec<_> =
+        around.filter(|part| part.parent().is_some() && indent(part).trim().is_empty()).collect();
+    // The name that starts an edge is not a part of its own.
+    parts.retain(|part| part.kind() != SyntaxKind::Name);
+    let allow = |(index, part): (usize, &SyntaxNode)| {
+        let place = match part.kind() {
+            SyntaxKind::Workflow => "in this file",
+            SyntaxKind::Node => "in this node",
+            _ if index == 0 => "here",
+            _ => return None,
+        };
+        let comment =
+            format!("# dip: allow {}{}{}", found.code, document.line_ending(), indent(part));
+        let edit = Edit::insert(part.text_range().start(), comment);
+        Some(action(&format!("Allow {} {place}", found.code), document, &[edit]))
+    };
+    parts.iter().enumerate().filter_map(allow).collect()
 }
 
 /// As `dip lint --fix`.

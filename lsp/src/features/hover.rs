@@ -3,7 +3,7 @@
 mod node;
 
 use dip_check::rules;
-use dip_models::Model;
+use dip_models::{DEFAULT_PROVIDER, Model};
 use dip_syntax::ast::{self, AstNode};
 use dip_syntax::fields::{self, Key, Type};
 use dip_syntax::value::offsets;
@@ -11,9 +11,9 @@ use dip_syntax::{NodeKind, SyntaxKind, SyntaxToken, TextRange, TextSize, one_of,
 use tower_lsp_server::ls_types::{Hover, HoverContents, MarkupContent, MarkupKind};
 
 use crate::document::Document;
+use crate::model::keys;
 use crate::model::mentions::Kind;
 use crate::model::search::{self, Symbol};
-use crate::model::{keys, models};
 use crate::rule_pages;
 use crate::workspace::Workspace;
 
@@ -50,7 +50,8 @@ fn of_symbol(workspace: &Workspace, Symbol { owner, kind, name }: &Symbol) -> Op
         Kind::Key => {
             let mut paragraphs = vec![format!("key {}", code(name))];
             paragraphs.extend(keys::doc(name).map(String::from));
-            let writes = |node: &_| keys::written_by(workspace, owner, node).contains(&name.into());
+            let writes =
+                |node: &_| keys::written_by(workspace, owner, node).contains(&name.as_str());
             let writers: Vec<_> =
                 summary.nodes.iter().filter(|node| writes(node)).map(|it| &*it.id).collect();
             match name.as_str() {
@@ -99,7 +100,9 @@ fn of_token(
                 siblings.filter(|it| it.key().is_some_and(|key| key.text() == "provider"));
             let own = providers.next().map(|provider| provider.text().text);
             let provider = own.as_deref().or(document.summary().defaults.some(Key::Provider));
-            let model = models::find(workspace.catalog(document), provider, &written.text().text)?;
+            let model = workspace
+                .catalog(document)
+                .find(provider.unwrap_or(DEFAULT_PROVIDER), &written.text().text)?;
             Some(vec![format!("{} from {}", code(&model.id), code(&model.provider)), prices(model)])
         }
         _ => None,

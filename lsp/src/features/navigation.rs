@@ -30,7 +30,7 @@ pub fn definition(
     if keys::doc(&symbol.name).is_some() {
         // Nothing declares a key such as `tool_stdout`, so the nodes that write it stand in.
         let writers = owner.nodes().filter(|(node, _)| {
-            keys::written_by(workspace, owner, node).contains(&symbol.name.as_str().into())
+            keys::written_by(workspace, owner, node).contains(&symbol.name.as_str())
         });
         return Some(writers.map(|(_, spans)| owner.location(spans.body.name)).collect());
     }

@@ -1,7 +1,6 @@
 //! The context keys that each node writes.
 
-use std::borrow::Cow;
-
+use dip_check::NodeView;
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 use dip_syntax::summary::Node;
@@ -35,21 +34,22 @@ pub fn doc(key: &str) -> Option<&'static str> {
 }
 
 /// A child's keys count too, since its whole context comes back to its caller.
-pub fn written_by<'a>(
-    workspace: &Workspace,
-    document: &Document,
-    node: &'a Node,
-) -> Vec<Cow<'a, str>> {
-    let mut keys: Vec<Cow<str>> = own(node).map(Cow::Borrowed).collect();
-    for child in workspace.with_descendants(workspace.child(document, node)) {
-        keys.extend(child.summary().nodes.iter().flat_map(own).map(|key| key.to_owned().into()));
-    }
+pub fn written_by<'db>(
+    workspace: &'db Workspace,
+    document: &Document<'db>,
+    node: &Node,
+) -> Vec<&'db str> {
+    let children = workspace.with_descendants(workspace.child(document, node));
+    let below = children.iter().flat_map(|child| child.checked.nodes());
+    let mut keys: Vec<_> =
+        document.checked.find(&node.id).into_iter().chain(below).flat_map(own).collect();
     keys.sort_unstable();
     keys.dedup();
     keys
 }
 
-fn own(node: &Node) -> impl Iterator<Item = &str> {
+fn own(view: NodeView<'_>) -> impl Iterator<Item = &str> {
+    let node = view.node;
     let fields = &node.fields;
     let of_kind = match (node.kind, fields.text(Key::Mode)) {
         (NodeKind::Agent, _) if fields.is_set(Key::Prompt) || fields.is_set(Key::PromptFile) => {
@@ -70,6 +70,7 @@ fn own(node: &Node) -> impl Iterator<Item = &str> {
         }
         _ => Vec::new(),
     };
-    let declared = fields.list(Key::Writes).iter().map(String::as_str);
+    let declared = if view.writes_count() { fields.list(Key::Writes) } else { &[] };
+    let declared = declared.iter().map(String::as_str);
     of_kind.into_iter().chain(["outcome"]).chain(declared.filter(|key| !key.is_empty()))
 }

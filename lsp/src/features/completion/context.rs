@@ -83,19 +83,19 @@ impl<'a> Cursor<'a> {
     fn context(&self, writers: &[&Node], prefix: &str, typed: &str) -> Vec<Offer> {
         let scoped = format!("{prefix}node.");
         let wants_scoped = typed.starts_with(&scoped);
-        let mut written: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
+        let mut written: BTreeMap<(String, &str), Vec<&str>> = BTreeMap::new();
         for node in writers {
             for key in keys::written_by(self.workspace, self.document, node) {
                 let path =
                     if wants_scoped { format!("{scoped}{}.", node.id) } else { prefix.into() };
-                written.entry((path, key.into_owned())).or_default().push(&node.id);
+                written.entry((path, key)).or_default().push(&node.id);
             }
         }
         let offers = written.into_iter().map(|((path, key), writers)| {
-            let offer = Offer::new(path + &key, CompletionItemKind::VARIABLE);
+            let offer = Offer::new(path + key, CompletionItemKind::VARIABLE);
             offer
                 .detail(format!("from {}", some_of(&writers)))
-                .doc(keys::doc(&key).unwrap_or_default())
+                .doc(keys::doc(key).unwrap_or_default())
         });
         let way_in = Offer::new(&scoped, CompletionItemKind::MODULE).detail("one node's own value");
         offers.chain((!wants_scoped && !writers.is_empty()).then_some(way_in)).collect()

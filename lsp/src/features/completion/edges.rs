@@ -1,5 +1,6 @@
 //! The parts of an edge, and of a condition.
 
+use dip_syntax::NodeKind;
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::Node;
 use dip_syntax::value::{self, Text};
@@ -82,36 +83,33 @@ impl<'a> Cursor<'a> {
             [key] => (None, key),
             _ => return Vec::new(),
         };
-        let writers = || match writer {
+        let of_each = match key.name.as_str() {
+            "outcome" => return vec!["success".into(), "fail".into()],
+            "stack.child.status" => {
+                return ["running", "success", "failed"].map(String::from).into();
+            }
+            "tool_marker" => markers::markers,
+            "tool_route" => markers::routes,
+            "tool_stdout" => markers::outputs,
+            _ => return Vec::new(),
+        };
+        let writers = match writer {
             Some(writer) => vec![writer],
-            None if node.kind == dip_syntax::NodeKind::Tool => vec![node],
+            None if node.kind == NodeKind::Tool => vec![node],
             None => flow::upstream(summary, &node.id),
         };
-        let of_tools = |list: fn(&Node, &str) -> Vec<String>| -> Vec<_> {
-            let values = writers().into_iter().flat_map(|tool| list(tool, self.script(tool)));
-            let mut seen = rustc_hash::FxHashSet::default();
-            values.filter(|value| !value.is_empty() && seen.insert(value.clone())).collect()
-        };
-        match key.name.as_str() {
-            "outcome" => vec!["success".into(), "fail".into()],
-            "stack.child.status" => ["running", "success", "failed"].map(String::from).into(),
-            "tool_marker" => of_tools(markers::markers),
-            "tool_route" => of_tools(markers::routes),
-            "tool_stdout" => of_tools(markers::outputs),
-            _ => Vec::new(),
-        }
-    }
-
-    fn script(&self, tool: &Node) -> &'a str {
         let checked = &self.document.checked;
-        checked.find(&tool.id).and_then(|tool| checked.command(tool)).map_or("", |it| it.text)
+        let tools = writers.iter().filter_map(|writer| checked.find(&writer.id));
+        let mut seen = rustc_hash::FxHashSet::default();
+        let values = tools.flat_map(|tool| of_each(checked, tool));
+        values.filter(|value| !value.is_empty() && seen.insert(value.clone())).collect()
     }
 }
 
 /// What an edge from `source` can still say, after `written`.
 fn attributes(source: &Node, written: &[&str]) -> Vec<Offer> {
     let is_guarded = written.contains(&"when") || written.contains(&"on");
-    let is_human = source.kind == dip_syntax::NodeKind::Human;
+    let is_human = source.kind == NodeKind::Human;
     let keywords = [
         ("on", !is_guarded && source.outcome_key().is_some()),
         ("when", !is_guarded),

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use dip_check::NodeView;
+use dip_check::analysis::Dollars;
 use dip_ir::{Graph, NodeId, Workflow};
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
@@ -27,15 +28,16 @@ pub fn describe(workspace: &Workspace, document: &Document, node: NodeView) -> V
     }
     let Some(workflow) = checked.workflow() else { return paragraphs };
     let id = NodeId(node.index as u32);
-    if workflow[id].prompted_agent().is_some() {
-        paragraphs.push(match Choice::of(checked, node, workspace.catalog(document)) {
-            Some(Choice { id, known, origin }) => {
-                let origin = origin.map(|origin| format!(", from {origin}")).unwrap_or_default();
-                let prices = known.map_or("not in the catalog".into(), prices);
-                format!("**Model** {}{origin} ({prices})", code(id))
-            }
-            None => "**Model** not set, so the runner chooses".into(),
-        });
+    if let Some(Choice { id, known, origin }) =
+        Choice::of(checked, node, workspace.catalog(document))
+    {
+        let origin = origin.map(|origin| format!(", from {origin}")).unwrap_or_default();
+        let prices = known.map_or("not in the catalog".into(), prices);
+        paragraphs.push(format!("**Model** {}{origin} ({prices})", code(&id)));
+    }
+    let estimate = workspace.cost(document).map(|report| report.nodes[node.index].cost);
+    if let Some(Dollars { min, expected, max }) = estimate.filter(|cost| cost.max > 0.0) {
+        paragraphs.push(format!("**Cost** about ${expected:.3} a run (${min:.3} to ${max:.3})"));
     }
     if node.kind != NodeKind::Conditional {
         paragraphs.push(format!("**On failure** {}", failure(workflow, id)));

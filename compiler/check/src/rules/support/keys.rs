@@ -28,7 +28,7 @@ impl<'db> NodeView<'db> {
     }
 
     /// Whether a run heeds this node's `writes`.
-    pub(crate) fn writes_count(&self) -> bool {
+    pub fn writes_count(&self) -> bool {
         matches!(self.kind, NodeKind::Agent | NodeKind::Tool) || self.answers_key().is_some()
     }
 }

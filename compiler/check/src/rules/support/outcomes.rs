@@ -63,7 +63,7 @@ impl<'db> Document<'db> {
     }
 
     /// The values that a key can have when `node` has just run, if they are few.
-    pub(crate) fn values_of(&self, node: NodeView<'db>, key: &str) -> Option<Vec<String>> {
+    pub fn values_of(&self, node: NodeView<'db>, key: &str) -> Option<Vec<String>> {
         if let Some((id, key)) = scoped(key) {
             let other = self.find(id)?;
             let not_run = (other.index != node.index).then(String::new);
