@@ -1,4 +1,6 @@
-//! `dip setup`, `dip doctor` with no file, and completions.
+//! `dip setup`, `dip doctor` with no file, completions, and the settings of a run.
+
+mod runs;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

@@ -3,13 +3,15 @@
 pub mod dotenv;
 mod endpoint;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use endpoint::Endpoint;
 
 use crate::{Catalog, Client, Error, Provider};
+
+const PREFIXES: [&str; 2] = ["DIP_", "TRACKER_"];
 
 /// A shorter key is a placeholder such as `none`, and hiding it would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -47,18 +49,28 @@ struct Found<'a> {
 impl Settings {
     /// The process environment, then `directory/.env`, then the user's files.
     pub fn load(directory: &Path) -> Self {
-        let environment = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        environment.collect::<Self>().with_files(directory)
+        Self::of_process().with_project(directory).with_user_files()
     }
 
-    /// Adds `directory/.env` and the user's files, below what is set already.
-    pub fn with_files(mut self, directory: &Path) -> Self {
-        let user_files = self.config_home().into_iter().flat_map(|home| {
-            ["dip", "tracker"].map(|tool| Origin::User(home.join(tool).join(".env")))
-        });
-        for origin in [Origin::Project(directory.join(".env"))].into_iter().chain(user_files) {
-            self.read(origin);
+    pub fn of_process() -> Self {
+        let variables = std::env::vars_os();
+        variables
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect()
+    }
+
+    /// Adds `directory/.env`, below what is set already.
+    pub fn with_project(mut self, directory: &Path) -> Self {
+        self.read(Origin::Project(directory.join(".env")));
+        self
+    }
+
+    /// Adds the user's files, below what is set already.
+    pub fn with_user_files(mut self) -> Self {
+        if let Some(home) = self.config_home() {
+            for tool in ["dip", "tracker"] {
+                self.read(Origin::User(home.join(tool).join(".env")));
+            }
         }
         self
     }
@@ -78,17 +90,18 @@ impl Settings {
         self.endpoint(provider.parse()?).map(drop)
     }
 
-    /// `DIP_<name>`, else `TRACKER_<name>`. These can weaken a protection, so the working
-    /// directory's `.env` has no say.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        let names = ["DIP", "TRACKER"].map(|prefix| format!("{prefix}_{name}"));
-        let trusted = self.all(&names).find(|found| !found.origin.is_project());
-        trusted.map(|found| found.value)
-    }
-
-    /// Whether a switch such as `PASS_ENV` is `1`.
-    pub fn is_on(&self, name: &str) -> bool {
-        self.get(name) == Some("1")
+    /// The switches, such as `DIP_PASS_ENV`, that the user's files set and nothing overrides, in
+    /// the `DIP_` spelling. They can weaken a protection, so a working directory has none.
+    pub fn stored_switches(&self) -> BTreeMap<String, String> {
+        let names = self.layers.iter().flat_map(|layer| layer.values.keys());
+        let switches =
+            names.filter(|name| !is_for_providers(name)).filter_map(|name| unprefixed(name));
+        let stored = |switch| {
+            let [ours, theirs] = PREFIXES.map(|prefix| format!("{prefix}{switch}"));
+            let winner = self.all(&[&ours, &theirs]).next()?;
+            matches!(winner.origin, Origin::User(_)).then(|| (ours, winner.value.to_owned()))
+        };
+        switches.filter_map(stored).collect()
     }
 
     /// Where the value that wins was set.
@@ -173,7 +186,11 @@ impl Settings {
 }
 
 fn is_ours(name: &str) -> bool {
-    name.starts_with("DIP_") || name.starts_with("TRACKER_") || is_for_providers(name)
+    unprefixed(name).is_some() || is_for_providers(name)
+}
+
+fn unprefixed(name: &str) -> Option<&str> {
+    PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix))
 }
 
 fn is_for_providers(name: &str) -> bool {

@@ -10,9 +10,11 @@ use dip_policy::looks_secret;
 pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
-    /// This process's own.
+    /// This process's own, and the switches in the user's settings file.
     pub fn inherited() -> Self {
-        std::env::vars_os().collect()
+        let mut environment: Self = std::env::vars_os().collect();
+        environment.extend(dip_llm::Settings::of_process().with_user_files().stored_switches());
+        environment
     }
 
     pub fn with(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {

@@ -18,7 +18,7 @@ fn load(environment: &[(&str, &str)], files: &[(&str, &[u8])]) -> (Settings, Tem
     }
     let home = [("HOME", root.path().to_str().unwrap())];
     let settings: Settings = environment.iter().copied().chain(home).collect();
-    (settings.with_files(root.path()), root)
+    (settings.with_project(root.path()).with_user_files(), root)
 }
 
 /// The provider's address and the source of its key, or why it cannot be called.
@@ -147,19 +147,20 @@ fn what_is_ignored_is_said_without_its_value() {
     let file =
         b"OPENAI_API_KEY sk-one\nGEMINI_API_KEY='sk-two\nGOOGLE_API_KEY=$OTHER\nDIP_PASS_ENV=1\n";
     let (settings, root) = load(&[], &[(".env", file)]);
-    assert!(!settings.is_on("PASS_ENV"));
+    assert!(settings.stored_switches().is_empty());
     insta::assert_snapshot!(
         settings.warnings().join("\n").replace(root.path().to_str().unwrap(), "~")
     );
 }
 
 #[test]
-fn a_switch_has_two_spellings() {
-    let user = [(".config/dip/.env", b"DIP_PASS_ENV=1\nDIP_PASS_API_KEYS=1".as_slice())];
-    let environment = [("TRACKER_PASS_ENV", "0"), ("TRACKER_A", "old"), ("DIP_A", "new")];
-    let (settings, _root) = load(&environment, &user);
-    assert!(!settings.is_on("PASS_ENV") && settings.is_on("PASS_API_KEYS"));
-    assert_eq!(settings.get("A"), Some("new"));
+fn a_stored_switch_yields_to_a_nearer_one_in_either_spelling() {
+    let files = [
+        (".config/dip/.env", b"DIP_A=1\nTRACKER_B=near\nDIP_GATEWAY_URL=http://a.test".as_slice()),
+        (".config/tracker/.env", b"DIP_B=far\nOPENAI_API_KEY=k"),
+    ];
+    let (settings, _root) = load(&[("TRACKER_A", "0")], &files);
+    assert_eq!(Vec::from_iter(settings.stored_switches()), [("DIP_B".into(), "near".into())]);
 }
 
 #[test]
