@@ -53,6 +53,14 @@ impl Node {
         }
     }
 
+    /// It does nothing: a `conditional`, or an agent with no prompt.
+    pub fn is_idle(&self) -> bool {
+        match &self.action {
+            Action::Agent(agent) => agent.prompt.is_none(),
+            action => *action == Action::Conditional,
+        }
+    }
+
     pub fn is_goal_gate(&self) -> bool {
         matches!(&self.action, Action::Agent(agent) if agent.goal_gate)
     }

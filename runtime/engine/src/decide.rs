@@ -50,8 +50,10 @@ impl Engine {
         if !frame.contains(node) {
             return self.end_branch(id);
         }
+        // An exit that does work waits for the goal gates, so that a retry does not repeat it.
         if frame.branch().is_none()
             && node == frame.plan.workflow().exit
+            && !frame.current().is_idle()
             && !frame.abandoned
             && let Some(route) = gates::judge(frame, Some(&frame.node))
         {
