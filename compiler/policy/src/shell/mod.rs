@@ -7,12 +7,14 @@ mod bashisms;
 mod commands;
 pub(crate) mod lexer;
 mod outputs;
+mod printouts;
 mod program;
 mod words;
 
 use std::ops::Range;
 
 pub use bashisms::Bashism;
+pub use printouts::{Printout, printouts};
 pub use program::first_program;
 
 /// How deep compound commands and expansions may nest. A `case` counts as four levels.

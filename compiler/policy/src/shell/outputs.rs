@@ -44,7 +44,7 @@ fn literals(words: &[Word]) -> Option<Vec<&str>> {
 }
 
 /// One pass of `printf`. `None` for a format whose result needs more than substitution.
-fn formatted(format: &str, values: &[&str]) -> Option<String> {
+pub(super) fn formatted(format: &str, values: &[&str]) -> Option<String> {
     let mut text = String::new();
     let mut values = values.iter();
     let mut characters = format.chars();
