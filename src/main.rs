@@ -9,6 +9,7 @@ mod lsp;
 mod machine;
 mod output;
 mod running;
+mod simulating;
 mod writing;
 
 use std::process::ExitCode;
@@ -40,6 +41,8 @@ enum Command {
     #[command(flatten)]
     Analysis(analysis::Command),
     #[command(flatten)]
+    Simulating(simulating::Command),
+    #[command(flatten)]
     Machine(machine::Command),
     #[command(flatten)]
     Converting(converting::Command),
@@ -58,6 +61,7 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Running(command) => command.run(format),
         Command::Writing(command) => command.run(format),
         Command::Analysis(command) => command.run(format),
+        Command::Simulating(command) => command.run(format),
         Command::Machine(command) => command.run(format),
         Command::Converting(command) => command.run(format),
         Command::Lsp(server) => server.run(),

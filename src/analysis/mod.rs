@@ -2,7 +2,7 @@
 
 mod changes;
 mod health;
-mod money;
+pub mod money;
 mod page;
 mod spending;
 

@@ -97,6 +97,6 @@ pub fn range(cost: Dollars) -> String {
 }
 
 /// A real cost never shows as nothing.
-fn dollars(amount: f64) -> String {
+pub fn dollars(amount: f64) -> String {
     if 0.0 < amount && amount < 0.005 { "<$0.01".to_owned() } else { format!("${amount:.2}") }
 }

@@ -1,0 +1,95 @@
+//! Ferries between the engine and whoever answers its tasks, on a clock that jumps to the next deadline.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use dip_engine::{
+    Effect, Engine, Id, Input, Millis, Outcome, Plan, Record, Return, Setup, State, Step, Task,
+};
+
+/// Cheap to clone, so that a reply can be tried on a copy.
+#[derive(Clone, Debug)]
+pub struct Driver {
+    pub engine: Engine,
+    now: Millis,
+    wake_at: Option<Millis>,
+    /// By the frames around each, outermost first, so that one branch is finished before the next.
+    waiting: BTreeMap<Vec<Id>, Arc<Task>>,
+    /// The replies that are on their way.
+    due: BTreeMap<(Millis, Id), Return>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub outcome: Outcome,
+    /// How long the node works.
+    pub takes: Millis,
+}
+
+impl Driver {
+    pub fn start(plan: Arc<Plan>, setup: Setup, now: Millis) -> (Self, Vec<Record>) {
+        let (engine, step) = Engine::start(plan, setup, now);
+        let (waiting, due) = Default::default();
+        let mut driver = Self { engine, now, wake_at: None, waiting, due };
+        let mut records = driver.absorb(step);
+        driver.settle(&mut records);
+        (driver, records)
+    }
+
+    pub fn state(&self) -> &State {
+        self.engine.state()
+    }
+
+    /// The task to answer next. `None` once the run has ended.
+    pub fn task(&self) -> Option<Arc<Task>> {
+        self.waiting.values().next().filter(|_| self.state().end.is_none()).cloned()
+    }
+
+    /// Answers [`Self::task`], and runs until there is another.
+    pub fn reply(&mut self, reply: &Reply) -> Vec<Record> {
+        let mut records = Vec::new();
+        if let Some((_, task)) = self.waiting.pop_first() {
+            let at = self.now.saturating_add(reply.takes);
+            self.due.insert((at, task.id), Return::Done(reply.outcome.clone()));
+            self.settle(&mut records);
+        }
+        records
+    }
+
+    /// Time passes only when no task is waiting for its stub.
+    fn settle(&mut self, records: &mut Vec<Record>) {
+        while self.state().end.is_none() {
+            let reply_at = self.due.keys().next().map(|&(at, _)| at);
+            let Some(next) = reply_at.into_iter().chain(self.wake_at).min() else { return };
+            if next > self.now && !self.waiting.is_empty() {
+                return;
+            }
+            self.now = self.now.max(next);
+            let reply = if reply_at == Some(next) { self.due.pop_first() } else { None };
+            let input =
+                reply.map_or(Input::Tick, |((_, task), result)| Input::Returned { task, result });
+            let step = self.engine.step(self.now, input);
+            records.extend(self.absorb(step));
+        }
+    }
+
+    fn absorb(&mut self, step: Step) -> Vec<Record> {
+        self.wake_at = step.wake_at;
+        for effect in step.effects {
+            match effect {
+                Effect::Run(task) => {
+                    let around = self.state().outwards(task.frame);
+                    let mut frames: Vec<Id> = around.map(|frame| frame.id).collect();
+                    frames.reverse();
+                    self.waiting.insert(frames, task.into());
+                }
+                Effect::Cancel(id) => {
+                    self.waiting.retain(|_, task| task.id != id);
+                    self.due.retain(|&(_, task), _| task != id);
+                    self.due.insert((self.now, id), Return::Cancelled);
+                }
+            }
+        }
+        step.records
+    }
+}

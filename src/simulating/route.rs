@@ -1,0 +1,127 @@
+//! A simulated route, for people.
+
+use std::io::{self, Write};
+
+use dip_engine::{Cause, Plan, Reason, Status};
+use dip_ir::NodeKind;
+use dip_simulator::paths::Paths;
+use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
+use dip_syntax::quoted;
+
+use crate::analysis::money;
+use crate::diagnostics::count;
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
+
+pub fn print(plan: &Plan, run: &Simulated) -> io::Result<()> {
+    let mut out = Vec::new();
+    writeln!(out, "{BOLD}{}{BOLD:#} {DIM}(simulated){DIM:#}\n", plain(&plan.workflow().name))?;
+    for assumption in &run.assumptions {
+        writeln!(out, "  {WARN}assumed{WARN:#} {}", plain(assumption))?;
+    }
+    write_visits(&mut out, &run.trace.visits, run)?;
+    writeln!(out)?;
+    write_ending(&mut out, &run.trace)?;
+    if run.trace.halt().is_some_and(|halt| halt.cause == Cause::RestartLimit) {
+        let hint = "Script each visit (`-s Node.outcome=fail,success`), or leave loops with --max-node-visits.";
+        writeln!(out, "{DIM}{hint}{DIM:#}")?;
+    }
+    if run.agent_calls() > 0 {
+        let calls = count(run.agent_calls(), "agent call");
+        writeln!(out, "{calls}, estimated at {}", money::range(run.cost()))?;
+    }
+    for model in run.unpriced() {
+        writeln!(out, "{DIM}{} has no known price, and counts as $0{DIM:#}", quoted(model))?;
+    }
+    anstream::stdout().write_all(&out)
+}
+
+pub fn print_list(paths: &Paths) -> io::Result<()> {
+    let mut out = anstream::stdout().lock();
+    for (index, run) in paths.runs.iter().enumerate() {
+        let verdict = run.trace.verdict();
+        let style = if verdict.is_success() { GOOD } else { BAD };
+        let path = run.trace.path().join(" → ");
+        writeln!(out, "{:>3}. {style}{verdict}{style:#}  {}", index + 1, plain(&path))?;
+        if let Some(halt) = run.trace.halt() {
+            writeln!(out, "     {DIM}{}{DIM:#}", plain(&halt.message))?;
+        }
+    }
+    writeln!(out, "\n{}", count(paths.runs.len(), "path"))
+}
+
+pub fn write_visits(out: &mut impl Write, visits: &[Visit], run: &Simulated) -> io::Result<()> {
+    let name = |visit: &Visit| format!("{}{}", "│ ".repeat(visit.depth), plain(&visit.node));
+    let width = visits.iter().map(|visit| name(visit).chars().count()).max().unwrap_or(0).min(40);
+    let mut open: Vec<&Visit> = Vec::new();
+    for next in visits.iter().map(Some).chain([None]) {
+        while let Some(visit) = open.pop_if(|it| next.is_none_or(|next| next.depth <= it.depth)) {
+            write_departure(out, visit)?;
+        }
+        let Some(visit) = next else { break };
+        open.push(visit);
+        let (mark, style) = match visit.status() {
+            Status::Success => ("✓", GOOD),
+            Status::Retry => ("↻", WARN),
+            Status::Fail => ("✗", BAD),
+        };
+        let stub = run.stubs.get(&visit.task);
+        let kind = if visit.reopens { "reopened" } else { visit.kind.word() };
+        let line = format!("{:width$}  {DIM}{kind:11}{DIM:#} {}", name(visit), result(visit, stub));
+        writeln!(out, "{style}{mark}{style:#} {}", line.trim_end())?;
+        for assumption in stub.iter().flat_map(|stub| &stub.assumptions) {
+            writeln!(out, "{}{WARN}assumed{WARN:#} {}", margin(visit), plain(assumption))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn write_ending(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
+    let (verdict, steps) = (trace.verdict(), count(trace.steps().count(), "step"));
+    let style = if verdict.is_success() { GOOD } else { BAD };
+    let reason = trace.halt().map(|halt| format!(": {}", plain(&halt.message)));
+    writeln!(out, "{style}{verdict}{style:#} after {steps}{}", reason.unwrap_or_default())
+}
+
+/// What the scenario gave, or else what the stub did by default.
+fn result(visit: &Visit, stub: Option<&Stubbed>) -> String {
+    let Some(stub) = stub else { return String::new() };
+    let given = stub.given.iter().map(|(key, value)| format!("{key} = {}", quoted(value)));
+    let outcome = visit.outcome.as_ref();
+    let default = match (visit.kind, outcome.and_then(|it| it.label.as_ref())) {
+        _ if !stub.given.is_empty() => return given.collect::<Vec<_>>().join(", "),
+        (NodeKind::Human, Some(label)) => format!("answers {}", quoted(label)),
+        (NodeKind::Human, None) => "approves".to_owned(),
+        _ if visit.status() == Status::Success => "succeeds".to_owned(),
+        _ => {
+            return outcome.and_then(|it| it.error.as_deref()).map(plain).unwrap_or_default().into();
+        }
+    };
+    format!("{DIM}assumed: {default}{DIM:#}")
+}
+
+/// A node's only edge needs no explaining.
+fn write_departure(out: &mut impl Write, visit: &Visit) -> io::Result<()> {
+    let margin = margin(visit);
+    for step in &visit.moves {
+        let is_obvious =
+            matches!(step.reason, Reason::Weight | Reason::Join) && step.guards.is_empty();
+        for guard in step.guards.iter().filter(|guard| !guard.held) {
+            writeln!(out, "{margin}{DIM}{}{DIM:#}", why::refused(guard))?;
+        }
+        if !is_obvious || step.restart.is_some() {
+            writeln!(out, "{margin}→ {} {}", plain(&step.to), why::of(step))?;
+        }
+    }
+    let Some(halt) = &visit.halt else { return Ok(()) };
+    for guard in halt.guards.iter().filter(|guard| !guard.held) {
+        writeln!(out, "{margin}{DIM}{}{DIM:#}", why::refused(guard))?;
+    }
+    if visit.depth > 0 {
+        writeln!(out, "{margin}{BAD}halted{BAD:#} {}", plain(&halt.message))?;
+    }
+    Ok(())
+}
+
+fn margin(visit: &Visit) -> String {
+    format!("  {}  ", "│ ".repeat(visit.depth))
+}

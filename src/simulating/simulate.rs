@@ -1,0 +1,174 @@
+//! `dip simulate`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use dip_convert::{dot, inline, picture};
+use dip_engine::{Plan, Question, Status};
+use dip_ir::HumanMode;
+use dip_simulator::paths::{self, Paths};
+use dip_simulator::{Scenario, Simulated, Simulation, Trace, events};
+
+use super::route;
+use crate::output::{self, BOLD, Format, Usage, plain};
+use crate::{diagnostics, load};
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    /// A workflow, or `-`
+    path: PathBuf,
+    /// What a node returns, such as `Test.outcome=fail,success` or `Child/Ask.preferred_label=ship`
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    scenario: Vec<String>,
+    /// Answer the gates yourself
+    #[arg(long, conflicts_with = "all_paths")]
+    interactive: bool,
+    /// After this many visits, a node that can leave its loop does [default: no limit]
+    #[arg(long, value_name = "N")]
+    max_node_visits: Option<usize>,
+    /// Enter every child workflow
+    #[arg(long)]
+    deep: bool,
+    /// List the different routes
+    #[arg(long)]
+    all_paths: bool,
+    /// The most routes to list
+    #[arg(long, value_name = "N", default_value_t = 100, requires = "all_paths")]
+    max_paths: usize,
+}
+
+impl Simulate {
+    pub fn run(self, asked: Option<Format>) -> anyhow::Result<ExitCode> {
+        let offered = [Format::Text, Format::Json, Format::Dot, Format::Svg];
+        let format = Format::among(asked, &offered[..if self.all_paths { 2 } else { 4 }])?;
+        let is_piped = asked.is_none() && !io::stdout().is_terminal();
+        let max_node_visits = self.max_node_visits.unwrap_or(0);
+        if self.all_paths && max_node_visits > 0 {
+            return Err(Usage("--all-paths does not take --max-node-visits".into()).into());
+        }
+        let mut scenario = Scenario::default();
+        self.scenario.iter().try_for_each(|flag| scenario.add_flag(flag)).map_err(Usage)?;
+
+        let opened = load::open(&self.path)?;
+        let document = opened.document()?;
+        let compiled = opened.compile()?;
+        diagnostics::eprint(&compiled.warnings)?;
+        let plan = Plan::new(compiled.program.clone());
+        let simulation = Simulation {
+            scenario,
+            deep: self.deep,
+            max_node_visits,
+            starts_at: SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?,
+            ..Simulation::new(&plan, compiled.settings.catalog())
+        };
+        let paths = if self.all_paths {
+            paths::all(&simulation, self.max_paths)
+        } else {
+            let run = simulation.run_asking(|it| self.interactive.then(|| ask(it).ok()?)?);
+            Paths { runs: vec![run], is_cut_off: false }
+        };
+        for warning in paths.runs.iter().take(1).flat_map(|run| &run.warnings) {
+            output::warn(warning)?;
+        }
+
+        match (format, paths.runs.as_slice()) {
+            _ if is_piped || format == Format::Json => {
+                self.print_events(&plan, &paths, is_piped)?
+            }
+            (Format::Dot, [run]) => {
+                let path: Vec<_> = run.trace.path().into_iter().map(str::to_owned).collect();
+                let options = dot::Options { path: &path, ..Default::default() };
+                write!(io::stdout(), "{}", dot::export(&inline::document(&document), &options))?;
+            }
+            (Format::Svg, [run]) => {
+                let picture = picture::svg(plan.workflow(), Some(&drawn(&run.trace)));
+                write!(io::stdout(), "{picture}")?;
+            }
+            (_, [run]) if !self.all_paths => route::print(&plan, run)?,
+            _ => route::print_list(&paths)?,
+        }
+        if paths.is_cut_off {
+            let listed = diagnostics::count(paths.runs.len(), "path");
+            output::warn(&format!(
+                "the list is cut off after {listed}; raise --max-paths, or let `dip explore` cover them all"
+            ))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn print_events(&self, plan: &Plan, paths: &Paths, with_summary: bool) -> io::Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        for (index, run) in paths.runs.iter().enumerate() {
+            let id = if self.all_paths {
+                format!("sim-path-{:03}", index + 1)
+            } else {
+                "sim-0001".into()
+            };
+            if index > 0 {
+                writeln!(out)?;
+            }
+            events::of(plan, run, &id).try_for_each(|event| writeln!(out, "{event}"))?;
+        }
+        out.flush()?;
+        paths.runs.iter().filter(|_| with_summary).try_for_each(summarise)
+    }
+}
+
+fn summarise(run: &Simulated) -> io::Result<()> {
+    let (trace, mut out) = (&run.trace, io::stderr());
+    writeln!(
+        out,
+        "simulation complete: {} ({} nodes visited)",
+        trace.verdict(),
+        trace.nodes_visited()
+    )?;
+    writeln!(out, "path: {}", plain(&trace.path().join(" → ")))?;
+    trace.halt().map_or(Ok(()), |halt| writeln!(out, "halted: {}", plain(&halt.message)))
+}
+
+fn drawn(trace: &Trace) -> picture::Route {
+    let last_visits: std::collections::BTreeMap<_, _> =
+        trace.steps().map(|visit| (&visit.node, visit.status())).collect();
+    let failed = last_visits.into_iter().filter(|(_, status)| *status != Status::Success);
+    picture::Route {
+        visits: trace.path().into_iter().map(str::to_owned).collect(),
+        steps: trace.moves().map(|step| (step.from.to_string(), step.to.to_string())).collect(),
+        failed: failed.map(|(node, _)| node.to_string()).collect(),
+    }
+}
+
+/// `None` for a blank line or the end of input, which take the default.
+fn ask(question: &Question) -> io::Result<Option<String>> {
+    let mut out = anstream::stderr();
+    writeln!(
+        out,
+        "{BOLD}{}{BOLD:#}",
+        plain(question.text.split("\n\n---\n").next().unwrap_or_default())
+    )?;
+    for (index, choice) in question.choices.iter().enumerate() {
+        let mark = if question.mode == HumanMode::Freeform {
+            "-".into()
+        } else {
+            format!("{})", index + 1)
+        };
+        writeln!(out, "  {mark} {}", plain(&choice.label))?;
+    }
+    loop {
+        write!(out, "> ")?;
+        let lines =
+            io::stdin().lines().map_while(Result::ok).take_while(|it| !it.trim().is_empty());
+        let wanted = if question.answers_key.is_some() { usize::MAX } else { 1 };
+        let answer = lines.take(wanted).collect::<Vec<_>>().join("\n");
+        let needs_choice = matches!(question.mode, HumanMode::Choice | HumanMode::YesNo);
+        if answer.is_empty()
+            || !needs_choice
+            || question.choices.is_empty()
+            || question.find(&answer).is_some()
+        {
+            return Ok(Some(answer).filter(|it| !it.is_empty()));
+        }
+        writeln!(out, "`{}` is not one of the choices", plain(&answer))?;
+    }
+}
