@@ -9,6 +9,7 @@ use std::io::{self, BufWriter, Write};
 use dip_check::{Diagnostic, Severity};
 
 pub use self::machine::check_line;
+use crate::compat::Tool;
 use crate::output::{Format, plain, print_json};
 
 pub const FORMATS: [Format; 5] =
@@ -24,6 +25,11 @@ pub fn print(format: Format, diagnostics: &[Diagnostic]) -> io::Result<()> {
     match format {
         Format::Concise => lines(Diagnostic::to_string),
         Format::Github => lines(machine::annotation),
+        // Scripts written for `dippin` expect these on stderr, and nothing if there are none.
+        Format::Json if Tool::current() == Tool::Dippin => {
+            let all: serde_json::Value = diagnostics.iter().map(machine::json).collect();
+            if diagnostics.is_empty() { Ok(()) } else { writeln!(io::stderr(), "{all:#}") }
+        }
         Format::Json => print_json(&diagnostics.iter().map(machine::json).collect::<Vec<_>>()),
         Format::Sarif => print_json(&sarif::log(diagnostics)),
         _ => eprint(diagnostics),

@@ -2,8 +2,10 @@
 
 mod analysis;
 mod authoring;
+mod compat;
 mod converting;
 mod diagnostics;
+mod help;
 mod load;
 mod lsp;
 mod machine;
@@ -46,13 +48,14 @@ enum Command {
     Machine(machine::Command),
     #[command(flatten)]
     Converting(converting::Command),
+    /// Print the version
+    Version,
     /// Serve an editor over the Language Server Protocol, on stdin and stdout
     Lsp(lsp::Lsp),
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    run(cli).unwrap_or_else(|error| output::report(&error))
+    compat::enter(run)
 }
 
 fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
@@ -64,6 +67,7 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Simulating(command) => command.run(format),
         Command::Machine(command) => command.run(format),
         Command::Converting(command) => command.run(format),
+        Command::Version => compat::version(),
         Command::Lsp(server) => server.run(),
     }
 }

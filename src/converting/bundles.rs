@@ -18,7 +18,7 @@ use crate::load;
 use crate::output::{self, print_json};
 use crate::writing::inputs;
 
-/// These commands' codes are part of the bundle format, so 2 is not a usage error here.
+/// These codes are part of the bundle format.
 pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     output::report(&error);

@@ -39,9 +39,9 @@ struct Check {
     detail: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Status {
+pub enum Status {
     Ok,
     /// Absent, and optional.
     Off,
@@ -50,7 +50,12 @@ enum Status {
 }
 
 pub fn run(args: Args, format: Option<Format>) -> anyhow::Result<ExitCode> {
-    let json = Format::is_json(format)?;
+    let worst = examine(args, Format::is_json(format)?)?;
+    Ok(ExitCode::from(u8::from(worst == Status::Fail)))
+}
+
+/// Prints every check, and gives the worst result.
+pub fn examine(args: Args, json: bool) -> anyhow::Result<Status> {
     let settings = Settings::load(&std::env::current_dir()?);
     let mut checks = Vec::from(Provider::ALL.map(|each| provider(&settings, each)));
     checks.extend(settings_problems(&settings));
@@ -60,13 +65,13 @@ pub fn run(args: Args, format: Option<Format>) -> anyhow::Result<ExitCode> {
     checks.extend(PROGRAMS.map(program));
     checks.extend([work_tree(), jail()]);
 
-    let ok = checks.iter().all(|check| check.status != Status::Fail);
+    let worst = checks.iter().map(|check| check.status).fold(Status::Ok, Status::max);
     if json {
-        print_json(&json!({"ok": ok, "checks": checks}))?;
+        print_json(&json!({"ok": worst != Status::Fail, "checks": checks}))?;
     } else {
         print(&checks)?;
     }
-    Ok(ExitCode::from(u8::from(!ok)))
+    Ok(worst)
 }
 
 fn provider(settings: &Settings, provider: Provider) -> Check {

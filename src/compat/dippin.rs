@@ -1,0 +1,41 @@
+//! `dippin [--format F] COMMAND [flags] FILE`. Its commands have the same names in dip.
+
+use std::ffi::OsString;
+
+use super::flags::{Arguments, command_in};
+
+/// These have a `--format` of their own, or only one form, and ignore the one before the command.
+const OWN_FORMAT: [&str; 13] = [
+    "check",
+    "inputs",
+    "inspect",
+    "fmt",
+    "new",
+    "spec",
+    "migrate",
+    "export-dot",
+    "export-mermaid",
+    "export-dip",
+    "pack",
+    "unpack",
+    "watch",
+];
+
+pub fn arguments(
+    grammar: &clap::Command,
+    mut given: Vec<OsString>,
+) -> anyhow::Result<Vec<OsString>> {
+    let Some(at) = command_in(grammar, &given) else {
+        let mut flags = Arguments::read(&[grammar], &[], given)?;
+        let command = ["version", "help"].into_iter().find(|name| flags.take(name).is_some());
+        return Ok(command.into_iter().map(OsString::from).collect());
+    };
+    let name = given.remove(at);
+    if OWN_FORMAT.iter().any(|own| name == *own) {
+        given.drain(..at);
+    }
+    match grammar.find_subcommand(&name) {
+        Some(command) => Ok(Arguments::read(&[command, grammar], &[], given)?.for_command(name)),
+        None => Ok([name].into_iter().chain(given).collect()),
+    }
+}

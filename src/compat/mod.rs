@@ -1,0 +1,79 @@
+//! The door for a binary that is linked as `dippin` or `tracker`: that tool's arguments are turned
+//! into dip's, and then the same code runs.
+
+mod dippin;
+mod flags;
+mod tracker;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+
+use crate::output::{self, Usage};
+use crate::{Cli, help};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Dip,
+    Dippin,
+    Tracker,
+}
+
+impl Tool {
+    /// By the name that this process was started under.
+    pub fn current() -> Self {
+        let program = env::args_os().next().unwrap_or_default();
+        match Path::new(&program).file_name().and_then(|name| name.to_str()) {
+            Some("dippin") => Self::Dippin,
+            Some("tracker") => Self::Tracker,
+            _ => Self::Dip,
+        }
+    }
+}
+
+/// Reads the command line, and hands it to `run`.
+pub fn enter(run: impl FnOnce(Cli) -> anyhow::Result<ExitCode>) -> ExitCode {
+    let (tool, grammar) = (Tool::current(), help::grouped(Cli::command()));
+    let given: Vec<_> = env::args_os().skip(1).collect();
+    let command = flags::command_in(&grammar, &given).map(|at| given[at].to_string_lossy());
+    let usage_code = match (tool, command.as_deref()) {
+        // To these, 2 means a damaged bundle or an overridden gate.
+        (_, Some("pack" | "unpack" | "inspect")) | (Tool::Tracker, _) => 1,
+        (Tool::Dippin, Some("inputs")) => 1,
+        _ => 2,
+    };
+    let dip = |arguments: Vec<OsString>| {
+        let words = ["dip".into()].into_iter().chain(arguments);
+        let matches = grammar.clone().try_get_matches_from(words)?;
+        run(Cli::from_arg_matches(&matches)?)
+    };
+    let outcome = match tool {
+        Tool::Dip => dip(given),
+        Tool::Dippin => dippin::arguments(&grammar, given).and_then(dip),
+        Tool::Tracker => tracker::enter(&grammar, given, dip),
+    };
+    outcome.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
+        Some(message) => {
+            let _ = message.print();
+            ExitCode::from(if message.use_stderr() { usage_code } else { 0 })
+        }
+        None => {
+            let code = output::report(&error);
+            if error.is::<Usage>() { ExitCode::from(usage_code) } else { code }
+        }
+    })
+}
+
+pub fn version() -> anyhow::Result<ExitCode> {
+    let (name, build) = match Tool::current() {
+        Tool::Dip => ("dip", ""),
+        Tool::Dippin => ("dippin", " (commit: none, built: unknown)"),
+        Tool::Tracker => ("tracker", " (dip)"),
+    };
+    writeln!(io::stdout(), "{name} {}{build}", env!("CARGO_PKG_VERSION"))?;
+    Ok(ExitCode::SUCCESS)
+}
