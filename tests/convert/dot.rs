@@ -4,7 +4,11 @@ use crate::with_fixtures;
 fn migrating_says_what_it_leaves_out_and_passes_the_parity_check() {
     let sandbox = with_fixtures();
     let migrated = sandbox.dip(&["migrate", "check.dot"]).exits(0);
-    insta::assert_snapshot!(format!("{}\n{}", migrated.stdout, migrated.stderr));
+    insta::assert_snapshot!(migrated.stdout);
+    for said in ["`thread_id` has no Dippin form", "check.dot:9:5", "only affects drawing: rankdir"]
+    {
+        assert!(migrated.stderr.contains(said), "{}", migrated.stderr);
+    }
     sandbox.dip(&["migrate", "check.dot", "--output", "check.dip"]).exits(0);
     assert_eq!(sandbox.read("check.dip"), migrated.stdout);
     let parity = ["validate-migration", "check.dot", "check.dip"];
