@@ -5,6 +5,7 @@ mod generated;
 mod reference;
 
 use dip_sandbox::{Sandbox, sandbox};
+use dip_scripted_model::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 
 /// No rule has anything to say of these files, and neither has the formatter.
@@ -27,6 +28,36 @@ fn every_template_is_spotless() {
     }
     sandbox.dip(&["new", "minimal", "--write", "worker.dip"]).exits(0);
     assert_spotless(&sandbox);
+}
+
+#[test]
+fn every_template_runs_to_its_end() {
+    let model = ScriptedModel::answering(|_| Turn::text("STATUS: success"));
+    let sandbox =
+        model.env().into_iter().fold(sandbox!(), |it, (name, value)| it.env(&name, value));
+    sandbox.dip(&["new", "minimal", "--write", "worker.dip"]).exits(0);
+    for name in ["minimal", "conditional", "review-loop", "human-gate", "parallel", "manager-loop"]
+    {
+        let text = sandbox.dip(&["new", name]).exits(0).stdout;
+        let input: &[&str] =
+            if text.contains("  inputs\n") { &["--input", "task=Tidy"] } else { &[] };
+        sandbox
+            .write("flow.dip", text)
+            .dip(&[&["run", "flow.dip", "--auto-approve"], input].concat())
+            .exits(0);
+    }
+}
+
+#[test]
+fn a_templates_failure_route_does_not_hide_the_failure() {
+    let model = ScriptedModel::answering(|_| Turn::text("STATUS: fail"));
+    let sandbox =
+        model.env().into_iter().fold(sandbox!(), |it, (name, value)| it.env(&name, value));
+    let text = sandbox.dip(&["new", "conditional"]).exits(0).stdout;
+    sandbox
+        .write("flow.dip", text.replace("agent Write\n", "agent Write\n    auto_status: true\n"));
+    let run = sandbox.dip(&["run", "flow.dip"]).exits(1);
+    assert!((run.stdout + &run.stderr).contains("`GiveUp` failed"));
 }
 
 #[test]
