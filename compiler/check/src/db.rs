@@ -79,6 +79,12 @@ impl File {
     }
 }
 
+/// Unlike the content, this stays the same when the file is edited.
+#[salsa::tracked]
+pub(crate) fn read_error(db: &dyn Db, file: File) -> Option<ReadError> {
+    file.content(db).as_ref().err().cloned()
+}
+
 #[salsa::tracked(no_eq)]
 pub(crate) fn tree(db: &dyn Db, file: File) -> Parse {
     dip_syntax::parse(file.text(db))

@@ -24,12 +24,14 @@ impl Compiler {
             let fixes =
                 here.filter_map(|it| it.fixes.iter().find(|fix| fix.is_safe || also_unsafe));
             let fixes = apart(fixes.collect());
-            // Fixes that are each sound may together leave a body empty, so one alone is tried next.
-            let batches = [&fixes[..], &fixes[..fixes.len().min(1)]];
-            let sound = batches.into_iter().filter(|batch| !batch.is_empty()).find_map(|batch| {
+            // Fixes that are each sound may together leave a body empty, so they are next tried alone.
+            let alone = fixes.chunks(1).take(MOST_ROUNDS).filter(|_| fixes.len() > 1);
+            let batches = std::iter::once(&fixes[..]).chain(alone);
+            let sound = batches.filter(|batch| !batch.is_empty()).find_map(|batch| {
                 let text = apply(&fixed.text, batch);
                 self.set_buffer(path, text.clone());
-                let is_sound = syntax_errors(&self.lint(path)) <= syntax_errors(&diagnostics);
+                let is_sound =
+                    damage(&self.lint(path), also_unsafe) <= damage(&diagnostics, also_unsafe);
                 is_sound.then_some(Fixed { text, count: fixed.count + batch.len() })
             });
             match sound {
@@ -67,6 +69,10 @@ fn apply(text: &str, fixes: &[&Fix]) -> String {
     fixed + &text[done..]
 }
 
-fn syntax_errors(diagnostics: &[Diagnostic]) -> usize {
-    diagnostics.iter().filter(|diagnostic| diagnostic.code == "DIP000").count()
+/// What no fix may add to: syntax errors, and for a safe fix any other that stops a run.
+fn damage(diagnostics: &[Diagnostic], is_unsafe: bool) -> usize {
+    let counts = |it: &&Diagnostic| {
+        it.code == "DIP000" || (!is_unsafe && it.is_error() && it.code <= "DIP010")
+    };
+    diagnostics.iter().filter(counts).count()
 }

@@ -8,7 +8,7 @@ use dip_ir::{Child, Program};
 use dip_syntax::quoted;
 use rustc_hash::FxHashMap;
 
-use crate::db::{Db, File};
+use crate::db::{Db, File, read_error};
 use crate::files::directory_of;
 use crate::{
     Diagnostic, Document, ReadError, Settings, Source, Sources, normalize, rules, settings,
@@ -42,6 +42,7 @@ pub(crate) fn link(db: &dyn Db, entry: File) -> Result<Compiled, Rejected> {
         db,
         callers: Vec::new(),
         linked: FxHashMap::default(),
+        heights: FxHashMap::default(),
         warnings: Vec::new(),
         sources: Sources { entry: entry.path(db).clone(), root, ..Sources::default() },
     };
@@ -58,9 +59,9 @@ pub(crate) fn locate(db: &dyn Db, caller: File, reference: &str) -> Option<File>
     let directories = [directory_of(caller.path(db)), current.unwrap_or(Path::new(""))];
     let paths =
         directories.iter().flat_map(|it| names.iter().map(|name| normalize(&it.join(name))));
-    paths
-        .map(|path| db.file(&path))
-        .find(|file| !matches!(file.content(db), Err(ReadError::NotFound | ReadError::NotAFile)))
+    paths.map(|path| db.file(&path)).find(|&file| {
+        !matches!(read_error(db, file), Some(ReadError::NotFound | ReadError::NotAFile))
+    })
 }
 
 struct Linker<'db> {
@@ -68,6 +69,8 @@ struct Linker<'db> {
     /// The real paths of the workflows that are being linked, outermost first.
     callers: Vec<PathBuf>,
     linked: FxHashMap<PathBuf, Child>,
+    /// How many levels of children each linked program has, by its `path`.
+    heights: FxHashMap<String, usize>,
     warnings: Vec<Diagnostic>,
     sources: Sources,
 }
@@ -99,24 +102,29 @@ impl Linker<'_> {
             }
         }
         self.callers.pop();
+        let children = program.children.keys().filter_map(|reference| program.child(reference));
+        let height = children.map(|child| self.heights[&child.path] + 1).max().unwrap_or(0);
+        self.heights.insert(program.path.clone(), height);
         Ok(Arc::new(program))
     }
 
     fn child(&mut self, caller: File, reference: &str) -> Child {
         let unresolved =
             |why: &str| Child::Unresolved { reason: format!("{} {why}", quoted(reference)) };
+        if reference.is_empty() {
+            return Child::Unresolved { reason: "no file is named".to_owned() };
+        }
         let Some(file) = locate(self.db, caller, reference) else {
             return unresolved(&ReadError::NotFound.to_string());
         };
         let path = file.path(self.db);
-        if let Some(child) = self.linked.get(path) {
+        let height = self.heights.get(&path.display().to_string()).unwrap_or(&0);
+        if self.callers.len() + height > MAX_DEPTH {
+            return unresolved(&format!("nests deeper than the limit of {MAX_DEPTH} workflows"));
+        } else if let Some(child) = self.linked.get(path) {
             return child.clone();
         } else if self.callers.contains(&self.db.files().real_path(path)) {
-            return unresolved("ends up calling itself");
-        } else if self.callers.len() > MAX_DEPTH {
-            return unresolved(&format!(
-                "is nested deeper than the limit of {MAX_DEPTH} workflows"
-            ));
+            return unresolved("is part of a cycle of calls");
         }
         let child = match self.program(file) {
             Ok(program) => Child::Resolved(program),

@@ -1,3 +1,5 @@
+use dip_syntax::value::offsets;
+
 use super::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -26,10 +28,17 @@ tool Test
 fn check(document: &Document, findings: &mut Findings) {
     for (tool, command) in document.commands() {
         if let Err(error) = document.script(&command) {
+            // A script that ends too soon has its error after the last character.
+            let last_line = command.text.trim_end().rsplit('\n').next().unwrap_or_default().trim();
+            let range = if error.span.is_empty() {
+                offsets(command.text, last_line)
+            } else {
+                error.span.clone()
+            };
             findings
                 .within(
                     &command,
-                    error.span.clone(),
+                    range,
                     format!("the command of {} is not valid shell: {error}", quoted(&tool.id)),
                 )
                 .help("A run that reaches it fails.");

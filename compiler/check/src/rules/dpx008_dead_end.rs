@@ -25,8 +25,10 @@ fn check(document: &Document, findings: &mut Findings) {
     for node in
         document.nodes().filter(|&node| !document.has_links(node) && !document.is_exit(node))
     {
+        // The `fan_in` of a fork inside a branch leads on to the outer one.
         let is_on_branch = || {
-            document.forks().is_some_and(|graph| !graph.branches_through(node.ir_id()).is_empty())
+            node.kind == NodeKind::FanIn
+                && document.forks().is_some_and(|it| !it.branches_through(node.ir_id()).is_empty())
         };
         if document.topology.reachable[node.index]
             && document.shape.exit.is_some()

@@ -8,7 +8,8 @@ pub static RULE: Rule = Rule {
     summary: "A failure would take the unguarded edge, not the failure route",
     explanation: "Once a node has any guarded edge, a failure that matches no guard takes the \
         unguarded edge like a success. The node's fallback and `on_failure` are not reached. It \
-        is reported where no guard reads the outcome.",
+        is reported where no guard reads the outcome, and for a tool only if it has a fallback of \
+        its own.",
     remedy: "Add an edge for `ctx.outcome = fail`.",
     bad: "
 agent Review
@@ -37,7 +38,8 @@ fn check(document: &Document, findings: &mut Findings) {
     for (node, _) in document.trials().filter(|(_, trial)| trial.has_unmatched_failure) {
         let route = match node.fields.some(Key::Fallback) {
             Some(name) => document.shape.find(name),
-            None => document.shape.on_failure,
+            // Beside guards on a tool's output, an unguarded edge is meant to catch everything.
+            None => document.shape.on_failure.filter(|_| node.kind != NodeKind::Tool),
         };
         let reads_outcome = || {
             document

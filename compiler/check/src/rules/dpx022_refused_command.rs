@@ -29,14 +29,18 @@ fn check(document: &Document, findings: &mut Findings) {
     for (_, command) in document.commands() {
         let Ok(script) = document.script(&command) else { continue };
         let Err(refusal) = lists.check_parsed(command.text, script) else { continue };
-        // What a param expands to may well be allowed.
-        if let Refusal::Denied { span, .. } | Refusal::NotAllowed { span, .. } = &refusal
-            && (matches!(refusal, Refusal::Denied { .. })
-                || !command.text[span.clone()].contains("${params."))
-        {
-            findings
-                .within(&command, span.clone(), refusal.to_string())
-                .help("A run that reaches it ends.");
-        }
+        let (span, message) = match refusal {
+            Refusal::Denied { statement, pattern, span, .. } => (
+                span,
+                format!("{} matches the denied pattern {}", quoted(&statement), quoted(&pattern)),
+            ),
+            // What a param expands to may well be allowed.
+            Refusal::NotAllowed { statement, span, .. } if !statement.contains("${params.") => (
+                span,
+                format!("{} matches no pattern of `tool_commands_allow`", quoted(&statement)),
+            ),
+            _ => continue,
+        };
+        findings.within(&command, span, message).help("A run that reaches it ends.");
     }
 }

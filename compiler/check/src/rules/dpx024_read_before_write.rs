@@ -58,7 +58,13 @@ fn check(document: &Document, findings: &mut Findings) {
         reads.iter().zip(written).zip(after_child)
     {
         // A guard is tried after its node has run.
-        let is_own = || node.reference_key().is_some() || sources(key).contains(&node.index);
+        let is_own = || {
+            let mut own =
+                built_in(document, *node).chain(node.keys(Key::Writes).map(|(key, _)| key));
+            node.reference_key().is_some()
+                || scoped(key).is_some_and(|(id, _)| id == node.id)
+                || own.any(|own| own == *key)
+        };
         if *written
             || *after_child
             || (matches!(place, Place::Guard(_)) && is_own())

@@ -1,6 +1,11 @@
 //! The compiler, from files in memory.
 
+mod allow;
+mod any_text;
+mod compile;
 mod examples;
+mod incremental;
+mod rules;
 
 use std::path::Path;
 
@@ -25,6 +30,15 @@ fn sources(fixture: &str) -> Sources {
 
 fn lint(fixture: &str) -> Vec<Diagnostic> {
     Compiler::new(sources(fixture)).lint(flow())
+}
+
+/// The text under each finding of one rule.
+#[track_caller]
+fn marked(code: &str, fixture: &str) -> Vec<String> {
+    let found = lint(fixture);
+    assert!(code == "DIP000" || found.iter().all(|it| it.code != "DIP000"), "{found:#?}");
+    let spans = found.into_iter().filter(|it| it.code == code).map(|it| it.span);
+    spans.map(|span| span.source.text[span.range].to_owned()).collect()
 }
 
 /// A whole workflow around the lines that matter. With no edges, the nodes run in turn between

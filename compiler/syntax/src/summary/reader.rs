@@ -281,15 +281,29 @@ impl Reading {
         }
     }
 
-    /// Here a node's `0` or `false` overrules a default. To the Go tools it means "unset".
+    /// Here `0` and `false` mean what they say. To the Go tools they mean "unset".
     fn explicit_zeros(&mut self) {
-        for (node, spans) in self.summary.nodes.iter().zip(&self.spans.nodes) {
-            for key in [Key::MaxRetries, Key::CacheTools] {
-                let is_zero = node.fields.get(key).is_some() && !node.fields.is_set(key);
-                if is_zero && self.summary.defaults.is_set(key) {
+        let defaults = (&self.summary.defaults, &self.spans.defaults);
+        let agents = self
+            .summary
+            .nodes
+            .iter()
+            .zip(&self.spans.nodes)
+            .filter(|(node, _)| node.kind == NodeKind::Agent);
+        for (fields, spans) in
+            agents.map(|(node, spans)| (&node.fields, &spans.body)).chain([defaults])
+        {
+            for key in [Key::MaxRetries, Key::MaxRestarts, Key::CacheTools] {
+                let is_zero = fields.get(key).is_some() && !fields.is_set(key);
+                if is_zero && (key != Key::CacheTools || defaults.0.is_set(key)) {
                     let message = "the Go tools ignore this, and use the default";
-                    let issue = Issue::divergent(spans.body.value(key), message);
-                    self.issues.push(issue.related(self.spans.defaults.value(key), "the default"));
+                    let issue = Issue::divergent(spans.value(key), message);
+                    let written = defaults.0.is_set(key).then(|| defaults.1.value(key));
+                    self.issues.push(
+                        written
+                            .into_iter()
+                            .fold(issue, |issue, range| issue.related(range, "the default")),
+                    );
                 }
             }
         }

@@ -8,7 +8,7 @@ use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 use rustc_hash::FxHashSet;
 
-use crate::db::{Db, File};
+use crate::db::{Db, File, read_error};
 use crate::files::directory_of;
 use crate::includes::confined;
 use crate::rules::before_a_run;
@@ -53,11 +53,6 @@ pub fn first_error(db: &dyn Db, file: File) -> Option<String> {
     Some(format!("{} ({})", error.message, error.code))
 }
 
-#[salsa::tracked(returns(copy))]
-fn exists(db: &dyn Db, file: File) -> bool {
-    *file.content(db) != Err(ReadError::NotFound)
-}
-
 /// A call under which `tool_access` may stop holding.
 pub struct Leak {
     pub span: Span,
@@ -72,7 +67,7 @@ impl<'db> Document<'db> {
     /// Whether anything is at the path as written, which is all that `dippin` asks.
     pub(crate) fn has_path(&self, reference: &str) -> bool {
         let path = normalize(&directory_of(&self.source.path).join(reference));
-        exists(self.db, self.db.file(&path))
+        *read_error(self.db, self.db.file(&path)) != Some(ReadError::NotFound)
     }
 
     /// A child that `dippin` would open: one inside this file's directory.

@@ -18,7 +18,7 @@ impl Document<'_> {
         let text = &self.source.text;
         let (start, end) = (usize::from(range.start()), usize::from(range.end()));
         let before = text[..start].trim_end_matches([' ', '\t']);
-        if !before.ends_with('\n') {
+        if !before.ends_with('\n') && !before.is_empty() {
             return Some(Edit::replace(text_range(before.len()..end), ""));
         } else if self.is_alone(range) {
             return None;
