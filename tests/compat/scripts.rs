@@ -58,3 +58,12 @@ fn a_tool_node_calls_both_names_and_searches_their_output() {
     machine.0.write("gate.dip", workflow);
     machine.sh("tracker --auto-approve gate.dip; test -f finished").exits(0);
 }
+
+#[test]
+fn the_last_event_of_a_simulation_is_a_successful_end() {
+    let end = Machine::new()
+        .sh("dippin simulate clean.dip > out 2>&1; grep '^{' out | tail -n 1")
+        .exits(0)
+        .json();
+    assert_eq!((&end["event"], &end["status"]), (&"pipeline_end".into(), &"success".into()));
+}

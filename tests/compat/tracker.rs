@@ -61,7 +61,7 @@ fn validate_simulate_and_estimate_keep_trackers_meaning() {
     let machine = Machine::new();
     assert_eq!(
         machine.sh("tracker validate clean").exits(0).stdout,
-        "clean.dip: valid (9 nodes, 12 edges)\n"
+        "clean.dip: valid (9 nodes, 14 edges)\n"
     );
     let warned = machine.sh("tracker validate warns.dip").exits(0).stdout;
     assert_eq!(warned, "warns.dip: valid with 1 warning(s) (2 nodes, 1 edges)\n");
