@@ -65,7 +65,7 @@ impl Tree<'_> {
     fn cost(&self, execution: Id) -> String {
         match self.spend(execution) {
             spend if spend == Spend::default() => String::new(),
-            spend => format!("  ${:.4}, {} tokens", spend.cost_usd, spend.tokens()),
+            spend => format!("  ${:.4}, {} tokens", spend.cost_usd, spend.tokens_shown()),
         }
     }
 

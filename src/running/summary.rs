@@ -26,7 +26,8 @@ pub fn print(
         writeln!(out, "\n{BAD}{}{BAD:#}", plain(&halt.message))?;
     }
     let style = if end.status.is_success() { GOOD } else { BAD };
-    let (took, tokens, cost) = (Duration::from_millis(elapsed_ms), spend.tokens(), spend.cost_usd);
+    let (took, tokens, cost) =
+        (Duration::from_millis(elapsed_ms), spend.tokens_shown(), spend.cost_usd);
     writeln!(out, "\n{style}{}{style:#} in {took:.1?}, {tokens} tokens, ${cost:.4}", end.status)?;
     match saved {
         Some(Ok(reference)) => {

@@ -19,13 +19,13 @@ run=(env -i PATH="$scratch:/usr/bin:/bin" HOME="$scratch" "$dip" run "$here/acp.
 
 finishes() {
   # The agent says this only if its permission request was granted.
-  "${run[@]}" </dev/null && grep -q 'successfully updated' .tracker/runs/*/Ask/response.md
+  "${run[@]}" </dev/null && grep -q 'successfully updated' "$scratch"/.local/state/dip/runs/*/journal
 }
 
 cancels() {
   "${run[@]}" </dev/null &
   local deadline=$((SECONDS + 60))
-  until grep -qs tool_call said || ((SECONDS > deadline)); do sleep 0.1; done
+  until grep -qs tool_call said || ! kill -0 $! || ((SECONDS > deadline)); do sleep 0.1; done
   kill -TERM $!
   ! wait $! && grep -q '"stopReason":"cancelled"' said
 }

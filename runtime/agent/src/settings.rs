@@ -81,19 +81,6 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The keys that may also be given once for many sessions.
-    pub const SHARED: [&str; 9] = [
-        "verify_after_edit",
-        "verify_command",
-        "max_verify_retries",
-        "turn_checkpoints",
-        "turn_breach_policy",
-        "max_cost_usd",
-        "no_progress_turns",
-        "plan_before_execute",
-        "llm_fallbacks",
-    ];
-
     /// Reads one setting. A blank value, or a key that is not a setting, changes nothing.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), BadSetting> {
         let value = value.trim();

@@ -79,7 +79,7 @@ impl Engine {
         match &plan.workflow()[node_id].action {
             Action::Tool(tool) => self.run_tool(id, task, tool)?,
             Action::Human(human) => self.ask(id, task, human),
-            Action::Agent(agent) if agent.prompt.is_some() => self.run_agent(id, task, agent),
+            Action::Agent(agent) if agent.prompt.is_some() => self.run_agent(id, task, agent)?,
             Action::Agent(_) if !is_end => return Err("it is an agent with no prompt".to_owned()),
             _ if self.is_handed_over(id) => self.dispatch(id, task, Work::Assumed),
             Action::Agent(_) | Action::Conditional => self.finish(id, task, Outcome::default()),

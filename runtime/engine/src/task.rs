@@ -185,12 +185,20 @@ pub struct Spend {
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
     pub cost_usd: f64,
+    /// Some of the tokens were guessed from the length of a text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub estimated: bool,
 }
 
 impl Spend {
     /// What counts against a token budget.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// The same for people, who must be told of an estimate.
+    pub fn tokens_shown(&self) -> String {
+        format!("{}{}", if self.estimated { "about " } else { "" }, self.tokens())
     }
 }
 
@@ -201,5 +209,6 @@ impl AddAssign for Spend {
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.cost_usd += more.cost_usd;
+        self.estimated |= more.estimated;
     }
 }

@@ -49,8 +49,11 @@ impl Job {
     }
 
     pub fn warn(&self, message: impl Into<String>) {
-        let notice =
-            Notice { kind: "warning".to_owned(), message: self.site.secrets.redact(message) };
+        self.notice("warning", message);
+    }
+
+    pub fn notice(&self, kind: &str, message: impl Into<String>) {
+        let notice = Notice { kind: kind.to_owned(), message: self.site.secrets.redact(message) };
         let _ = self.sender.send((
             Input::Progress { task: self.task.id, progress: Progress::Notice(notice) },
             None,

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dip_llm::{ToolCall, ToolDefinition};
+use dip_policy::jail::JailGlob;
 
 pub use self::catalog::{Action, Bash, FileAction, Task, Tool};
 pub use self::document::Document;
@@ -61,6 +62,14 @@ impl<'a> Toolbox<'a> {
 
     pub fn is_degraded(&self) -> bool {
         self.config.jail.is_some() && self.cell.is_none()
+    }
+
+    /// A glob that opens all of the working directory to commands, and does not say so.
+    pub fn widest_glob(&self) -> Option<&str> {
+        let globs = self.workspace.writable().filter(|_| !self.config.no_tools)?.globs();
+        let opens_all =
+            |glob: &&JailGlob| glob.directory().is_empty() && glob.is_wider_for_commands();
+        globs.iter().find(opens_all).map(JailGlob::as_str)
     }
 
     pub fn definitions(&self) -> Vec<ToolDefinition> {

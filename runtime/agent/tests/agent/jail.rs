@@ -77,6 +77,13 @@ fn verification_and_children_are_jailed_too() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_glob_that_opens_everything_to_commands_is_warned_of() {
+    assert!(jailed(&["out/**", "x.md"]).run([done()]).warnings()[0].contains("`x.md`"));
+    assert!(jailed(&["out/**", "**"]).run([done()]).warnings().is_empty());
+}
+
+#[test]
 fn what_cannot_be_enforced_fails_before_any_call() {
     let on = |backend, bench: Bench| bench.with(|config| config.backend = backend);
     let linked = jailed(&["out/**"]);

@@ -17,19 +17,21 @@ impl Engine {
         self.dispatch(id, task, Work::Ask(Box::new(question)));
     }
 
-    pub(super) fn run_agent(&mut self, id: Id, task: Id, agent: &Agent) {
+    pub(super) fn run_agent(&mut self, id: Id, task: Id, agent: &Agent) -> Result<(), String> {
         if let Some(outcome) = self.memo_key(id).and_then(|key| self.state.memos.get(&key)) {
             let mut outcome = crate::Outcome { notices: Vec::new(), ..outcome.clone() };
             outcome.notice(
                 "node_memo_replayed",
                 "its fields and the context are as they were, so its result is too",
             );
-            return self.finish(id, task, outcome);
+            self.finish(id, task, outcome);
+            return Ok(());
         }
         let frame = self.frame(id);
         let episodes = self.state.episodes.get(&frame.scoped(&frame.node)).cloned();
-        let work = AgentWork::new(frame, self.settings_of(id, agent), episodes);
+        let work = AgentWork::new(frame, self.settings_of(id, agent), episodes)?;
         self.dispatch(id, task, Work::Agent(Box::new(work)));
+        Ok(())
     }
 
     pub(super) fn dispatch(&mut self, id: Id, task: Id, work: Work) {

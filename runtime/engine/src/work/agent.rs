@@ -7,7 +7,7 @@ use dip_ir::{Agent, Fidelity, Namespace, Template, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::text::{first_bytes, first_chars, last_bytes};
-use crate::{Frame, Outcome, Writes};
+use crate::{Frame, Outcome, Trust, Writes};
 
 const INJECTION_BYTES: usize = 4096;
 const SUMMARY_BYTES: usize = 2000;
@@ -40,7 +40,14 @@ pub struct AgentWork {
 }
 
 impl AgentWork {
-    pub(crate) fn new(frame: &Frame, settings: Agent, episodes: Option<Text>) -> Self {
+    pub(crate) fn new(
+        frame: &Frame,
+        mut settings: Agent,
+        episodes: Option<Text>,
+    ) -> Result<Self, String> {
+        for (key, value) in &mut settings.params {
+            *value = setting(frame, key, value)?;
+        }
         // These fields take `$goal` and params, and nothing from the context.
         let field = |template: &Option<Template>, takes_params: bool| {
             let expanded = template.as_ref()?.expand(|reference| match reference.namespace {
@@ -52,7 +59,7 @@ impl AgentWork {
             });
             (!expanded.is_empty()).then(|| expanded.into_owned())
         };
-        Self {
+        Ok(Self {
             name: frame.node.clone(),
             prompt: prompt(frame, &settings),
             system_prompt: field(&settings.system_prompt, !frame.prefix.is_empty()),
@@ -62,7 +69,7 @@ impl AgentWork {
             episodes,
             writes: Writes(frame.current().writes.clone()),
             settings,
-        }
+        })
     }
 
     /// Stores the agent's reply where later nodes look for it. `writes` is applied apart.
@@ -70,6 +77,20 @@ impl AgentWork {
         outcome.set("last_response", text);
         outcome.set(format!("response.{}", self.name), text);
     }
+}
+
+/// A param can be a command, such as `verify_command`, so it takes only what a command may take as code.
+fn setting(frame: &Frame, key: &str, value: &str) -> Result<String, String> {
+    let mut is_trusted = true;
+    let template = Template::parse(value);
+    let expanded = template.expand(|reference| {
+        let is_param = reference.namespace == Namespace::Params;
+        is_trusted &= !is_param || frame.context.trust(&reference.key) == Trust::Code;
+        is_param.then(|| frame.context.read(&reference.key).into())
+    });
+    let refusal =
+        || format!("its `{key}` uses a param that a model, a command or a person may have written");
+    is_trusted.then(|| expanded.into_owned()).ok_or_else(refusal)
 }
 
 /// Expands text that a model or a person reads, in which a command's output stands in a block of its own.

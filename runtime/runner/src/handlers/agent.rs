@@ -1,32 +1,28 @@
 //! Runs an agent node as a session, and keeps the session's records in the journal.
 
 mod config;
+mod host;
 
-use dip_agent::{Config, Host, Record, Session, StatusRule, Verdict};
-use dip_engine::lineage::{EdgeStatus, Fingerprint};
-use dip_engine::{AgentWork, Outcome, Progress, Return, Spend, Status};
-use dip_llm::{Target, Usage};
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use dip_agent::{Config, Ending, Record, Session, StatusRule, Verdict};
+use dip_engine::{AgentWork, Outcome, Return, Spend, Status};
+use dip_llm::Usage;
+use dip_policy::backend::Backend;
 
 pub use config::{problems, target};
 
-use crate::{Job, Update};
+use self::host::Journaling;
+use crate::Job;
 
 pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
     let config = config::of(job, work).await?;
     let past = job.past.iter().map(|detail| serde_json::from_value(detail.clone()));
     let past: Vec<Record> =
         past.collect::<Result<_, _>>().map_err(|error| format!("its stored turns: {error}"))?;
-    let host = Journaling { job, work, config: &config, children: children_in(&past).into() };
-    job.site.control.listen(&job.task);
-
-    // A continued session goes on with the prompt that it was first given.
-    let brief = past.iter().find_map(|record| match record {
-        Record::Opened { prompt, .. } => Some(prompt.clone()),
-        _ => None,
-    });
-    host.start(String::new(), brief.unwrap_or_else(|| config.opening()), &config.target).await;
+    if config.backend == Backend::Native {
+        job.site.control.listen(&job.task);
+    }
+    let host = Journaling::new(job, work, &config, &past);
+    host.start(None, brief(&config, &past), &config.target).await;
     let session =
         Session { config: &config, client: &job.site.client, host: &host, cancel: &job.cancel };
     let report = session.run(past).await;
@@ -46,11 +42,20 @@ pub fn spend(usage: Usage, cost_usd: f64) -> Spend {
         cache_read_tokens: usage.cache_read,
         cache_write_tokens: usage.cache_write,
         cost_usd,
+        estimated: false,
     }
 }
 
-fn returned(work: &AgentWork, ending: &dip_agent::Ending, judged: dip_agent::Outcome) -> Return {
-    use dip_agent::Ending;
+/// A native session that is continued goes on with the prompt that it was first given.
+fn brief(config: &Config, past: &[Record]) -> String {
+    let opened = past.iter().rev().find_map(|record| match record {
+        Record::Opened { prompt, .. } if config.backend == Backend::Native => Some(prompt.clone()),
+        _ => None,
+    });
+    opened.unwrap_or_else(|| config.opening())
+}
+
+fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Return {
     let status = match judged.verdict {
         Verdict::Success => Status::Success,
         Verdict::Fail => Status::Fail,
@@ -73,89 +78,12 @@ fn returned(work: &AgentWork, ending: &dip_agent::Ending, judged: dip_agent::Out
         }
         _ => {}
     }
+    // Passing tests do not make up for a broken `writes:` contract.
+    if let Some(class) = outcome.updates.get_mut("turn_breach_class")
+        && &**class == "verified_green"
+        && outcome.status != Status::Success
+    {
+        *class = "operator_decision".into();
+    }
     Return::Done(outcome)
-}
-
-/// How many children have ended, which names the one that is running.
-fn children_in(records: &[Record]) -> usize {
-    records.iter().filter(|record| matches!(record, Record::ChildEnded { .. })).count()
-}
-
-struct Journaling<'a> {
-    job: &'a Job,
-    work: &'a AgentWork,
-    config: &'a Config,
-    children: std::sync::atomic::AtomicUsize,
-}
-
-impl Journaling<'_> {
-    async fn start(&self, session: String, brief: String, target: &Target) {
-        let site = &self.job.site;
-        let (provider, model) = site.client.catalog().resolve(&target.provider, &target.model);
-        let overridden =
-            site.manifest.options.model.as_ref().map(|_| dip_ir::ModelSource::Override);
-        let fingerprint = Box::new(Fingerprint {
-            backend: config::backend(&self.work.settings, &site.manifest.options),
-            provider: provider.to_owned(),
-            model: model.to_owned(),
-            reasoning_effort: self.work.settings.reasoning_effort,
-            resolved_at: jiff::Timestamp::now(),
-            routing_key: overridden.unwrap_or(self.work.settings.model_source),
-        });
-        let parent = (!session.is_empty()).then(String::new);
-        self.job
-            .record(Progress::SessionStarted { session, parent, brief: brief.into(), fingerprint })
-            .await;
-    }
-
-    async fn keep(&self, record: Record) {
-        use std::sync::atomic::Ordering::Relaxed;
-        let child = format!("child-{}", self.children.load(Relaxed) + 1);
-        let (session, own) = match &record {
-            Record::Child { record } => (child.clone(), &**record),
-            record => (String::new(), record),
-        };
-        let model = record.spend().map(|_| match own {
-            Record::Reply(reply) => reply.target.to_string(),
-            _ => self.config.target.to_string(),
-        });
-        let spend = record.spend().map(|it| spend(it.usage, it.cost_usd)).unwrap_or_default();
-        self.job
-            .record(Progress::Worked { session, model, spend, detail: serde_json::json!(record) })
-            .await;
-        match record {
-            Record::ChildStarted { brief, target } => self.start(child, brief, &target).await,
-            Record::ChildEnded { succeeded, summary } => {
-                self.children.fetch_add(1, Relaxed);
-                let status = if succeeded { EdgeStatus::Completed } else { EdgeStatus::Failed };
-                self.job.record(Progress::SessionEnded { session: child, status, summary }).await;
-            }
-            _ => {}
-        }
-    }
-}
-
-impl Host for Journaling<'_> {
-    fn record(&self, record: Record) -> BoxFuture<'_, ()> {
-        self.keep(record).boxed()
-    }
-
-    fn progress(&self, progress: dip_agent::Progress) {
-        let task = &self.job.task;
-        match progress {
-            dip_agent::Progress::Warning(message)
-            | dip_agent::Progress::Model(dip_llm::Event::Warning { message }) => {
-                self.job.warn(message);
-            }
-            progress => self.job.site.control.publish(Update::Live {
-                task: task.id,
-                node: task.node.clone(),
-                progress,
-            }),
-        }
-    }
-
-    fn steering(&self) -> Vec<String> {
-        self.job.site.control.steering(self.job.task.id)
-    }
 }

@@ -45,6 +45,7 @@ impl Transcript {
             }
             (Record::Note(note), _) => self.notes.push(note),
             (Record::Reply(reply), _) => {
+                self.in_flight = None;
                 let notes = std::mem::take(&mut self.notes);
                 self.turns.push(Turn { notes, reply, results: Vec::new(), verification: None });
             }

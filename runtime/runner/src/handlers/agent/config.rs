@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use dip_agent::{Config, Jail, Settings};
+use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
 use dip_ir::{Agent, Backend, JailMode, Program, Template};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
@@ -16,9 +16,8 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let (site, agent, options) = (&job.site, &work.settings, &job.site.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
-    let mut settings = settings(agent)?;
-    settings.max_turns =
-        settings.max_turns.max(turn_override(&site.manifest.directory, &work.name));
+    let mut settings = settings(agent, |_| true)?;
+    settings.max_turns = settings.max_turns.max(turn_override(&within, &work.name));
     let may_degrade = agent.jail_mode == JailMode::Prefer;
     Ok(Config {
         backend: backend(agent, options).word().parse().unwrap_or_default(),
@@ -49,7 +48,8 @@ pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<
     let mut checked = BTreeSet::new();
     for node in program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes) {
         let Some(agent) = node.prompted_agent() else { continue };
-        let unreadable = settings(agent).and(format(agent)).err();
+        let unreadable =
+            settings(agent, |value| !value.contains("${params.")).and(format(agent)).err();
         problems.extend(unreadable.map(|problem| format!("in `{}`, {problem}", node.name)));
 
         // A provider that comes from a param is known only when the node runs.
@@ -75,9 +75,9 @@ pub fn backend(agent: &Agent, options: &Options) -> Backend {
     agent.backend.or(options.backend).unwrap_or(Backend::Native)
 }
 
-fn settings(agent: &Agent) -> Result<Settings, String> {
+fn settings(agent: &Agent, is_known: fn(&str) -> bool) -> Result<Settings, String> {
     let mut settings = Settings::default();
-    for (key, value) in &agent.params {
+    for (key, value) in agent.params.iter().filter(|(_, value)| is_known(value)) {
         settings.set(key, value).map_err(|error| error.to_string())?;
     }
     Ok(Settings {
@@ -91,24 +91,29 @@ fn settings(agent: &Agent) -> Result<Settings, String> {
 }
 
 fn format(agent: &Agent) -> Result<ResponseFormat, String> {
-    Ok(match (agent.response_format, &agent.response_schema) {
-        (None, _) => ResponseFormat::Text,
-        (Some(dip_ir::ResponseFormat::JsonSchema), Some(schema)) => ResponseFormat::JsonSchema(
-            serde_json::from_str(schema)
-                .map_err(|error| format!("`response_schema` is not JSON: {error}"))?,
-        ),
-        (Some(_), _) => ResponseFormat::JsonObject,
+    Ok(match agent.response_format {
+        None => ResponseFormat::Text,
+        Some(dip_ir::ResponseFormat::JsonObject) => ResponseFormat::JsonObject,
+        Some(dip_ir::ResponseFormat::JsonSchema) => {
+            let text = agent
+                .response_schema
+                .as_deref()
+                .ok_or("`json_schema` needs a `response_schema`")?;
+            let schema = serde_json::from_str(text)
+                .map_err(|error| format!("`response_schema` is not JSON: {error}"))?;
+            Schema::new(&schema)?;
+            ResponseFormat::JsonSchema(schema)
+        }
     })
 }
 
 /// A workflow can give a node more turns for its next attempt, by writing a number to a file.
 fn turn_override(directory: &Path, node: &str) -> u32 {
-    let written = std::fs::read_to_string(directory.join(".tracker/turn_overrides").join(node));
-    written
-        .ok()
-        .and_then(|text| text.trim().parse().ok())
-        .filter(|&turns| turns <= MOST_TURNS)
-        .unwrap_or(0)
+    let path = directory.join(".tracker/turn_overrides").join(node);
+    let is_regular = path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    let bytes = is_regular.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    let turns = encoding_rs::UTF_8.decode(&bytes).0.trim().parse().ok();
+    turns.filter(|&turns| turns <= MOST_TURNS).unwrap_or(0)
 }
 
 fn runtime_block(job: &Job, directory: &Path) -> String {
