@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_check::analysis::{Subject, cost};
-use dip_check::{Compiler, Diagnostic, Disk, normalize};
+use dip_check::{Compiler, Diagnostic, Disk, ReadError, normalize};
 use dip_models::Catalog;
 use tower_lsp_server::ls_types::{
     TextDocumentContentChangeEvent, TextDocumentItem, Uri, VersionedTextDocumentIdentifier,
@@ -161,8 +161,8 @@ impl Workspace {
         Some(Document { source: self.located(checked.source)?, checked })
     }
 
-    pub fn source(&self, path: &Path) -> Option<Source> {
-        self.located(self.compiler.source(path).ok()?)
+    pub fn source(&self, path: &Path) -> Result<Source, ReadError> {
+        self.located(self.compiler.source(path).map_err(Clone::clone)?).ok_or(ReadError::NotFound)
     }
 
     pub fn located(&self, file: &Arc<dip_check::Source>) -> Option<Source> {
@@ -173,7 +173,7 @@ impl Workspace {
 
     /// The file that a `*_file` or `prompt_include` value names.
     pub fn included(&self, document: &Document, written: &str) -> Option<Source> {
-        self.source(document.checked.included_path(written)?)
+        self.source(document.checked.included_path(written)?).ok()
     }
 
     /// As `dip cost`. `None` for a workflow with syntax errors.

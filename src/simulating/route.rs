@@ -93,7 +93,11 @@ fn result(visit: &Visit, stub: Option<&Stubbed>) -> String {
         (NodeKind::Human, None) => "approves".to_owned(),
         _ if visit.status() == Status::Success => "succeeds".to_owned(),
         _ => {
-            return outcome.and_then(|it| it.error.as_deref()).map(plain).unwrap_or_default().into();
+            return outcome
+                .and_then(|it| it.error.as_deref())
+                .map(plain)
+                .unwrap_or_default()
+                .into();
         }
     };
     format!("{DIM}assumed: {default}{DIM:#}")

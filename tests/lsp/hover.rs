@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::fixture::Editor;
 
 const WORKFLOW: &str = r#"
@@ -85,6 +87,27 @@ fn a_node_says_where_a_failure_goes() {
         "goes to `Build` if `ctx.tool_stdout contains flaky`, else goes to `Abort`"
     );
     assert_eq!(failure("tool Ab‸ort"), "stops the run");
+}
+
+#[test]
+fn a_simulated_failure_goes_where_the_hover_says() {
+    let sandbox = dip_sandbox::sandbox!();
+    for (kind, id) in [("agent", "Plan"), ("tool", "Build"), ("tool", "Test")] {
+        let next = hover(&format!("{kind} ‸{id}"))
+            .rsplit("goes to `")
+            .next()
+            .unwrap()
+            .split('`')
+            .next()
+            .unwrap()
+            .to_owned();
+        let scenario = json!({ format!("{id}.outcome"): ["fail", "success"] });
+        let case = json!({ "name": id, "scenario": scenario, "expect": { "immediately_after": { id: next } } });
+        sandbox
+            .write("flow.dip", WORKFLOW)
+            .write("flow.test.json", json!({ "tests": [case] }).to_string());
+        sandbox.dip(&["test", "flow.dip"]).exits(0);
+    }
 }
 
 #[test]

@@ -49,7 +49,8 @@ workflow Unrelated
 {"tests": [{"name": "Plan",
   "scenario": {"Pl\u0061n.steps": "Plan", "inputs.topic": "x"},
   "branch": ["Plan"],
-  "expect": {"visited": ["Plan", "Planet"], "immediately_after": {"Plan": "Review"}}}]}
+  "expect": {"visited": ["Plan", "Planet"], "immediately_after": {"Plan": "Review"}}},
+  {"scenario": {"Review/Plan.outcome": "fail"}, "branch": null, "expect": {"path": ["Plan", "Review/Plan"]}}]}
 "##;
 
 /// The project, with the cursor where `place` has it.
@@ -160,9 +161,23 @@ fn renaming_a_node_reaches_prompts_and_tests() {
             "flow.dip: else -> Draft",
             r#"flow.test.json: "scenario": {"Draft.steps": "Plan", "inputs.topic": "x"},"#,
             r#"flow.test.json: "branch": ["Draft"],"#,
-            r#"flow.test.json: "expect": {"visited": ["Draft", "Planet"], "immediately_after": {"Draft": "Review"}}}]}"#,
+            r#"flow.test.json: "expect": {"visited": ["Draft", "Planet"], "immediately_after": {"Draft": "Review"}}},"#,
+            r#"flow.test.json: {"scenario": {"Review/Plan.outcome": "fail"}, "branch": null, "expect": {"path": ["Draft", "Review/Plan"]}}]}"#,
         ]
     );
+}
+
+#[test]
+fn a_test_names_a_childs_node_through_its_caller() {
+    assert_eq!(
+        rename(&mut editor("agent P‸lan\n    prompt: ${ctx"), "Read").unwrap(),
+        [
+            r#"flow.test.json: {"scenario": {"Review/Read.outcome": "fail"}, "branch": null, "expect": {"path": ["Plan", "Review/Read"]}}]}"#,
+            "review.dip: agent Read",
+        ]
+    );
+    let renamed = rename(&mut editor("subgraph Rev‸iew"), "Check").unwrap();
+    assert!(renamed.last().unwrap().ends_with(r#"["Plan", "Check/Plan"]}}]}"#), "{renamed:?}");
 }
 
 #[test]
@@ -211,6 +226,8 @@ fn a_rename_that_would_break_something_is_refused() {
             .unwrap_err()
             .contains("flow.test.json: key must be a string at line 2")
     );
+    editor.sandbox.write("flow.test.json", b"\"caf\xe9\"");
+    assert!(rename(&mut editor, "Draft").unwrap_err().contains("is not UTF-8 text"));
 }
 
 #[test]

@@ -11,10 +11,13 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const output = vscode.window.createOutputChannel("Dippin", { log: true });
   const preview = new GraphPreview(context.extensionUri, () => client);
   const unsaved = new UnsavedFiles(() => client);
-  const restart = async () => {
-    await startServer(output);
-    unsaved.shareAll();
-  };
+  // One start at a time, or two quick changes of dip.path would leave two servers.
+  let started = Promise.resolve();
+  const restart = () =>
+    (started = started.then(async () => {
+      await startServer(output);
+      unsaved.shareAll();
+    }));
   context.subscriptions.push(
     output,
     preview,
@@ -39,7 +42,7 @@ function program(): string {
 }
 
 async function startServer(outputChannel: vscode.LogOutputChannel): Promise<void> {
-  await deactivate();
+  await deactivate().catch(() => undefined);
   client = new LanguageClient(
     "dip",
     "Dippin",

@@ -43,7 +43,7 @@ pub fn rename(
     }
 
     let found = symbol.find(workspace);
-    if let Some(reason) = found.unreadable {
+    if let Some(reason) = found.unreadable.first() {
         return Err(format!("the workflow's tests cannot be read: {reason}"));
     }
     let mut changes: HashMap<_, Vec<_>> = HashMap::new();

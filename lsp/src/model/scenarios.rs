@@ -1,6 +1,5 @@
 //! The names in the `.test.json` beside a workflow.
 
-use dip_syntax::summary::Summary;
 use dip_syntax::value::offsets;
 use dip_syntax::{TextRange, text_range};
 use serde::Deserialize;
@@ -8,52 +7,83 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::mentions::{self, Kind, Mention};
+use crate::document::Document;
+use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
 struct Suite<'a> {
-    #[serde(borrow, default)]
-    tests: Vec<Case<'a>>,
+    #[serde(borrow)]
+    tests: Option<Vec<Case<'a>>>,
 }
 
-#[derive(Deserialize, Default)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Case<'a> {
-    scenario: Pairs<'a>,
-    branch: Vec<&'a RawValue>,
-    expect: Expect<'a>,
+    scenario: Option<Pairs<'a>>,
+    branch: Names<'a>,
+    expect: Option<Expect<'a>>,
 }
 
 #[derive(Deserialize, Default)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Expect<'a> {
-    visited: Vec<&'a RawValue>,
-    not_visited: Vec<&'a RawValue>,
-    path_contains: Vec<&'a RawValue>,
-    immediately_after: Pairs<'a>,
+    path: Names<'a>,
+    visited: Names<'a>,
+    not_visited: Names<'a>,
+    path_contains: Names<'a>,
+    immediately_after: Option<Pairs<'a>>,
 }
 
-pub fn mentions(json: &str, summary: &Summary) -> serde_json::Result<Vec<Mention>> {
-    let mut found = Vec::new();
-    for Case { scenario, branch, expect } in serde_json::from_str::<Suite>(json)?.tests {
-        let neighbours = expect.immediately_after.0.iter().flat_map(|&(from, to)| [from, to]);
-        let lists = [branch, expect.visited, expect.not_visited, expect.path_contains];
-        for id in lists.into_iter().flatten().chain(neighbours) {
-            let id = Literal::new(json, id)?;
-            found.push(Mention::new(Kind::Node, &id.text, id.locate(&id.text)));
-        }
-        for (key, _) in scenario.0 {
-            let literal = Literal::new(json, key)?;
-            let locate = |part: &str| literal.locate(part);
-            let of_node = summary.nodes.iter().find_map(|node| {
-                let key = literal.text.strip_prefix(&node.id)?.strip_prefix('.')?;
-                Some((&literal.text[..node.id.len()], key))
-            });
-            found.extend(of_node.map(|(id, _)| Mention::new(Kind::Node, id, locate(id))));
-            found.extend(mentions::in_key(of_node.map_or(&literal.text, |(_, key)| key), locate));
-        }
+type Names<'a> = Option<Vec<&'a RawValue>>;
+
+/// Each mention, and the workflow that it belongs to: `Review/Read` names a node of a child too.
+pub fn mentions<'db>(
+    workspace: &'db Workspace,
+    tested: &Document<'db>,
+    json: &str,
+) -> serde_json::Result<Vec<(Document<'db>, Mention)>> {
+    let (mut nodes, mut keys) = (Vec::new(), Vec::new());
+    for case in serde_json::from_str::<Suite>(json)?.tests.unwrap_or_default() {
+        let expect = case.expect.unwrap_or_default();
+        let lists =
+            [case.branch, expect.path, expect.visited, expect.not_visited, expect.path_contains];
+        nodes.extend(lists.into_iter().flatten().flatten());
+        nodes.extend(expect.immediately_after.unwrap_or_default().0.into_iter().flatten());
+        keys.extend(case.scenario.unwrap_or_default().0.into_iter().map(|[key, _]| key));
     }
-    found.sort_by_key(|mention| mention.range.start());
+    let mut found = Vec::new();
+    for (raw, is_key) in
+        nodes.into_iter().map(|it| (it, false)).chain(keys.into_iter().map(|it| (it, true)))
+    {
+        let literal = Literal::new(json, raw)?;
+        let node = |id| Mention::new(Kind::Node, id, literal.locate(id));
+        let (mut owner, mut rest) = (tested.clone(), literal.text.as_str());
+        while let Some((id, inside)) = split_node(&owner, rest, '/')
+            && let Some(child) = owner.node(id).and_then(|caller| workspace.child(&owner, caller))
+        {
+            found.push((owner, node(id)));
+            (owner, rest) = (child, inside);
+        }
+        let in_key = |key| mentions::in_key(key, |part| literal.locate(part));
+        let own = match split_node(&owner, rest, '.') {
+            _ if !is_key => vec![node(rest)],
+            Some((id, key)) => [vec![node(id)], in_key(key)].concat(),
+            None => in_key(rest),
+        };
+        found.extend(own.into_iter().map(|mention| (owner.clone(), mention)));
+    }
+    found.sort_by_key(|(_, mention)| mention.range.start());
     Ok(found)
+}
+
+/// A node's id, which may itself hold the separator, and what follows it.
+fn split_node<'a>(
+    workflow: &Document,
+    text: &'a str,
+    separator: char,
+) -> Option<(&'a str, &'a str)> {
+    let mut splits = text.rmatch_indices(separator).map(|(at, _)| (&text[..at], &text[at + 1..]));
+    splits.find(|(id, _)| workflow.node(id).is_some())
 }
 
 /// A JSON string, and where it was written.
@@ -86,7 +116,7 @@ impl<'a> Literal<'a> {
 
 /// An object, with its keys left as they were written.
 #[derive(Default)]
-struct Pairs<'a>(Vec<(&'a RawValue, &'a RawValue)>);
+struct Pairs<'a>(Vec<[&'a RawValue; 2]>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -102,8 +132,8 @@ impl<'de: 'a, 'a> Visitor<'de> for Pairs<'a> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(pair) = map.next_entry()? {
-            self.0.push(pair);
+        while let Some((key, value)) = map.next_entry()? {
+            self.0.push([key, value]);
         }
         Ok(self)
     }

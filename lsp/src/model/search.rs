@@ -1,5 +1,6 @@
 //! Follows a name through every file that can mention it.
 
+use dip_check::ReadError;
 use dip_syntax::TextSize;
 use dip_syntax::fields::Key;
 
@@ -19,7 +20,7 @@ pub struct Symbol<'db> {
 pub struct Found {
     pub mentions: Vec<(Source, Mention)>,
     /// Why some mentions may be missing.
-    pub unreadable: Option<String>,
+    pub unreadable: Vec<String>,
 }
 
 /// The mention under the cursor, and what it names.
@@ -58,25 +59,33 @@ impl<'db> Symbol<'db> {
     pub fn find(&self, workspace: &'db Workspace) -> Found {
         let mut found = Found::default();
         for document in self.workflows(workspace) {
-            let mut keep = |source: &Source, mentions: Vec<Mention>| {
-                let named = mentions.into_iter().filter(|it| self.is(workspace, &document, it));
-                found.mentions.extend(named.map(|mention| (source.clone(), mention)));
+            let mut keep = |source: &Source, owner: &Document, mention: Mention| {
+                if self.is(workspace, owner, &mention) {
+                    found.mentions.push((source.clone(), mention));
+                }
             };
-            keep(&document, mentions::in_workflow(&document));
-            for (key, written, _) in document.paths() {
-                let is_included = !matches!(key, Key::Ref | Key::SubgraphRef);
-                if is_included && let Some(file) = workspace.included(&document, written) {
-                    keep(&file, mentions::in_template(&file.text, 0.into()));
-                }
+            mentions::in_workflow(&document)
+                .into_iter()
+                .for_each(|it| keep(&document, &document, it));
+            let included =
+                document.paths().filter(|(key, ..)| !matches!(key, Key::Ref | Key::SubgraphRef));
+            for file in
+                included.filter_map(|(_, written, _)| workspace.included(&document, written))
+            {
+                mentions::in_template(&file.text, 0.into())
+                    .into_iter()
+                    .for_each(|it| keep(&file, &document, it));
             }
-            if let Some(tests) = workspace.source(&document.path.with_extension("test.json")) {
-                match scenarios::mentions(&tests.text, document.summary()) {
-                    Ok(mentions) => keep(&tests, mentions),
-                    Err(error) => {
-                        found.unreadable = Some(format!("{}: {error}", tests.path.display()));
-                    }
-                }
-            }
+            let tests = document.path.with_extension("test.json");
+            let fault = match workspace.source(&tests) {
+                Ok(file) => scenarios::mentions(workspace, &document, &file.text)
+                    .map(|all| all.into_iter().for_each(|(owner, it)| keep(&file, &owner, it)))
+                    .err()
+                    .map(|error| error.to_string()),
+                Err(ReadError::NotFound) => None,
+                Err(error) => Some(format!("it {error}")),
+            };
+            found.unreadable.extend(fault.map(|fault| format!("{}: {fault}", tests.display())));
         }
         // A file may be included more than once.
         let mut seen = rustc_hash::FxHashSet::default();
@@ -88,7 +97,6 @@ impl<'db> Symbol<'db> {
 
     fn workflows(&self, workspace: &'db Workspace) -> Vec<Document<'db>> {
         match self.kind {
-            Kind::Node => vec![self.owner.clone()],
             Kind::Key => workspace.with_descendants(workspace.with_callers(&self.owner)),
             _ => workspace.with_callers(&self.owner),
         }
