@@ -21,6 +21,8 @@ pub fn find_all(
     let pairs: FxHashMap<NodeId, NodeId> =
         workflow.node_ids().filter_map(|id| Some((id, join_of(workflow, joins, id)?))).collect();
 
+    let paired: FxHashSet<NodeId> = pairs.values().copied().collect();
+
     let fork = |parallel: NodeId, join: NodeId| {
         let between = move |node: &NodeId| *node != parallel && *node != join;
         // A nested fork's join is inside whenever that fork is, though it may have no edge onward.
@@ -30,6 +32,8 @@ pub fn find_all(
         let onward = |node: NodeId| {
             let retry = &workflow[node].retry;
             let next = successors(flow, node).chain(retry.target).chain(retry.fallback);
+            // A target that two forks share leads to both joins, and a branch only to its own.
+            let next = next.filter(|to| !paired.contains(to));
             next.chain(inner_join(node)).filter(between).filter(|to| reach_join.contains(to))
         };
         let paths = branch_targets(workflow, parallel).map(|target| walk([target], onward));
