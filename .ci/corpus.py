@@ -34,13 +34,13 @@ class Dip:
         return run([self.binary, *args], self.env)
 
     def route(self, workflow: Path) -> list[dict[str, object]]:
-        """The simulator's events, less the time and the blank space in prompts and commands."""
+        """The simulator's events, less the time, and less the quotes and layout of texts."""
         events = [json.loads(line) for line in self("simulate", workflow).splitlines() if line]
         expect(events[-1]["event"] == "pipeline_end", f"{workflow.name} simulates to no end")
         for event in events:
             del event["timestamp"]
-            for key in event.keys() & {"prompt", "command"}:
-                event[key] = event[key].split()
+            for key in event.keys() & {"prompt", "command", "condition"}:
+                event[key] = event[key].replace('"', "").split()
         return events
 
 

@@ -34,8 +34,13 @@ pub fn arguments(
     if OWN_FORMAT.iter().any(|own| name == *own) {
         given.drain(..at);
     }
-    match grammar.find_subcommand(&name) {
-        Some(command) => Ok(Arguments::read(&[command, grammar], &[], given)?.for_command(name)),
-        None => Ok([name].into_iter().chain(given).collect()),
+    let Some(command) = grammar.find_subcommand(&name) else {
+        return Ok([name].into_iter().chain(given).collect());
+    };
+    let mut arguments = Arguments::read(&[command, grammar], &[], given)?;
+    // There, `text` is what no `--format` means: events on stdout, and a summary on stderr.
+    if name == "simulate" && arguments.has("format", "text") {
+        arguments.take("format");
     }
+    Ok(arguments.for_command(name))
 }

@@ -57,6 +57,12 @@ impl Arguments {
         Ok(read)
     }
 
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        self.flags
+            .iter()
+            .any(|flag| flag.0 == name && flag.1.as_ref().is_some_and(|it| it == value))
+    }
+
     /// Removes the flag. A switch has an empty value.
     pub fn take(&mut self, name: &str) -> Option<OsString> {
         let (_, value) = self.flags.extract_if(.., |(own, _)| own == name).last()?;

@@ -128,7 +128,7 @@ fn summarise(run: &Simulated) -> io::Result<()> {
     trace.halt().map_or(Ok(()), |halt| writeln!(out, "halted: {}", plain(&halt.message)))
 }
 
-fn drawn(trace: &Trace) -> picture::Route {
+pub fn drawn(trace: &Trace) -> picture::Route {
     let last_visits: std::collections::BTreeMap<_, _> =
         trace.steps().map(|visit| (&visit.node, visit.status())).collect();
     let failed = last_visits.into_iter().filter(|(_, status)| *status != Status::Success);

@@ -62,3 +62,12 @@ fn usage_errors_exit_as_they_do_there() {
         assert!(!machine.sh(call).exits(code).stderr.is_empty(), "{call}");
     }
 }
+
+#[test]
+fn simulate_takes_its_flags_after_the_file_and_always_pipes_events() {
+    let call =
+        "dippin -format text simulate clean.dip -scenario Pick.tool_stdout=none -scenario a=b";
+    let simulated = Machine::new().sh(call).exits(0);
+    assert_eq!(simulated.json_lines()[0]["event"], "pipeline_start");
+    assert!(simulated.stderr.contains("path: Start → Pick → Exit"), "{}", simulated.stderr);
+}

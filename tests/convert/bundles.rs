@@ -178,3 +178,20 @@ fn an_interrupted_unpack_exits_with_4_and_leaves_nothing() {
     dip_sandbox::Output::from(child.wait_with_output().unwrap()).exits(4);
     assert!(!sandbox.path("slow").exists() && !sandbox.path("slow.tmp").exists());
 }
+
+#[test]
+fn a_bundle_simulates_and_runs_as_its_source_does() {
+    let sandbox = with_fixtures();
+    sandbox.dip(&["pack", "release/release.dip", "-o", "r.dipx"]).exits(0);
+    let route = |path| sandbox.dip(&["simulate", "--deep", path]).exits(0).stderr;
+    let expected = route("release/release.dip");
+    assert!(expected.contains("Notes/Write"), "{expected}");
+    fs::remove_dir_all(sandbox.path("release")).unwrap();
+    for bundle in ["r.dipx", "release-v2.dipx"] {
+        assert_eq!(route(bundle), expected);
+        sandbox.dip(&["run", bundle]).exits(0);
+        for made in ["built.txt", "notes.txt"] {
+            fs::remove_file(sandbox.path(made)).unwrap();
+        }
+    }
+}

@@ -38,3 +38,14 @@ fn subgraphs_are_inlined_in_mermaid_and_in_one_file() {
     sandbox.write("flat.dip", &flat).dip(&["validate", "flat.dip"]).exits(0);
     insta::assert_snapshot!(format!("{mermaid}\n{flat}"));
 }
+
+#[test]
+fn a_real_route_is_drawn_as_the_simulated_one_is() {
+    let sandbox = with_fixtures();
+    sandbox.dip(&["run", "check.dot"]).exits(0);
+    let simulated = sandbox.dip(&["graph", "check.dot", "--scenario", "Test.outcome=fail,success"]);
+    std::fs::remove_file(sandbox.path("check.dot")).unwrap();
+    let real = sandbox.dip(&["graph", "--run"]).exits(0).stdout;
+    assert_eq!(real, simulated.stdout);
+    insta::assert_snapshot!(real);
+}
