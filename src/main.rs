@@ -4,7 +4,6 @@ mod analysis;
 mod authoring;
 mod compat;
 mod converting;
-mod dashboard;
 mod diagnostics;
 mod help;
 mod load;

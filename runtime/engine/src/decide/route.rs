@@ -258,8 +258,7 @@ impl<'f> Router<'f> {
     }
 
     fn halt(self, cause: Cause, message: String) -> Route {
-        let halt = Halt::new(cause, self.frame.scoped(&self.frame.node), message);
-Err(Halt { guards: self.tried, ..halt })
+        Err(Halt { cause, node: self.frame.scoped(&self.frame.node), message, guards: self.tried })
     }
 }
 
