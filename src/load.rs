@@ -12,9 +12,12 @@ use dip_convert::dot::{self, Translating};
 
 use crate::diagnostics;
 use crate::output::Usage;
+use crate::starters::{BUILTIN, Starter};
 
 /// What messages call the workflow that `-` names.
 pub const STDIN: &str = "<stdin>";
+
+pub const SUITE_SUFFIX: &str = ".test.json";
 
 /// Compiles the workflow at `path`, or `-`, and prints its diagnostics on stderr.
 pub fn program(path: &Path) -> anyhow::Result<Compiled> {
@@ -41,17 +44,18 @@ pub struct Opened {
     pub compiler: Compiler,
     /// The workflow's path, as the compiler knows it.
     pub entry: PathBuf,
-    /// It came from stdin or a pipe, so it cannot be written back.
+    /// It came from stdin, a pipe or the binary, so it cannot be written back.
     pub is_stream: bool,
 }
 
 /// A `.dipx` bundle is verified first, and a DOT file is read as the `.dip` file it would become.
 pub fn open(path: &Path) -> anyhow::Result<Opened> {
+    let path = &locate(path);
     if is_bundle(path) {
         return Ok(Opened::in_bundle(&bundle(path)?, path));
     }
     let mut compiler = Compiler::new(Translating(Disk::default()));
-    if !is_stream(path) {
+    if !is_stream(path) && builtin(path).is_none() {
         let entry = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some());
         return Ok(Opened { compiler, entry: entry.unwrap_or(path).into(), is_stream: false });
     }
@@ -60,13 +64,34 @@ pub fn open(path: &Path) -> anyhow::Result<Opened> {
     Ok(Opened { compiler, entry, is_stream: true })
 }
 
-/// The text of a file, a pipe or `-`, and how it was saved.
+/// A bare name that is no file stands for `NAME.dip`, if there is one.
+pub fn locate(path: &Path) -> PathBuf {
+    let longer = path.with_added_extension("dip");
+    if is_bare(path) && !path.is_file() && longer.is_file() { longer } else { path.to_owned() }
+}
+
+/// The built-in workflow of this name, unless a file has the name.
+pub fn builtin(path: &Path) -> Option<&'static Starter> {
+    BUILTIN.find(path.to_str()?).ok().filter(|_| !locate(path).is_file())
+}
+
+fn is_bare(path: &Path) -> bool {
+    path.file_name() == Some(path.as_os_str()) && path.extension().is_none() && !is_stream(path)
+}
+
+/// Where a workflow's tests are kept.
+pub fn suite_of(workflow: &Path) -> PathBuf {
+    workflow.with_extension(&SUITE_SUFFIX[1..])
+}
+
+/// The text of a file, a pipe, `-` or a built-in workflow, and how it was saved.
 pub fn source(path: &Path) -> anyhow::Result<Source> {
     let (name, bytes) = match path.to_str() {
         Some("-") => (Path::new(STDIN), read_limited(io::stdin())),
         _ if is_stream(path) => {
             (path, fs::File::open(path).map_err(Into::into).and_then(read_limited))
         }
+        _ if let Some(builtin) = builtin(path) => (path, Ok(builtin.text.into())),
         _ => (path, Disk::default().read(path)),
     };
     let source = bytes.and_then(|bytes| Source::decode(name, &bytes));
@@ -83,6 +108,7 @@ pub fn ensure_editable(path: &Path) -> Result<(), Usage> {
     let remedy = match () {
         () if is_bundle(path) => "unpack",
         () if dot::is_dot(path) => "migrate",
+        () if builtin(path).is_some() && !path.is_dir() => "init",
         () => return Ok(()),
     };
     Err(Usage(format!("`{}` is not a .dip file; `dip {remedy}` makes one of it", path.display())))
@@ -131,7 +157,7 @@ pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for argument in if arguments.is_empty() { &here } else { arguments } {
         if !argument.is_dir() {
-            found.push(argument.clone());
+            found.push(locate(argument));
             continue;
         }
         let mut walk = ignore::WalkBuilder::new(argument);

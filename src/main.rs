@@ -12,6 +12,7 @@ mod machine;
 mod output;
 mod running;
 mod simulating;
+mod starters;
 mod writing;
 
 use std::process::ExitCode;

@@ -31,6 +31,14 @@ const COMMANDS: [(&str, &str); 13] = [
     ("version", "version"),
 ];
 
+/// Each of Tracker's built-in workflows, and the one of dip's that does the same kind of job.
+const BUILTINS: [(&str, &str); 4] = [
+    ("ask_and_execute", "compete"),
+    ("build_product", "build-from-spec"),
+    ("build_product_with_superspec", "build-from-spec"),
+    ("deep_review", "review-change"),
+];
+
 /// What `tracker doctor` takes to narrow its checks. dip's always makes them all.
 const DOCTOR_SCOPE: [&str; 2] = ["backend", "git"];
 
@@ -61,6 +69,10 @@ pub fn enter(
         "list" | "audit" => name = if arguments.operands.is_empty() { "list" } else { "audit" },
         "doctor" => {
             DOCTOR_SCOPE.iter().chain(&["allow-init"]).for_each(|it| _ = arguments.take(it))
+        }
+        "init" if let [given] = &arguments.operands[..] => {
+            let file = Path::new(given).with_added_extension("dip");
+            arguments.operands = vec![stand_in(Path::new(given))?.into(), file.into()];
         }
         "run" if arguments.take("help").is_some() => {
             io::stdout().write_all(HELP.as_bytes())?;
@@ -95,7 +107,17 @@ fn locate(pipeline: &Path, format: Option<OsString>) -> anyhow::Result<PathBuf> 
         "`{}` is read as {own}: a file is DOT if, and only if, its name ends in .dot or .gv",
         path.display()
     );
-    Ok(path)
+    Ok(if path.is_file() { path } else { stand_in(&path)? })
+}
+
+fn stand_in(name: &Path) -> io::Result<PathBuf> {
+    let Some((theirs, ours)) = BUILTINS.iter().find(|(theirs, _)| name == *theirs) else {
+        return Ok(name.to_owned());
+    };
+    output::warn(&format!(
+        "dip does not have Tracker's `{theirs}`; this is `{ours}`, a different workflow for that job"
+    ))?;
+    Ok(ours.into())
 }
 
 /// The commands whose names mean something else in dip.

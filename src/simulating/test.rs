@@ -10,10 +10,8 @@ use dip_simulator::suite::{self, Coverage, Suite, Tested};
 use serde_json::{Value, json};
 
 use super::junit;
-use crate::load;
+use crate::load::{self, SUITE_SUFFIX, suite_of};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, plain};
-
-const SUFFIX: &str = ".test.json";
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -81,17 +79,18 @@ impl Test {
 
     /// In a directory, only the workflows that have tests.
     fn workflows(&self) -> anyhow::Result<Vec<PathBuf>> {
-        let workflow = |path: &PathBuf| match path.to_str().and_then(|it| it.strip_suffix(SUFFIX)) {
-            Some(name) => format!("{name}.dip").into(),
-            None => path.clone(),
-        };
+        let workflow =
+            |path: &PathBuf| match path.to_str().and_then(|it| it.strip_suffix(SUITE_SUFFIX)) {
+                Some(name) => format!("{name}.dip").into(),
+                None => path.clone(),
+            };
         let named: Vec<PathBuf> = self.paths.iter().map(workflow).collect();
         let mut found = load::workflows(&named)?;
         found
             .retain(|path| named.contains(path) || self.tests.is_some() || suite_of(path).exists());
         if found.is_empty() {
             bail!(
-                "no workflow here has a {SUFFIX} file; `dip explore FILE --write-tests` writes one"
+                "no workflow here has a {SUITE_SUFFIX} file; `dip explore FILE --write-tests` writes one"
             );
         }
         Ok(found)
@@ -110,7 +109,10 @@ impl Test {
             bail!("a workflow that is piped in has no test file beside it; name one with --tests");
         }
         let compiled = load::quietly(path)?;
-        let suite = read(&self.tests.clone().unwrap_or_else(|| suite_of(path)))?;
+        let suite = match (&self.tests, load::builtin(path).and_then(|it| it.tests)) {
+            (None, Some(own)) => Suite::parse(own).map_err(anyhow::Error::msg)?,
+            (named, _) => read(&named.clone().unwrap_or_else(|| suite_of(path)))?,
+        };
         let plan = Plan::new(compiled.program.clone());
         report.warnings = suite.warnings();
         for (index, case) in suite.tests.iter().enumerate() {
@@ -158,10 +160,6 @@ impl Test {
         }
         writeln!(out)
     }
-}
-
-pub fn suite_of(workflow: &Path) -> PathBuf {
-    workflow.with_extension(&SUFFIX[1..])
 }
 
 pub fn read(path: &Path) -> anyhow::Result<Suite> {

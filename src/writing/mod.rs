@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 use crate::output::Format;
+use crate::starters::BUILTIN;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -18,6 +19,10 @@ pub enum Command {
     Fmt(fmt::Fmt),
     /// Start a workflow from a template, or list the templates
     New(new::New),
+    /// Copy a built-in workflow and its tests here, to make it your own
+    Init(new::Init),
+    /// List the built-in workflows, which any command takes by name
+    Workflows,
     /// List the inputs that a workflow takes
     Inputs {
         /// A file, or `-`
@@ -32,6 +37,8 @@ impl Command {
         match self {
             Self::Fmt(fmt) => return fmt.run(Format::is_json(format)?),
             Self::New(new) => new.run(Format::is_json(format)?)?,
+            Self::Init(init) => init.run(Format::is_json(format)?)?,
+            Self::Workflows => new::list(&BUILTIN, Format::is_json(format)?)?,
             Self::Inputs { path } => inputs::run(&path, Format::is_json(format)?)?,
             Self::Spec => {
                 Format::among(format, &[Format::Text])?;

@@ -1,0 +1,76 @@
+//! The workflows inside the binary: templates to fill in, and built-ins that run as they are.
+
+use anyhow::anyhow;
+use dip_syntax::{did_you_mean, nearest, one_of, quoted, summary};
+
+pub struct Starter {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// What its `.test.json` file holds.
+    pub tests: Option<&'static str>,
+}
+
+pub struct Shelf {
+    noun: &'static str,
+    pub starters: &'static [Starter],
+}
+
+macro_rules! template {
+    ($name:literal) => {
+        Starter {
+            name: $name,
+            text: include_str!(concat!("starters/templates/", $name, ".dip")),
+            tests: None,
+        }
+    };
+}
+
+macro_rules! builtin {
+    ($name:literal) => {
+        Starter {
+            name: $name,
+            text: include_str!(concat!("starters/builtin/", $name, ".dip")),
+            tests: Some(include_str!(concat!("starters/builtin/", $name, ".test.json"))),
+        }
+    };
+}
+
+pub const TEMPLATES: Shelf = Shelf {
+    noun: "template",
+    starters: &[
+        template!("minimal"),
+        template!("conditional"),
+        template!("review-loop"),
+        template!("human-gate"),
+        template!("parallel"),
+        template!("manager-loop"),
+    ],
+};
+
+pub const BUILTIN: Shelf = Shelf {
+    noun: "built-in workflow",
+    starters: &[
+        builtin!("fix-tests"),
+        builtin!("review-change"),
+        builtin!("compete"),
+        builtin!("build-from-spec"),
+    ],
+};
+
+impl Shelf {
+    pub fn find(&self, wanted: &str) -> anyhow::Result<&'static Starter> {
+        let found = self.starters.iter().find(|it| it.name == wanted.replace('_', "-"));
+        found.ok_or_else(|| {
+            let names = || self.starters.iter().map(|it| it.name);
+            let hint = nearest(wanted, names())
+                .map_or_else(|| format!("; try {}", one_of(names())), did_you_mean);
+            anyhow!("no {} is named {}{hint}", self.noun, quoted(wanted))
+        })
+    }
+}
+
+impl Starter {
+    pub fn read(&self) -> summary::Reading {
+        summary::read(&dip_syntax::parse(self.text), self.text)
+    }
+}
