@@ -21,6 +21,8 @@ use sha2::{Digest, Sha256};
 pub use self::manifest::{Listed, Manifest};
 pub use self::pack::{PackOptions, pack};
 use self::zip::Archive;
+#[cfg(fuzzing)]
+pub use self::zip::write as write_zip;
 
 const MAX_FILES: usize = 10_000;
 const MAX_FILE_BYTES: u64 = 50 << 20;

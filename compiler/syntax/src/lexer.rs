@@ -6,7 +6,7 @@ use std::ops::Range;
 use logos::Logos;
 use rowan::TextRange;
 
-use crate::{SyntaxKind, text_range, value};
+use crate::{MAX_NODES, NodeKind, SyntaxKind, text_range, value};
 
 #[derive(Default)]
 pub(crate) struct Lexed<'a> {
@@ -15,6 +15,8 @@ pub(crate) struct Lexed<'a> {
     /// The tokens that are not trivia.
     pub words: Vec<Token<'a>>,
     pub lines: Vec<Line>,
+    /// The keyword of the first node past the limit. The rest of the text is then one token, in no line.
+    pub excess: Option<TextRange>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -67,7 +69,7 @@ enum Raw {
 }
 
 pub(crate) fn lex(text: &str) -> Lexed<'_> {
-    let mut lexer = Lexer { text, at: 0, widths: vec![0], out: Lexed::default() };
+    let mut lexer = Lexer { text, at: 0, nodes: 0, widths: vec![0], out: Lexed::default() };
     if text.starts_with('\u{feff}') {
         lexer.push(SyntaxKind::Whitespace, '\u{feff}'.len_utf8());
     }
@@ -81,6 +83,7 @@ pub(crate) fn lex(text: &str) -> Lexed<'_> {
 struct Lexer<'a> {
     text: &'a str,
     at: usize,
+    nodes: usize,
     widths: Vec<usize>,
     out: Lexed<'a>,
 }
@@ -107,6 +110,16 @@ impl<'a> Lexer<'a> {
             None => self.words(code),
         }
         let words = first..self.out.words.len();
+        if let [keyword, name, ..] = self.out.words[first..]
+            && matches!(name.kind, SyntaxKind::Word | SyntaxKind::String)
+            && NodeKind::from_keyword(keyword.text).is_some()
+        {
+            self.nodes += 1;
+            if self.nodes > MAX_NODES {
+                self.out.excess = Some(keyword.range());
+                return self.push(SyntaxKind::Leftover, self.text.len() - self.at);
+            }
+        }
         self.out.lines.push(Line { depth, words, end: self.at as u32 });
     }
 

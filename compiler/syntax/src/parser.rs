@@ -11,7 +11,9 @@ use self::builder::Builder;
 use self::grammar::Grammars;
 use crate::fields::{self, Scope};
 use crate::lexer::{self, Line, Token};
-use crate::{Issue, NodeKind, SyntaxKind as Kind, SyntaxNode, ast, nearest, one_of, quoted};
+use crate::{
+    Issue, MAX_NODES, NodeKind, SyntaxKind as Kind, SyntaxNode, ast, nearest, one_of, quoted,
+};
 
 /// A tree, with the issues of its layout. [`crate::summary::read`] adds those of its fields.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,6 +48,8 @@ pub fn parse(text: &str) -> Parse {
     }
     parser.close_to(0);
 
+    let too_many = |at| Issue::error(at, format!("a workflow may have at most {MAX_NODES} nodes"));
+    parser.issues.extend(lexed.excess.map(too_many));
     let dividers = lexed.tokens.iter().filter(|token| token.kind == Kind::Divider);
     parser.issues.extend(dividers.map(|divider| ignored_line(divider.range())));
     Parse { green: parser.builder.finish(), issues: parser.issues }

@@ -29,3 +29,5 @@ pub use schema::Schema;
 pub use secrets::Secrets;
 pub use session::{Ending, Report, Session};
 pub use settings::{BadSetting, ClaudeCodeSettings, Settings};
+#[cfg(fuzzing)]
+pub use tools::{Workspace, apply_patch};

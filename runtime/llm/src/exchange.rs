@@ -6,9 +6,10 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Response, Url, redirect};
 
+use crate::Endpoint;
 use crate::failure::{Failure, seconds};
 use crate::protocol::{self, Answer, Call, Sink};
-use crate::{Endpoint, sse};
+use crate::stream::Stream;
 
 const LONGEST_ERROR_BODY: usize = 64 * 1024;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -55,23 +56,13 @@ pub(crate) async fn exchange(
         return Err(refusal(response, idle).await);
     }
 
-    let (mut parser, mut decoder) = (sse::Parser::default(), protocol.decoder(call));
-    loop {
-        let chunk = within(idle, "the stream broke", response.chunk()).await?;
-        let events = match &chunk {
-            Some(bytes) => parser.feed(bytes),
-            None => parser.finish(),
-        };
-        for data in events {
-            if let Some(answer) = decoder.event(&data, sink)? {
-                return Ok(answer);
-            }
-        }
-        if chunk.is_none() {
-            let unfinished = || Failure::transient("the stream ended before the reply did");
-            return decoder.closed().ok_or_else(unfinished);
+    let mut stream = Stream::new(protocol.decoder(call));
+    while let Some(bytes) = within(idle, "the stream broke", response.chunk()).await? {
+        if let Some(answer) = stream.feed(&bytes, sink)? {
+            return Ok(answer);
         }
     }
+    stream.finish(sink)
 }
 
 async fn within<T>(

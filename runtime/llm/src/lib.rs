@@ -12,6 +12,8 @@ mod client;
 mod error;
 mod exchange;
 mod failure;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod message;
 mod protocol;
 mod provider;
@@ -19,6 +21,7 @@ mod reply;
 mod request;
 mod settings;
 mod sse;
+mod stream;
 
 pub use client::{Client, Patience};
 pub use dip_models::{Catalog, DEFAULT_MODEL, DEFAULT_PROVIDER, Usage};

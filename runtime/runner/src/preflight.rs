@@ -96,3 +96,14 @@ fn required(program: &Program) -> BTreeSet<&str> {
         .map(String::as_str)
         .collect()
 }
+
+/// A run is stored as JSON, which holds only text.
+pub fn paths(manifest: &crate::Manifest, sources: &dip_check::Sources) -> Option<String> {
+    let others = sources.root.iter().chain(&manifest.options.artifact_dir);
+    let mut paths = [&manifest.directory, &manifest.file].into_iter().chain(others);
+    let odd = paths.find(|path| path.to_str().is_none())?;
+    Some(format!(
+        "the path `{}` is not UTF-8, so the run cannot be stored; rename it",
+        odd.display()
+    ))
+}

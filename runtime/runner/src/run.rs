@@ -150,6 +150,7 @@ impl Run {
         let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
         // Waits until no command of the run's former life is left.
         let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
+        dip_agent::process::allow_many_commands();
         checked.inputs.write(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
             inputs::make_ignored(&manifest.directory, ".tracker/runs")?;
@@ -190,6 +191,8 @@ async fn check(
     let client = launch.providers.client(compiled.settings.catalog().clone());
     let mut warnings = launch.providers.warnings().to_vec();
     let mut problems: Vec<String> = preflight::children(program).collect();
+
+    problems.extend(preflight::paths(manifest, &compiled.sources));
 
     let declared = &program.workflow.inputs;
     let inputs = inputs::bind(declared, &launch.inputs, &earlier.inputs, directory, &mut problems);

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_check::{Diagnostic, Files, ReadError, Severity, Source, Span};
-use dip_syntax::summary;
+use dip_syntax::summary::{self, Summary};
 
 use super::{Migration, Remark, migrate};
-use crate::source;
+use crate::{parity, source};
 
 pub fn is_dot(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dot") || it == "gv")
@@ -27,10 +27,19 @@ pub fn translate(dot: &Arc<Source>) -> Result<Translation, Box<Diagnostic>> {
     };
     let error = |remark| Box::new(diagnostic("DIP000", Severity::Error, remark));
     let migration = migrate(&dot.text).map_err(error)?;
-    let text =
-        source::of(&migration.summary).map_err(|why| error(Remark::at(<_>::default(), why)))?;
+    let text = written(&migration.summary).map_err(|why| error(Remark::at(<_>::default(), why)))?;
     let warning = |remark: &Remark| diagnostic("DPX002", Severity::Warning, remark.clone());
     Ok(Translation { text, warnings: migration.remarks.iter().map(warning).collect(), migration })
+}
+
+/// DOT takes any text in any place, and Dippin does not, so what is written must be read back.
+fn written(summary: &Summary) -> Result<String, String> {
+    let text = source::of(summary)?;
+    let reading = summary::read(&dip_syntax::parse(&text), &text);
+    match parity::differences(summary, &reading.summary).first() {
+        Some(difference) => Err(format!("it has no Dippin form: {}", difference.message)),
+        None => Ok(text),
+    }
 }
 
 /// These files, with each DOT file translated.

@@ -86,6 +86,22 @@ fn a_mistake_is_refused_at_its_place() {
 }
 
 #[test]
+fn what_would_read_back_as_something_else_is_refused() {
+    let translate = |attribute: &str| {
+        let text = format!("digraph {{ {attribute}; a -> b }}");
+        dot::translate(&dip_check::Source::new("flow.dot", text).unwrap().into())
+    };
+    assert!(translate(r#"model_stylesheet="* { model: m }""#).is_ok());
+    for (statement, named) in [
+        (r#"c [" padded"=v]"#, "params. padded"),
+        (r#"b -> c [condition="x]y=1"]"#, "ctx.x]y = 1"),
+    ] {
+        let refusal = translate(statement).err().expect(statement).message;
+        assert!(refusal.contains("no Dippin form") && refusal.contains(named), "{refusal}");
+    }
+}
+
+#[test]
 fn parity_finds_each_kind_of_change_and_ignores_layout() {
     let original = read(EVERY_FEATURE);
     let differences = |from: &str, to: &str| {

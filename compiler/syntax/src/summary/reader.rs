@@ -9,7 +9,7 @@ use super::{
 use crate::ast::{self, AstNode, code_range};
 use crate::fields::{self, Key, Scope};
 use crate::value::{self, Stop, Text};
-use crate::{Issue, MAX_NODES, NodeKind, Parse, SyntaxKind, SyntaxToken, nearest, one_of, quoted};
+use crate::{Issue, NodeKind, Parse, SyntaxKind, SyntaxToken, nearest, one_of, quoted};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
@@ -95,10 +95,6 @@ impl Reading {
                         (defaults.spans.whole, defaults.spans.name) = (code_range(&item), keyword);
                     }
                     fields.for_each(|field| self.field(&mut defaults, Scope::Defaults, &field));
-                }
-                SyntaxKind::Node if self.summary.nodes.len() == MAX_NODES => {
-                    let message = format!("a workflow may have at most {MAX_NODES} nodes");
-                    return self.report(Issue::error(first_word(&item), message));
                 }
                 SyntaxKind::Node => self.node(&ast::Node(item)),
                 _ => {}

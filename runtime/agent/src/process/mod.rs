@@ -6,6 +6,7 @@ mod reaper;
 mod tail;
 
 use std::ffi::OsString;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::pin::pin;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use futures_util::future::{join, maybe_done, pending};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::process::Child;
 pub use tokio_util::sync::CancellationToken;
 
@@ -23,6 +25,9 @@ pub use reaper::{Group, Reaper};
 pub use tail::{Captured, Tail};
 
 pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
+
+/// What Linux takes in one argument.
+const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
 
 /// How long to read on after the group is dead. Only a daemon that left it keeps a pipe open.
 pub(crate) const DRAIN: Duration = Duration::from_millis(250);
@@ -77,10 +82,20 @@ impl Shell {
             let [stdout, stderr] = Default::default();
             return Ok(Output { exit: Exit::Cancelled, stdout, stderr });
         }
-        let process = self.spawn("/bin/sh", ["-c", script], Stdio::null())?;
+        let process = self.start(script)?;
         let (stdout, stderr) = (Tail::new(limits.output), Tail::new(limits.output));
         let exit = process.follow([&stdout, &stderr], Some(limits.timeout), cancel).await?;
         Ok(Output { exit, stdout: stdout.captured(), stderr: stderr.captured() })
+    }
+
+    /// Starts a script with no input. One too long for an argument travels in a file that has no name.
+    pub fn start(&self, script: &str) -> io::Result<Process> {
+        if script.len() <= LONGEST_ARGUMENT {
+            return self.spawn("/bin/sh", ["-c", script], Stdio::null());
+        }
+        let file = tempfile::tempfile()?;
+        file.write_all_at(script.as_bytes(), 0)?;
+        self.spawn("/bin/sh", ["-c", r#"eval "$(command -p cat)" </dev/null"#], file.into())
     }
 
     /// Starts a program in a new process group, with pipes for its output.
@@ -136,6 +151,16 @@ impl Process {
         let _ = tokio::time::timeout(DRAIN, reading).await;
         Ok(exit)
     }
+}
+
+/// A running command holds five descriptors, so the usual soft limit of 256 or 1,024 is too low for a wide fork.
+pub fn allow_many_commands() {
+    // The most that macOS allows. Commands inherit the limit, and some of them walk through it all.
+    const WANTED: u64 = 10_240;
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.current.map(|soft| soft.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
+    // If this fails, the command that finds no descriptor says so.
+    let _ = setrlimit(Resource::Nofile, limit);
 }
 
 impl Limits {

@@ -18,6 +18,8 @@ use dip_policy::jail::JailGlob;
 pub use self::catalog::{Action, Bash, FileAction, Task, Tool};
 pub use self::document::Document;
 use self::jail::Cell;
+#[cfg(fuzzing)]
+pub use self::patch::apply as apply_patch;
 pub use self::workspace::{Place, Workspace};
 use crate::process::{CancellationToken, Exit, Limits, Shell};
 use crate::{Config, Secrets, text};

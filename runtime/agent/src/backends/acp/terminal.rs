@@ -1,7 +1,6 @@
 //! A command that an ACP agent has asked us to run.
 
 use std::io;
-use std::process::Stdio;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{TerminalExitStatus, TerminalOutputResponse};
@@ -18,7 +17,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(shell: &Shell, script: &str, limit: usize) -> io::Result<Self> {
-        let process = shell.spawn("/bin/sh", ["-c", script], Stdio::null())?;
+        let process = shell.start(script)?;
         let (output, stop) = (Arc::new(Tail::new(limit)), CancellationToken::new());
         let (ended, status) = watch::channel(None);
         let terminal = Self { output: Arc::clone(&output), status, stop: stop.clone() };

@@ -1,0 +1,44 @@
+//! What is imported is a readable `.dip` file, and survives the way back to DOT.
+
+use std::sync::Arc;
+
+use dip_check::{Diagnostic, Source};
+use dip_convert::dot::{self, Options, Translation};
+use dip_convert::parity;
+use dip_syntax::summary::Summary;
+
+use crate::syntax::read;
+use crate::{assert_within, seeds};
+
+pub fn seeds() -> seeds::Seeds {
+    let workflows = seeds::workflows().into_iter().step_by(3);
+    let exported = workflows.map(|it| export(&read(&String::from_utf8_lossy(&it)).summary).into());
+    let written = seeds::of(&[r#"/* c */ strict digraph "G" { node [shape=box] // c
+        model_stylesheet="box { llm_model: m; } #a { fidelity: full }"
+        subgraph s { a [prompt="$x\l" + "y", label=<<b>é</b>>] } a:n -> {b c}
+        b -> a [condition="outcome=fail && context.k!=v w", weight=2] }"#]);
+    seeds::files("*.dot").into_iter().chain(written).chain(exported).collect()
+}
+
+pub fn check(text: &str) {
+    let first = match translate(text) {
+        Ok(translation) => translation,
+        Err(error) => return assert_within(text, error.span.range),
+    };
+    first.warnings.iter().for_each(|warning| assert_within(text, warning.span.range));
+    let written = read(&first.text);
+    assert!(!written.has_errors(), "{}", first.text);
+
+    let exported = export(&written.summary);
+    let second = translate(&exported).unwrap_or_else(|error| panic!("{error}\n{exported}"));
+    let differences = parity::differences(&read(&second.text).summary, &written.summary);
+    assert!(differences.is_empty(), "{differences:?}\n{exported}");
+}
+
+fn translate(text: &str) -> Result<Translation, Box<Diagnostic>> {
+    dot::translate(&Arc::new(Source::new("flow.dot", text.to_owned()).unwrap()))
+}
+
+fn export(summary: &Summary) -> String {
+    dot::export(summary, &Options { prompts: true, ..Options::default() })
+}
