@@ -92,10 +92,9 @@ fn what_would_read_back_as_something_else_is_refused() {
         dot::translate(&dip_check::Source::new("flow.dot", text).unwrap().into())
     };
     assert!(translate(r#"model_stylesheet="* { model: m }""#).is_ok());
-    for (statement, named) in [
-        (r#"c [" padded"=v]"#, "params. padded"),
-        (r#"b -> c [condition="x]y=1"]"#, "ctx.x]y = 1"),
-    ] {
+    for (statement, named) in
+        [(r#"c [" padded"=v]"#, "params. padded"), (r#"b -> c [condition="x]y=1"]"#, "ctx.x]y = 1")]
+    {
         let refusal = translate(statement).err().expect(statement).message;
         assert!(refusal.contains("no Dippin form") && refusal.contains(named), "{refusal}");
     }
