@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use dip_syntax::{MAX_FILE_BYTES, TextSize};
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
-use line_index::{LineIndex, WideEncoding};
+use line_index::LineIndex;
 
 use crate::ReadError;
 
@@ -16,6 +16,8 @@ pub struct Source {
     pub text: String,
     pub encoding: Encoding,
     lines: OnceLock<LineIndex>,
+    /// The offsets of the bytes that start no character, so that a column costs little on any line.
+    continuations: OnceLock<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,8 +46,8 @@ impl Source {
 
     /// Stands for a file that could not be read.
     pub(crate) fn absent(path: impl Into<PathBuf>) -> Self {
-        let (text, encoding, lines) = Default::default();
-        Self { path: path.into(), text, encoding, lines }
+        let (text, encoding, lines, continuations) = Default::default();
+        Self { path: path.into(), text, encoding, lines, continuations }
     }
 
     /// Reads UTF-8, or whatever a byte order mark announces.
@@ -70,10 +72,15 @@ impl Source {
     }
 
     pub fn position(&self, offset: TextSize) -> Position {
-        let offset = self.text.floor_char_boundary(offset.into());
-        let place = self.lines().line_col(TextSize::new(offset as u32));
-        let column = self.lines().to_wide(WideEncoding::Utf32, place).map_or(0, |wide| wide.col);
-        Position { line: place.line + 1, column: column + 1 }
+        let offset = self.text.floor_char_boundary(offset.into()) as u32;
+        let place = self.lines().line_col(offset.into());
+        let continuations = self.continuations.get_or_init(|| {
+            let end = if self.text.is_ascii() { 0 } else { self.text.len() as u32 };
+            (0..end).filter(|&at| !self.text.is_char_boundary(at as usize)).collect()
+        });
+        let before = |end: u32| continuations.partition_point(|&at| at < end) as u32;
+        let extra_bytes = before(offset) - before(offset - place.col);
+        Position { line: place.line + 1, column: place.col - extra_bytes + 1 }
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use fork::Fork;
 use loops::Dominators;
 
-use crate::{Action, Edge, NodeId, Text, Workflow};
+use crate::{Action, NodeId, Text, Workflow};
 
 #[derive(Debug)]
 pub struct Graph {
@@ -29,8 +29,13 @@ impl Graph {
     pub fn new(workflow: &Workflow) -> Self {
         let joins = joins_by_source(workflow);
         let mut written = vec![Vec::new(); workflow.nodes.len()];
+        let fanned_out: FxHashSet<_> = workflow
+            .node_ids()
+            .flat_map(|fork| branch_targets(workflow, fork).map(move |target| (fork, target)))
+            .collect();
         for (index, edge) in workflow.edges.iter().enumerate() {
-            if !is_fan_edge(workflow, &joins, edge) {
+            let fans_in = edge.is_plain() && joins[edge.from.index()].contains(&edge.to);
+            if !fans_in && !fanned_out.contains(&(edge.from, edge.to)) {
                 written[edge.from.index()].push(index);
             }
         }
@@ -131,11 +136,6 @@ fn branch_targets(workflow: &Workflow, node: NodeId) -> impl Iterator<Item = Nod
         _ => &[],
     };
     branches.iter().map(|branch| branch.target)
-}
-
-fn is_fan_edge(workflow: &Workflow, joins: &[Vec<NodeId>], edge: &Edge) -> bool {
-    branch_targets(workflow, edge.from).any(|target| target == edge.to)
-        || (edge.is_plain() && joins[edge.from.index()].contains(&edge.to))
 }
 
 fn successors(flow: &DiGraph<(), ()>, node: NodeId) -> impl Iterator<Item = NodeId> {
