@@ -48,6 +48,7 @@ workflow All
     reads: plan
 
   manager_loop Watch
+    steer_condition: stack.child.cycles = 3
     steer_context: hint=stop
 
   parallel Split

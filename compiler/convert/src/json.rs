@@ -133,7 +133,7 @@ fn edge(document: &Document, comments: &Comments, edge: EdgeView) -> Value {
         "To": edge.to,
         "Label": edge.label,
         "Choice": edge.choice,
-        "Condition": edge.guard.as_ref().map(|text| json!({"Raw": text, "Parsed": null})),
+        "Condition": condition(edge.guard.as_deref()),
         "Weight": edge.weight,
         "Restart": edge.is_loop,
         "Override": edge.is_override,
@@ -155,6 +155,7 @@ fn pick(scope: Scope, fields: &Fields, keys: &str) -> Value {
             (_, Type::Int | Type::Duration | Type::Float) => {
                 fields.int(field.key).unwrap_or(0).into()
             }
+            (_, Type::Condition) => condition(fields.some(field.key)),
             (_, Type::Bool) => fields.is_set(field.key).into(),
             (_, Type::List | Type::Set) => list(fields.list(field.key).iter().cloned()),
             (_, Type::Map | Type::Pairs) => map(fields.map(field.key)),
@@ -163,6 +164,10 @@ fn pick(scope: Scope, fields: &Fields, keys: &str) -> Value {
         Some((name.to_owned(), value))
     });
     Map::from_iter(entries).into()
+}
+
+fn condition(text: Option<&str>) -> Value {
+    text.map_or(Value::Null, |text| json!({"Raw": text, "Parsed": null}))
 }
 
 fn extend(mut object: Value, more: Value) -> Value {
