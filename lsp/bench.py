@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times `dip lsp` from an edit to its diagnostics, and watches its memory (Linux only).
 
-Each edit types or deletes one character: in the middle prompt, or in the target of the middle edge,
-which breaks the graph and mends it again.
+Each edit types or deletes one character: in the middle prompt or command, or in the target of the middle
+edge, which breaks the graph and mends it again.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-PLACES = {"prompt": r"prompt:\s+\S", "edge": r"\n +\w+ -> \w"}
+PLACES = {"prompt": r"prompt:\s+\S", "command": r"command:\s+\S", "edge": r"\n +\w+ -> \w"}
 
 
 class Session:

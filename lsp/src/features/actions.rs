@@ -12,7 +12,7 @@ use tower_lsp_server::ls_types::{
 use super::diagnostics::Renderer;
 use super::formatting;
 use crate::document::{Document, Source};
-use crate::model::mentions::{self, Kind};
+use crate::model::mentions::{self, Mention};
 use crate::workspace::Workspace;
 
 pub const KINDS: [CodeActionKind; 2] = [CodeActionKind::QUICKFIX, CodeActionKind::SOURCE_FIX_ALL];
@@ -45,6 +45,7 @@ fn quick_fixes(
     selection: TextRange,
 ) -> Vec<CodeAction> {
     let found = workspace.lint(&document.path);
+    let undeclared = mentions::undeclared_nodes(document);
     let mut renderer = Renderer::new(workspace, &document.path);
     let mut actions = Vec::new();
     for found in &found {
@@ -58,7 +59,9 @@ fn quick_fixes(
             is_preferred: Some(index == 0 && fix.is_safe),
             ..action(&fix.title, source, &fix.edits)
         });
-        let own = fixes.chain(declarations(document, found)).chain(allowances(document, found));
+        let own = fixes
+            .chain(declarations(document, &undeclared, found))
+            .chain(allowances(document, found));
         actions.extend(own.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     actions
@@ -74,17 +77,21 @@ fn action(title: &str, source: &Source, edits: &[Edit]) -> CodeAction {
     }
 }
 
-/// If the finding points at a node that does not exist, ways to add it after the last one.
-fn declarations(document: &Document, found: &Diagnostic) -> Vec<CodeAction> {
-    let missing = mentions::in_workflow(document).into_iter().find(|mention| {
-        let is_here =
-            found.span.path() == document.path && found.span.range.contains_range(mention.range);
-        is_here && mention.kind == Kind::Node && document.node(&mention.name).is_none()
-    });
-    let Some(missing) = missing else { return Vec::new() };
+/// If the finding points at one of the `undeclared` nodes, ways to add it after the last one.
+fn declarations(
+    document: &Document,
+    undeclared: &[Mention],
+    found: &Diagnostic,
+) -> Vec<CodeAction> {
+    let range = found.span.range;
+    let first = undeclared.get(undeclared.partition_point(|it| it.range.start() < range.start()));
+    let is_here =
+        |it: &&Mention| found.span.path() == document.path && range.contains_range(it.range);
+    let Some(missing) = first.filter(is_here) else { return Vec::new() };
     let spans = document.spans();
     let header = spans.workflow.fields.iter().map(|field| field.whole());
-    let Some(last) = header.chain(spans.nodes.iter().map(|node| node.body.whole)).last() else {
+    let Some(last) = header.chain(spans.nodes.iter().map(|node| node.body.whole)).next_back()
+    else {
         return Vec::new();
     };
     let (indent, end) = (document.line_before(last.start()), document.line_end(last.end()));

@@ -90,6 +90,12 @@ pub fn in_workflow(document: &Document) -> Vec<Mention> {
     found
 }
 
+pub fn undeclared_nodes(document: &Document) -> Vec<Mention> {
+    let mut found = in_workflow(document);
+    found.retain(|mention| mention.kind == Kind::Node && document.node(&mention.name).is_none());
+    found
+}
+
 /// The `${...}` references of a text that starts at `start`.
 pub fn in_template(text: &str, start: TextSize) -> Vec<Mention> {
     let template = Template::parse(text);

@@ -1,5 +1,7 @@
 //! What a line can start with: keywords, field names and the keys of a map.
 
+use std::collections::BTreeSet;
+
 use dip_syntax::ast::{self, AstNode};
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::{NodeKind, SyntaxKind, SyntaxNode, value};
@@ -7,7 +9,7 @@ use tower_lsp_server::ls_types::CompletionItemKind;
 
 use super::{Cursor, Offer, Offers, last_word};
 use crate::features::hover;
-use crate::model::mentions::{self, Kind};
+use crate::model::mentions;
 
 const WORKFLOW: &str = "workflow ${1:Name}\n  goal: ${2:What it is for}\n  start: Work\n  exit: Done\n\n  \
     agent Work\n    prompt:\n      $0\n\n  agent Done\n    label: Done\n\n  edges\n    Work -> Done";
@@ -128,14 +130,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn undeclared_nodes(&self) -> Vec<Offer> {
-        let mentions = mentions::in_workflow(self.document).into_iter();
-        let (declared, used): (Vec<_>, Vec<_>) =
-            mentions.filter(|it| it.kind == Kind::Node).partition(|it| it.declares);
-        let mut seen: rustc_hash::FxHashSet<_> = declared.into_iter().map(|it| it.name).collect();
-        let missing = used.into_iter().filter(|mention| seen.insert(mention.name.clone()));
+        let missing: BTreeSet<_> =
+            mentions::undeclared_nodes(self.document).into_iter().map(|it| it.name).collect();
         let offer =
             |name: &str| Offer::new(name, CompletionItemKind::FUNCTION).text(value::word(name));
-        missing.map(|mention| offer(&mention.name)).collect()
+        missing.iter().map(|name| offer(name)).collect()
     }
 }
 
