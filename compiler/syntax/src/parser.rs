@@ -39,7 +39,9 @@ pub fn parse(text: &str) -> Parse {
         builder: Builder::new(&lexed.tokens),
         open: Vec::new(),
         unread_below: None,
-        after_block: false,
+        last_word: None,
+        is_adrift: false,
+        is_in_prose: false,
         issues: Vec::new(),
     };
     for (index, line) in lexed.lines.iter().enumerate() {
@@ -92,8 +94,6 @@ struct Open {
     depth: usize,
     /// What to report if no line ever does.
     if_empty: Option<(TextRange, &'static str)>,
-    /// The lines of one body tend to be misplaced together, which is one mistake.
-    misplaced: bool,
 }
 
 struct Parser<'a> {
@@ -102,7 +102,12 @@ struct Parser<'a> {
     open: Vec<Open>,
     /// Lines deeper than this hang from a line that has already been reported.
     unread_below: Option<usize>,
-    after_block: bool,
+    /// Of the last line that was read.
+    last_word: Option<&'a Token<'a>>,
+    /// One wrong indent shifts the levels of the lines after it, until an item stands in its place.
+    is_adrift: bool,
+    /// The last line was reported as not Dippin at all, so more like it are the same mistake.
+    is_in_prose: bool,
     issues: Vec<Issue>,
 }
 
@@ -114,7 +119,7 @@ impl<'a> Parser<'a> {
         self.unread_below = None;
         let reported = self.issues.len();
         let shape = self.shape(line, words, has_body);
-        if !self.place(shape, line, words) {
+        if self.skips_prose(shape, line, words, reported) || !self.place(shape, line, words) {
             return self.unread(line, words);
         }
 
@@ -135,7 +140,7 @@ impl<'a> Parser<'a> {
         self.issues.extend(mistake);
         self.builder.open(kind, &words[0]);
         self.builder.line(words, marks, line.end);
-        self.after_block = words.iter().any(|word| word.kind == Kind::Block);
+        self.last_word = words.last();
 
         if matches!(kind, Kind::Version | Kind::Field | Kind::Edge | Kind::Else) {
             self.builder.close();
@@ -151,7 +156,7 @@ impl<'a> Parser<'a> {
             _ => None,
         };
         let if_empty = needs.filter(|_| self.issues.len() == reported).map(|it| (cover(words), it));
-        self.open.push(Open { kind, fields, depth: line.depth, if_empty, misplaced: false });
+        self.open.push(Open { kind, fields, depth: line.depth, if_empty });
     }
 
     fn shape(&mut self, line: &Line, words: &[Token], has_body: bool) -> Shape {
@@ -205,6 +210,43 @@ impl<'a> Parser<'a> {
         Shape::Unknown
     }
 
+    /// Text that has slipped out of its block is one mistake, however many lines it has. The
+    /// line's own issues start at `reported`.
+    fn skips_prose(&mut self, shape: Shape, line: &Line, words: &[Token], reported: usize) -> bool {
+        let is_prose = self.is_prose(shape, words, &self.issues[reported..]);
+        let is_more = std::mem::replace(&mut self.is_in_prose, is_prose);
+        if !is_prose {
+            return false;
+        }
+        self.is_adrift |= line.depth == 0;
+        // Level with the items it is more likely a node, and deeper than a field, `place` knows why.
+        let has_slipped =
+            self.last_word.is_some_and(|it| matches!(it.kind, Kind::Block | Kind::Colon))
+                && line.depth != 1
+                && self.open.last().is_some_and(|body| line.depth <= body.depth + 1);
+        if !is_more && !has_slipped {
+            return false;
+        }
+        self.issues.truncate(reported);
+        self.issues.extend((!is_more).then(|| slipped(cover(words))));
+        (self.unread_below, self.is_adrift) = (Some(line.depth), true);
+        true
+    }
+
+    /// Whether the line is neither an item, nor a field that only lacks its colon.
+    fn is_prose(&self, shape: Shape, words: &[Token], issues: &[Issue]) -> bool {
+        let is_field =
+            |scope| nearest(words[0].text, fields::of(scope).map(|it| it.name)).is_some();
+        match shape {
+            Shape::Unknown => issues.iter().any(Issue::is_error),
+            Shape::Field if words[0].kind != Kind::Key => {
+                self.open.get(1).is_some_and(|item| item.fields.is_some())
+                    && !self.open.iter().filter_map(|open| open.fields).any(is_field)
+            }
+            _ => false,
+        }
+    }
+
     /// Leaves the line's parent on top of the stack. False if the line cannot be read anywhere.
     fn place(&mut self, shape: Shape, line: &Line, words: &[Token]) -> bool {
         let first = &words[0];
@@ -240,11 +282,12 @@ impl<'a> Parser<'a> {
         let Some(parent) = self.open.last_mut() else { return true };
         parent.if_empty = None;
         if line.depth == parent.depth + 1 {
+            self.is_adrift &= !matches!(shape, Shape::Node(_) | Shape::Section(_));
             return true;
         }
         let too_deep = line.depth > parent.depth;
-        if !std::mem::replace(&mut parent.misplaced, true) {
-            self.issues.push(misplaced(first.range(), too_deep, self.after_block));
+        if !std::mem::replace(&mut self.is_adrift, true) {
+            self.issues.push(misplaced(first.range(), too_deep, self.last_word));
         }
         // Below a field, deeper lines are more likely prose than more fields.
         if too_deep && shape == Shape::Field {
@@ -292,7 +335,8 @@ impl<'a> Parser<'a> {
         if let Some(parent) = self.open.last_mut() {
             parent.if_empty = None;
         }
-        self.open.push(Open { kind, fields, depth, if_empty: None, misplaced: true });
+        self.open.push(Open { kind, fields, depth, if_empty: None });
+        self.is_adrift = true;
     }
 
     fn unread(&mut self, line: &Line, words: &[Token]) {
@@ -309,16 +353,28 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn misplaced(range: TextRange, too_deep: bool, after_block: bool) -> Issue {
+fn misplaced(range: TextRange, too_deep: bool, last_word: Option<&Token>) -> Issue {
     if !too_deep {
         return Issue::error(range, "this line is not indented enough")
             .help("Indent it more than the line that it belongs to, level with its neighbours.");
     }
+    if let Some(mark) = last_word.filter(|it| ["|", "|-", ">", ">-"].contains(&it.text)) {
+        return Issue::error(mark.range(), format!("a block takes no {}", quoted(mark.text)))
+            .help("End the line at the colon, and indent the text below it.")
+            .replace(mark.range(), "");
+    }
+    let after_block = last_word.is_some_and(|it| it.kind == Kind::Block);
     Issue::error(range, "this line is indented too far").help(if after_block {
         "A comment that is no deeper than its field ends a block. Indent the comment, or move it."
     } else {
         "Line it up with its neighbours. Text of several lines starts on the line below its field."
     })
+}
+
+fn slipped(range: TextRange) -> Issue {
+    Issue::error(range, "this line is not a field, and is not part of the text above it").help(
+        "Indent each line of a text more than the name of its field. A comment starts with `#`.",
+    )
 }
 
 fn ignored_line(range: TextRange) -> Issue {

@@ -3,6 +3,7 @@
 //! A [`Summary`] holds no position, so moving text or editing a comment leaves it equal. [`Spans`]
 //! has the same shape, and holds nothing else.
 
+mod damage;
 mod edges;
 mod order;
 mod reader;

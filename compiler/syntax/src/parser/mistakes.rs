@@ -34,6 +34,10 @@ fn describe(expected: Expected, words: &[Token], at: Range<usize>) -> Issue {
         None => format!("expected {what} after {}", quoted(before.text)),
     };
     match expected {
+        Expected::Name if found.is_some_and(|it| it.kind == Kind::Key) => {
+            Issue::error(range, "expected an edge, found a field")
+                .help("An edge is `A -> B`. A name with a colon in it needs quotes.")
+        }
         Expected::Name => Issue::error(range, expected_after("a name")),
         Expected::Version => Issue::error(range, expected_after("a version, such as `2`,")),
         Expected::Value => Issue::error(range, expected_after("a value")),
@@ -43,6 +47,10 @@ fn describe(expected: Expected, words: &[Token], at: Range<usize>) -> Issue {
             Issue::error(before.range(), "there is no `retry` block").help(
                 "Put `retry_policy`, `max_retries` and `retry_target` beside the other fields.",
             )
+        }
+        Expected::Colon if before.text.starts_with("//") => {
+            let slashes = TextRange::at(before.range().start(), 2.into());
+            Issue::error(slashes, "a comment starts with `#`").replace(slashes, "#")
         }
         Expected::Colon => {
             let message = format!("expected `:` after {}", quoted(before.text));

@@ -37,6 +37,9 @@ pub fn read(parse: &Parse, text: &str) -> Reading {
         reading.workflow(&workflow);
     }
     reading.issues = one_error_per_line(reading.issues, text);
+    if let Some(cause) = super::damage::cause(text, &reading.issues) {
+        reading.issues = vec![cause];
+    }
     reading
 }
 

@@ -45,6 +45,7 @@ impl Reading {
             })?),
             Type::List | Type::Set => {
                 let (items, spans) = list(&text, field.ty == Type::List);
+                self.issues.extend(list_in_another_syntax(written, &items, text.locate(written)));
                 if items.is_empty() && field.key == Key::WritablePaths {
                     Err(needs("at least one path").help("Leave it out to allow every path."))?;
                 }
@@ -174,6 +175,19 @@ fn list(text: &Text, keep_empty: bool) -> (Vec<String>, Vec<EntrySpans>) {
         (item.to_owned(), EntrySpans { key: range, value: range })
     };
     items.map(located).unzip()
+}
+
+/// The Go tools accept YAML's two forms too, and read names that nobody meant.
+fn list_in_another_syntax(written: &str, items: &[String], range: TextRange) -> Option<Issue> {
+    let inside = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let message = if inside.is_some_and(|inside| !inside.contains(['[', ']'])) {
+        "these brackets become part of the list's items"
+    } else if written.starts_with("- ") || items.iter().any(|item| item.contains('\n')) {
+        "only commas separate a list's items, not lines or dashes"
+    } else {
+        return None;
+    };
+    Some(Issue::ineffective(range, message).help("Write a list as `a, b`."))
 }
 
 fn selector(text: &str) -> Selector {

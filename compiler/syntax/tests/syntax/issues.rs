@@ -33,6 +33,13 @@ fn in_the_outline() {
         "dip 9\nworkflow W\n  goal: g",
         "---\nworkflow W\n  goal: g",
         "Notes for later\nworkflow W\n  goal: g",
+        "workflow W\n  agent A\nlabel: a\n    model: m\n  agent B\n    label: b",
+        "workflow W\n  agent A\n\tlabel: a\n    model: m\n  agent B\n    label: b",
+        "workflow W\n  goal: g\n    agent A\n    label: a\n  agent B\n    label: b",
+        "workflow W\n  tool T\n    command:\n      set -e\nif x; then\n        y\n      fi\n  agent B\n    label: b",
+        "# Note\rworkflow W\r  goal: g\r",
+        "workflow W\n\u{a0} agent A\n\u{a0} \u{a0} label: a",
+        "workflow W\n<<<<<<< HEAD\n  goal: g\n=======\n  goal: h\n>>>>>>> theirs",
         "workflow W\n    goal: g\n  agent A\n    label: a\n  agent B\n    label: b",
         "dip 2\nworkflow W\n  agent A\n    fallback_target: B",
         "dip 2\nworkflow W\n  subgraph A\n    params: a: b",
@@ -54,6 +61,11 @@ fn in_nodes_and_sections() {
         "agent A\n  prompt\n    Say \"hi\n    twice",
         "agent A\n  prompt: Say hi\n    and then\n    stop",
         "agent A\n  prompt:\n    one\n  # note\n    two",
+        "agent A\n  prompt:\n  Say hi\n  and then stop",
+        "agent A\n  prompt: |\n    Say hi\n    twice",
+        "agent A\n  // why\n  label: a",
+        "agent A\n  reads: [a, b]",
+        "agent A\n  reads:\n    - a\n    - b",
         "agent A\n  model = m",
         "agent A\n  llm_model: m",
         "agent A\n  retry\n    max: 3",
@@ -95,12 +107,27 @@ fn in_nodes_and_sections() {
 }
 
 #[test]
+fn separate_mistakes_are_each_reported() {
+    let items =
+        "agent A\nlabel: a\nagent B\n  model m\n  provider p\nagent C\n  label: c\n    model: m";
+    assert_eq!(read(&workflow(items)).issues.len(), 4);
+}
+
+#[test]
+fn a_text_may_hold_what_would_be_damage_elsewhere() {
+    let text = workflow("agent A\n  prompt:\n    \u{a0}a\rb\n    <<<<<<< HEAD\n  modle: m");
+    let issues = read(&text).issues;
+    assert_eq!(Vec::from_iter(issues.iter().map(|it| &text[it.range])), ["modle"]);
+}
+
+#[test]
 fn in_edges() {
     let cases = [
         "A => B",
         "A --> B",
         "A B",
         "A ->",
+        "a:b -> B",
         "A->B",
         "A -> B -> C",
         "A -> B, C",
