@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use dip_check::rules::{self, Rule};
 use dip_syntax::{did_you_mean, nearest, quoted};
 use serde_json::{Value, json};
@@ -32,6 +32,7 @@ pub fn run(code: Option<&str>, is_json: bool) -> anyhow::Result<ExitCode> {
 }
 
 fn find(word: &str) -> anyhow::Result<&'static Rule> {
+    ensure!(!word.eq_ignore_ascii_case("DIP138"), "DIP138 is reserved, and is never reported");
     rules::find(word).ok_or_else(|| {
         let meant = nearest(word, rules::ALL.iter().map(|rule| rule.name)).map(did_you_mean);
         let codes: Vec<_> = rules::ALL.iter().map(|rule| rule.code).collect();

@@ -46,8 +46,9 @@ fn check(document: &Document, findings: &mut Findings) {
     );
     for (&(node, (key, range)), is_written) in reads.iter().zip(answers) {
         if !is_written && declared(key).binary_search(&node).is_err() {
-            let others =
-                document.nodes().flat_map(|node| node.keys(Key::Writes)).map(|(key, _)| key);
+            // What a node writes itself is not what it meant to read.
+            let others = document.nodes().filter(|other| other.index != node);
+            let others = others.flat_map(|other| other.keys(Key::Writes)).map(|(key, _)| key);
             let finding =
                 findings.at(range, format!("no earlier node lists {} in `writes`", quoted(key)));
             if declared(key).is_empty() {

@@ -37,6 +37,12 @@ fn conditions_are_mended_as_they_were_written() {
 }
 
 #[test]
+fn a_read_is_not_corrected_to_the_nodes_own_write() {
+    let found = lint("agent A\n  reads: ctx.input\n  writes: ctx.output\n  prompt: Go.");
+    assert!(found.iter().find(|it| it.code == "DIP112").unwrap().fixes.is_empty());
+}
+
+#[test]
 fn a_fix_never_leaves_a_body_empty() {
     let mut compiler =
         Compiler::new(sources("agent A\n  prompt_prefix: none\n  prompt_suffix: none"));
