@@ -44,6 +44,9 @@ class Dip:
         return events
 
 
+Job = tuple[Callable[[Dip, Path], str], Path]
+
+
 def run(command: list[str | Path], env: dict[str, str] | None = None, text: str = "") -> str:
     done = subprocess.run(command, env=env, input=text, capture_output=True, text=True, check=False)
     words = " ".join(Path(word).name for word in command)
@@ -124,10 +127,10 @@ def main(binary: Path, source: Path) -> int:
             sys.exit(f"{source} must hold both .dot and .dip files")
 
         dip = Dip(binary.resolve(), Path(scratch))
-        jobs = [(migrates, dot) for dot in dots]
+        jobs: list[Job] = [(migrates, dot) for dot in dots]
         jobs += [(check, it) for check in (survives_dot, packs, draws) for it in workflows]
 
-        def attempt(job: tuple[Callable[[Dip, Path], str], Path]) -> str:
+        def attempt(job: Job) -> str:
             check, file = job
             try:
                 return check(dip, file)
