@@ -89,7 +89,7 @@ impl Compiler {
 
     /// From the nearest `dip.toml` at or above the directory of `path`.
     pub fn settings(&self, path: &Path) -> Result<&Arc<Settings>, &Diagnostic> {
-        settings::of(&self.db, self.db.file(path)).as_ref()
+        settings::of(&self.db, self.db.file(path)).as_ref().map_err(Box::as_ref)
     }
 
     /// Puts `text` in place of the file until [`Compiler::close_buffer`].

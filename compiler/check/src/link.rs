@@ -36,7 +36,7 @@ pub struct Rejected {
 
 pub(crate) fn link(db: &dyn Db, entry: File) -> Result<Compiled, Rejected> {
     let settings = settings::of(db, entry).clone();
-    let settings = settings.map_err(|fault| Rejected { diagnostics: vec![fault] })?;
+    let settings = settings.map_err(|fault| Rejected { diagnostics: vec![*fault] })?;
     let root = db.files().root().map(Path::to_owned);
     let mut linker = Linker {
         db,

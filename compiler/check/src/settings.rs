@@ -115,7 +115,7 @@ impl Settings {
     }
 }
 
-type Found = Result<Arc<Settings>, Diagnostic>;
+type Found = Result<Arc<Settings>, Box<Diagnostic>>;
 
 /// The settings that govern `workflow`.
 pub(crate) fn of(db: &dyn Db, workflow: File) -> &Found {
@@ -138,7 +138,7 @@ pub(crate) fn of(db: &dyn Db, workflow: File) -> &Found {
 fn read(db: &dyn Db, file: File) -> Found {
     let source =
         file.content(db).as_ref().map_err(|error| rules::not_read(file.path(db), error))?;
-    let settings = Settings::parse(source).map_err(|diagnostic| *diagnostic)?;
+    let settings = Settings::parse(source)?;
     Ok(Arc::new(settings.with_models(db.extra_models())))
 }
 

@@ -29,7 +29,7 @@ fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
     };
     let settings = match settings::of(db, file) {
         Ok(settings) => settings,
-        Err(fault) => return vec![fault.clone()],
+        Err(fault) => return vec![Diagnostic::clone(fault)],
     };
     // What is missing from a broken file would be reported as more mistakes.
     let rules = if document.is_readable() { ALL } else { &ALL[..1] };
