@@ -78,11 +78,6 @@ pub fn enter(
             io::stdout().write_all(HELP.as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        "run" if arguments.take("sleep-aware-budget").is_some() => {
-            output::warn(
-                "--sleep-aware-budget has no effect: dip counts time asleep as wall time",
-            )?;
-        }
         _ => {}
     }
     if matches!(name, "run" | "validate" | "doctor" | "graph" | "cost") {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use dip_engine::{Answer, Id, Item, Question, Reply};
+use dip_engine::{Answer, Choice, Id, Item, Question, Reply};
 use dip_ir::HumanMode;
 use dip_runner::Control;
 
@@ -49,14 +49,7 @@ impl Console {
     }
 
     fn choose(&mut self, task: Id, question: &Question) -> Result<(), Closed> {
-        for (number, choice) in (1..).zip(&question.choices) {
-            let bullet = if question.mode == HumanMode::Freeform {
-                "-".to_owned()
-            } else {
-                format!("{number}.")
-            };
-            say(format_args!("  {bullet} {}\n", plain(&choice.label)));
-        }
+        say(format_args!("{}", choices(question)));
         loop {
             let line = self.line(task, question.default.as_deref())?;
             match (self.control.answer(task, &Answer::Text(line.clone().unwrap_or_default())), line)
@@ -84,16 +77,7 @@ impl Console {
                 .for_each(|(number, it)| say(format_args!("  {number}. {}\n", plain(it))));
             let earlier = Some(item.reply.answer.as_str()).filter(|answer| !answer.is_empty());
             let Some(line) = self.line(task, earlier)? else { break };
-            let numbered = line
-                .parse::<usize>()
-                .ok()
-                .and_then(|number| item.options.get(number.checked_sub(1)?));
-            let answer = numbered.cloned().unwrap_or(line);
-            replies.push(if answer.is_empty() {
-                item.reply.clone()
-            } else {
-                Reply { answer, ..Reply::default() }
-            });
+            replies.push(reply(item, line));
         }
         let canceled = replies.len() < items.len();
         self.control.answer(task, &Answer::Interview { replies, canceled }).map_err(|_| Closed)
@@ -128,6 +112,25 @@ impl Console {
     fn is_open(&self, task: Id) -> bool {
         self.control.questions().iter().any(|(open, ..)| *open == task)
     }
+}
+
+/// One line for each. They have numbers where a number would choose one.
+pub fn choices(question: &Question) -> String {
+    let line = |(number, choice): (usize, &Choice)| match question.mode {
+        HumanMode::Freeform => format!("  - {}\n", plain(&choice.label)),
+        _ => format!("  {number}. {}\n", plain(&choice.label)),
+    };
+    (1..).zip(&question.choices).map(line).collect()
+}
+
+/// An option, an option's number or free text. Nothing keeps the reply of the last visit.
+pub fn reply(item: &Item, text: String) -> Reply {
+    if text.is_empty() {
+        return item.reply.clone();
+    }
+    let number = text.parse::<usize>().ok().filter(|_| !item.options.contains(&text));
+    let numbered = number.and_then(|number| item.options.get(number.checked_sub(1)?));
+    Reply { answer: numbered.cloned().unwrap_or(text), ..Reply::default() }
 }
 
 fn say(text: std::fmt::Arguments) {

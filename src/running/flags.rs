@@ -42,6 +42,22 @@ pub struct Flags {
     #[arg(long)]
     allow_init: bool,
 
+    /// Print lines of progress instead of the dashboard
+    #[arg(long, help_heading = "Watching")]
+    pub no_tui: bool,
+    /// Print each event as a line of JSON
+    #[arg(long, help_heading = "Watching")]
+    pub json: bool,
+    /// Also print what agents and commands say and do
+    #[arg(short, long, help_heading = "Watching")]
+    pub verbose: bool,
+    /// Run in the background, and print the run's id
+    #[arg(short, long, help_heading = "Watching", conflicts_with_all = ["json", "verbose"])]
+    pub detach: bool,
+    /// When the run ends, write its files to this git bundle
+    #[arg(long, value_name = "FILE", help_heading = "Watching")]
+    pub export_bundle: Option<PathBuf>,
+
     /// Use this provider for every agent
     #[arg(long, help_heading = "Agents")]
     provider: Option<String>,
@@ -67,6 +83,9 @@ pub struct Flags {
     /// Stop after this long, such as 90m, not counting waits for people
     #[arg(long, value_name = "TIME", help_heading = "Budgets", value_parser = duration)]
     max_wall_time: Option<Duration>,
+    /// Do not count the time for which the machine is suspended
+    #[arg(long, help_heading = "Budgets")]
+    sleep_aware_budget: bool,
 
     /// Answer every gate with its default or first option
     #[arg(long, help_heading = "Gates", group = "answerer")]
@@ -180,6 +199,7 @@ impl Flags {
             bypass_denylist: self.bypass_denylist,
             max_output: self.max_output_limit.filter(|&limit| limit > 0),
             artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
+            sleep_aware: self.sleep_aware_budget,
         })
     }
 

@@ -1,24 +1,28 @@
 //! The commands that run a workflow for real.
 
 mod console;
+mod detach;
+mod execute;
 mod flags;
 mod lineage;
 mod progress;
+mod remote;
+mod status;
+pub mod story;
 mod summary;
+pub mod units;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Subcommand;
 use dip_check::Sources;
-use dip_engine::RunStatus;
-use dip_runner::{Control, Run, Store};
-use tokio::signal::unix::{SignalKind, signal};
+use dip_runner::{Run, Store};
 
 use crate::load;
-use crate::output::{Format, WARN, plain};
+use crate::output::Format;
+use execute::execute;
 use flags::Flags;
 
 #[derive(Subcommand)]
@@ -39,6 +43,8 @@ pub enum Command {
         #[command(flatten)]
         flags: Box<Flags>,
     },
+    #[command(flatten)]
+    Remote(remote::Command),
     /// Show who delegated what to whom in a run, and what it cost
     Lineage {
         /// The run's id, or its start [default: the latest run of this directory]
@@ -57,6 +63,7 @@ impl Command {
                 execute(&flags, json, open(Some(&file), resume.as_deref(), &flags))
             }
             Self::Resume { id, flags } => execute(&flags, json, open(None, id.as_deref(), &flags)),
+            Self::Remote(command) => command.run(json),
             Self::Lineage { id, workdir } => {
                 let run = Store::locate()?
                     .named_or_latest(id.as_deref(), &directory(workdir.as_deref())?)?;
@@ -109,53 +116,4 @@ fn is_bundle(sources: &Sources) -> bool {
         .entry
         .ancestors()
         .any(|part| part.extension().is_some_and(|extension| extension == "dipx"))
-}
-
-fn execute(
-    flags: &Flags,
-    json: bool,
-    opening: impl Future<Output = anyhow::Result<Run>>,
-) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let run = runtime.block_on(opening)?;
-    for warning in &run.warnings {
-        let _ = writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(warning));
-    }
-    let (control, manifest) = (run.control(), run.stored.manifest.clone());
-    let (updates, asking) = (control.watch(), control.clone());
-    let id = manifest.id.clone();
-    let watcher = std::thread::spawn(move || progress::follow(&id, updates, &asking));
-    let ended = runtime.block_on(async {
-        stop_on_signals(&control)?;
-        anyhow::Ok(run.drive().await)
-    })?;
-    let _ = watcher.join();
-    let ended = ended.map_err(|error| {
-        anyhow::anyhow!("{error}\nThe run has stopped, and its journal still opens. Continue it with: dip resume {}", manifest.id)
-    })?;
-    // The run's status is the exit code, even if nobody reads the summary.
-    let _ = summary::print(&manifest, &ended, json);
-    Ok(ExitCode::from(match ended.end.status {
-        RunStatus::ValidationOverridden if flags.fails_on_override() => 2,
-        status => u8::from(!status.is_success()),
-    }))
-}
-
-fn stop_on_signals(control: &Control) -> std::io::Result<()> {
-    let kinds = [
-        (SignalKind::interrupt(), "Ctrl-C"),
-        (SignalKind::terminate(), "SIGTERM"),
-        (SignalKind::hangup(), "SIGHUP"),
-    ];
-    for (kind, name) in kinds {
-        let (mut signals, control) = (signal(kind)?, control.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            control.interrupt(&format!("interrupted by {name}"));
-            // A second one does not wait for the handlers. The journal is ready for that at any moment.
-            signals.recv().await;
-            std::process::exit(1);
-        });
-    }
-    Ok(())
 }

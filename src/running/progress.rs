@@ -1,72 +1,104 @@
-//! A run's progress as plain lines on stderr.
+//! A run's progress as a stream: lines for people, or events for programs.
 
-use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
 
-use dip_engine::{Event, Id, Millis, Reason, Record, Status};
-use dip_ir::NodeKind;
-use dip_runner::{Control, Update};
+use anstyle::{AnsiColor, Style};
+use dip_engine::{Id, Question, Record};
+use dip_runner::view::View;
+use dip_runner::{Update, events};
 
-use super::console::Console;
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
+use super::story::{self, Beat, Tone};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
 
-pub fn follow(run: &str, updates: Receiver<Update>, control: &Control) {
-    let mut console = Console::new(control.clone());
-    let mut started = HashMap::new();
-    for update in updates {
-        match update {
-            Update::Record(record) => {
-                if let Some(line) = line(run, &record, &mut started) {
-                    let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+/// What is held back for one write, while updates keep coming.
+const BATCH_BYTES: usize = 1 << 16;
+
+pub struct Progress {
+    pub view: View,
+    pub json: bool,
+    pub verbose: bool,
+    pub out: Box<dyn Write + Send>,
+}
+
+impl Progress {
+    /// Until the run is over or the reader has left. `ask` has the output to itself while it runs.
+    pub fn follow(
+        &mut self,
+        updates: Receiver<Update>,
+        mut ask: impl FnMut(Id, &Question),
+    ) -> io::Result<()> {
+        while let Ok(first) = updates.recv() {
+            let (mut batch, mut next) = (Vec::new(), Some(first));
+            while let Some(update) = next.take() {
+                match update {
+                    Update::Record(record) => self.record(&mut batch, &record),
+                    Update::Live { node, progress, .. } if self.json && self.verbose => {
+                        events::write_live(&mut batch, &self.view, &node, &progress);
+                    }
+                    Update::Live { node, progress, .. } => {
+                        let beat = story::tell_live(&node, &progress).filter(|_| !self.json);
+                        batch.extend(beat.iter().flat_map(|beat| line(beat).into_bytes()));
+                    }
+                    Update::Asked { task, question, .. } => {
+                        self.write(&std::mem::take(&mut batch))?;
+                        ask(task, &question);
+                    }
+                    Update::Closed => return self.write(&batch),
+                }
+                if batch.len() < BATCH_BYTES {
+                    next = updates.try_recv().ok();
                 }
             }
-            Update::Asked { task, question, .. } => console.ask(task, &question),
-            Update::Live { .. } => {}
-            Update::Closed => break,
+            self.write(&batch)?;
         }
+        Ok(())
+    }
+
+    pub fn print(&mut self, records: &[Record]) -> io::Result<()> {
+        let mut batch = Vec::new();
+        records.iter().for_each(|record| self.record(&mut batch, record));
+        self.write(&batch)
+    }
+
+    fn record(&mut self, batch: &mut Vec<u8>, record: &Record) {
+        self.view.apply(record);
+        if self.json {
+            return events::write(batch, &self.view, record);
+        }
+        for beat in story::tell(&self.view, record) {
+            if self.verbose || !beat.tone.is_detail() {
+                batch.extend(line(&beat).as_bytes());
+            }
+        }
+    }
+
+    fn write(&mut self, batch: &[u8]) -> io::Result<()> {
+        self.out.write_all(batch).and_then(|()| self.out.flush())
     }
 }
 
-fn line(run: &str, record: &Record, started: &mut HashMap<Id, Millis>) -> Option<String> {
-    Some(match &record.event {
-        Event::RunStarted { workflow, .. } => {
-            format!("{BOLD}{}{BOLD:#} {DIM}run {run}{DIM:#}", plain(workflow))
-        }
-        Event::RunResumed { .. } => format!("{DIM}resuming run {run}{DIM:#}"),
-        Event::NodeStarted { node, kind, .. } => {
-            started.insert(record.seq, record.at);
-            matches!(kind, NodeKind::Agent | NodeKind::Tool)
-                .then(|| format!("{DIM}…  {}{DIM:#}", plain(node)))?
-        }
-        Event::NodeFinished(finish) => {
-            let took =
-                Duration::from_millis(started.remove(&finish.task).map_or(0, |at| record.at - at));
-            let (node, outcome) = (plain(&finish.node), &finish.outcome);
-            let mut line = match outcome.status {
-                Status::Success => format!("{GOOD}✓{GOOD:#}  {node} {DIM}{took:.1?}{DIM:#}"),
-                _ => format!(
-                    "{BAD}✗{BAD:#}  {node}: {}",
-                    plain(outcome.error.as_deref().unwrap_or("fail"))
-                ),
-            };
-            for notice in
-                outcome.notices.iter().filter(|it| Some(&it.message) != outcome.error.as_ref())
-            {
-                line += &format!("\n   {WARN}{}{WARN:#}", plain(&notice.message));
-            }
-            line
-        }
-        Event::Moved(step)
-            if step.restart.is_some() || !matches!(step.reason, Reason::Weight | Reason::Join) =>
-        {
-            let lap = step.restart.map(|count| format!(", restart {count}")).unwrap_or_default();
-            format!("   {DIM}→ {} {}{lap}{DIM:#}", plain(&step.to), step.reason.explanation())
-        }
-        Event::Noticed { node, notice } => {
-            format!("{WARN}!  {}: {}{WARN:#}", plain(node), plain(&notice.message))
-        }
-        _ => return None,
-    })
+/// Every line names its node, since those of parallel branches mingle.
+fn line(Beat { node, tone, text }: &Beat) -> String {
+    let (style, mark) = (style(*tone), tone.mark());
+    if node.is_empty() {
+        return format!("{style}{text}{style:#}\n");
+    }
+    let name = if tone.is_detail() || *tone == Tone::Route { DIM } else { Style::new() };
+    let body = if *tone == Tone::Passed { DIM } else { style };
+    let line =
+        |text| format!("{style}{mark}{style:#} {name}{node}{name:#}  {body}{text}{body:#}\n");
+    text.split('\n').map(line).collect()
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Run => BOLD,
+        Tone::Passed => GOOD,
+        Tone::Failed => BAD,
+        Tone::Warning | Tone::Asked | Tone::Steering => WARN,
+        Tone::Call => AnsiColor::Cyan.on_default(),
+        Tone::Text | Tone::FailedOutput => Style::new(),
+        Tone::Started | Tone::Route | Tone::Prompt | Tone::Reasoning | Tone::Output => DIM,
+    }
 }

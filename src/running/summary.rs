@@ -1,48 +1,156 @@
 //! What is printed when a run ends.
 
 use std::io::{self, Write};
-use std::time::Duration;
 
-use dip_engine::Cause;
-use dip_runner::{Ended, Manifest};
+use dip_engine::{Cause, Halt, Limit, RunEnd, Spend};
+use dip_ir::NodeKind;
+use dip_runner::Manifest;
+use dip_runner::view::{NodeTotal, View};
 
-use crate::output::{BAD, GOOD, plain, print_json};
+use super::story::{glimpse, one_line};
+use super::units;
+use crate::diagnostics::count;
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
 
+const MOST_NODES: usize = 20;
+const OUTPUT_LINES: usize = 12;
+const LINE_CHARS: usize = 400;
+
+/// `saved` is the git ref of the uncommitted work, or why there is none.
 pub fn print(
+    out: &mut dyn Write,
     manifest: &Manifest,
-    Ended { end, state, saved }: &Ended,
-    json: bool,
+    view: &View,
+    saved: Option<&Result<String, String>>,
 ) -> io::Result<()> {
-    let (id, spend, elapsed_ms) =
-        (&manifest.id, state.root().spend, state.clock.elapsed(state.clock.at));
-    if json {
-        let saved = saved.as_ref().and_then(|saved| saved.as_ref().ok());
-        return print_json(&serde_json::json!({
-            "run_id": id, "status": end.status, "halt": end.halt, "elapsed_ms": elapsed_ms, "spend": spend, "saved": saved,
-        }));
+    let id = &manifest.id;
+    let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
+    match (&view.end, halt) {
+        (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
+        (_, Some(halt)) => cause(out, view, halt)?,
+        _ => {}
     }
-    let mut out = anstream::stdout();
-    if let Some(halt) = &end.halt {
-        writeln!(out, "\n{BAD}{}{BAD:#}", plain(&halt.message))?;
-    }
-    let style = if end.status.is_success() { GOOD } else { BAD };
-    let (took, tokens, cost) =
-        (Duration::from_millis(elapsed_ms), spend.tokens_shown(), spend.cost_usd);
-    writeln!(out, "\n{style}{}{style:#} in {took:.1?}, {tokens} tokens, ${cost:.4}", end.status)?;
-    match saved {
-        Some(Ok(reference)) => {
-            writeln!(out, "Uncommitted work is saved in the git ref {reference}")?
+    if view.end.as_ref().is_none_or(RunEnd::is_resumable) {
+        let finished = view.visits.iter().filter(|visit| visit.outcome().is_some()).count();
+        writeln!(out, "\nThe run is saved, with {}.", count(finished, "finished step"))?;
+        match saved {
+            Some(Ok(reference)) => writeln!(out, "Uncommitted work is in the git ref {reference}")?,
+            Some(Err(problem)) => {
+                writeln!(out, "Uncommitted work could not be saved to git: {}", plain(problem))?
+            }
+            None => {}
         }
-        Some(Err(problem)) => {
-            writeln!(out, "Uncommitted work could not be saved to git: {}", plain(problem))?
+        let flag = halt.and_then(|halt| larger_budget(view, halt.limit?)).unwrap_or_default();
+        writeln!(out, "Continue with: {BOLD}dip resume {id}{flag}{BOLD:#}")?;
+        if halt.is_some_and(is_failure) {
+            writeln!(out, "Look closer with: dip diagnose {id}")?;
         }
-        None => {}
     }
-    match end.halt.as_ref().map(|halt| halt.cause) {
-        Some(Cause::Budget) => {
-            writeln!(out, "Continue with a larger budget: dip resume {id} --max-cost CENTS")
-        }
-        _ if end.is_resumable() => writeln!(out, "Continue with: dip resume {id}"),
-        _ => Ok(()),
+    table(out, view)?;
+    let (style, status) = match &view.end {
+        Some(end) if end.status.is_success() => (GOOD, end.status.to_string()),
+        Some(end) => (BAD, end.status.to_string()),
+        None => (BAD, "crashed".to_owned()),
+    };
+    let spend = units::spend(view.spend).map(|spend| format!(", {spend}")).unwrap_or_default();
+    let took = units::time(view.elapsed());
+    writeln!(out, "\n{style}{status}{style:#} in {took}{spend} {DIM}(run {id}){DIM:#}")
+}
+
+fn is_failure(halt: &Halt) -> bool {
+    !matches!(halt.cause, Cause::Interrupted | Cause::Budget | Cause::Billing | Cause::Abandoned)
+}
+
+fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
+    let style = if is_failure(halt) { BAD } else { WARN };
+    writeln!(out, "\n{style}{}{style:#}", plain(&halt.message))?;
+    for tried in &halt.guards {
+        let saw = tried.saw.iter().map(|(key, value)| match value {
+            Some(value) => format!("{key} is {:?}", glimpse(value, 60)),
+            None => format!("{key} is not set"),
+        });
+        let saw = saw.collect::<Vec<_>>().join(", ");
+        writeln!(out, "  {}", one_line(&format!("`{}`, to {}: {saw}", tried.guard, tried.to)))?;
     }
+    let Some(visit) = view.culprit().filter(|_| is_failure(halt)) else { return Ok(()) };
+    let node = one_line(&visit.node);
+    if let Some(error) = visit.error().filter(|error| !halt.message.contains(error)) {
+        writeln!(out, "`{node}` failed: {}", plain(error))?;
+    }
+    let output = plain(&visit.output()).into_owned();
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    if !lines.is_empty() {
+        writeln!(out, "\nThe last output of `{node}`:")?;
+    }
+    for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
+        let cut = line.char_indices().nth(LINE_CHARS).map(|(end, _)| format!("{}…", &line[..end]));
+        writeln!(out, "  {DIM}│{DIM:#} {}", cut.as_deref().unwrap_or(line))?;
+    }
+    Ok(())
+}
+
+/// The flag that allows as much again as has been used. A resume restarts the `stall_timeout` by itself.
+fn larger_budget(view: &View, limit: Limit) -> Option<String> {
+    Some(match limit {
+        Limit::Tokens => format!(" --max-tokens {}", view.spend.tokens().saturating_mul(2)),
+        Limit::Cost => format!(" --max-cost {}", (view.spend.cost_usd * 200.0).ceil()),
+        Limit::WallTime => match view.elapsed().div_ceil(500) {
+            seconds @ ..120 => format!(" --max-wall-time {seconds}s"),
+            seconds => format!(" --max-wall-time {}m", seconds / 60),
+        },
+        Limit::Stall => return None,
+    })
+}
+
+/// The nodes that did work, or the dearest and slowest of many, and then the models.
+fn table(out: &mut dyn Write, view: &View) -> io::Result<()> {
+    let mut nodes = view.by_node();
+    nodes.retain(|total| total.kind == NodeKind::Tool || total.spend != Spend::default());
+    let mut rest = Vec::new();
+    if nodes.len() > MOST_NODES {
+        let weight =
+            |it: &NodeTotal| (it.spend.cost_usd.to_bits(), it.spend.tokens(), it.elapsed_ms);
+        nodes.sort_by_key(|total| std::cmp::Reverse(weight(total)));
+        rest = nodes.split_off(MOST_NODES - 1);
+    }
+    let others = rest.len();
+    nodes.extend(rest.into_iter().reduce(|mut sum, total| {
+        sum.node = format!("{others} others").into();
+        (sum.visits, sum.elapsed_ms) =
+            (sum.visits + total.visits, sum.elapsed_ms + total.elapsed_ms);
+        sum.spend += total.spend;
+        sum
+    }));
+
+    let names = nodes.iter().map(|it| &*it.node).chain(view.spend_by_model.keys().map(|it| &**it));
+    let width = names.map(|name| name.chars().count()).max().unwrap_or_default().max(5);
+    let row = |name: &str, visits: &str, time: &str, [tokens, cost]: [String; 2]| {
+        let row = format!("{:width$} {visits:>7} {time:>8} {tokens:>12} {cost:>9}", one_line(name));
+        row.trim_end().to_owned()
+    };
+    let money = |spend: Spend| match spend == Spend::default() {
+        true => Default::default(),
+        false => [units::tokens_of(spend), units::dollars(spend.cost_usd)],
+    };
+    let headings = || match view.spend_by_model.is_empty() {
+        true => Default::default(),
+        false => ["Tokens", "Cost"].map(str::to_owned),
+    };
+    if !nodes.is_empty() {
+        writeln!(out, "\n{DIM}{}{DIM:#}", row("Node", "Visits", "Time", headings()))?;
+    }
+    for NodeTotal { node, visits, elapsed_ms, spend, .. } in &nodes {
+        writeln!(
+            out,
+            "{}",
+            row(node, &visits.to_string(), &units::time(*elapsed_ms), money(*spend))
+        )?;
+    }
+    if !view.spend_by_model.is_empty() {
+        writeln!(out, "\n{DIM}{}{DIM:#}", row("Model", "", "", headings()))?;
+    }
+    for (model, spend) in &view.spend_by_model {
+        writeln!(out, "{}", row(model, "", "", money(*spend)))?;
+    }
+    Ok(())
 }

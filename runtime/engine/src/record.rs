@@ -207,11 +207,23 @@ pub struct Halt {
     pub message: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub guards: Vec<Tried>,
+    /// The budget that was breached.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limit: Option<Limit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Tokens,
+    Cost,
+    WallTime,
+    Stall,
 }
 
 impl Halt {
     pub fn new(cause: Cause, node: Text, message: impl Into<String>) -> Self {
-        Self { cause, node, message: message.into(), guards: Vec::new() }
+        Self { cause, node, message: message.into(), guards: Vec::new(), limit: None }
     }
 }
 

@@ -7,7 +7,8 @@ use dip_engine::{Actor, Answer, Id, Outcome, Question, Record, Task};
 use dip_ir::Text;
 use tokio::sync::{Notify, oneshot};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Update {
     /// It is in the journal.
     Record(Arc<Record>),

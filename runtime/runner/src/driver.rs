@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dip_agent::Secrets;
 use dip_agent::process::CancellationToken;
@@ -12,6 +12,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::artifacts::Artifacts;
 use crate::journal::Journal;
 use crate::secret_params::SecretParams;
 use crate::{Error, Job, Registry, Site, Update, now};
@@ -26,6 +27,9 @@ pub struct Driver {
     pub site: Arc<Site>,
     engine: Engine,
     journal: Journal,
+    artifacts: Artifacts,
+    /// When driving began, by the wall and by a clock that does not run during a suspend.
+    began: (Millis, Instant),
     registry: Registry,
     hidden: SecretParams,
     past: BTreeMap<Id, Vec<Value>>,
@@ -34,10 +38,19 @@ pub struct Driver {
     inbox: mpsc::UnboundedReceiver<Message>,
 }
 
+pub struct Driven {
+    pub end: RunEnd,
+    pub state: State,
+    pub artifacts: Artifacts,
+    /// It holds the run's lock, so the run counts as live until its files are complete.
+    pub journal: Journal,
+}
+
 impl Driver {
     pub fn new(
         engine: Engine,
         journal: Journal,
+        artifacts: Artifacts,
         site: Arc<Site>,
         registry: Registry,
         hidden: SecretParams,
@@ -48,6 +61,8 @@ impl Driver {
             site,
             engine,
             journal,
+            artifacts,
+            began: (now(), Instant::now()),
             registry,
             hidden,
             past,
@@ -57,7 +72,7 @@ impl Driver {
         }
     }
 
-    pub async fn drive(mut self, mut step: Step) -> Result<(RunEnd, State), Error> {
+    pub async fn drive(mut self, mut step: Step) -> Result<Driven, Error> {
         let mut waiting = Vec::new();
         loop {
             let wake_at = step.wake_at;
@@ -70,7 +85,8 @@ impl Driver {
             // Only now, so that a handler which has breached the budget finds itself cancelled.
             waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
             if let Some(end) = &self.engine.state().end {
-                return Ok((end.clone(), self.engine.state().clone()));
+                let (end, state) = (end.clone(), self.engine.state().clone());
+                return Ok(Driven { end, state, artifacts: self.artifacts, journal: self.journal });
             }
 
             // Whatever has arrived together shares one write and one sync.
@@ -79,7 +95,7 @@ impl Driver {
                 if let Input::Returned { task, .. } = &input {
                     self.running.remove(task);
                 }
-                let next = self.engine.step(now(), input);
+                let next = self.engine.step(self.now(), input);
                 step.records.extend(next.records);
                 step.effects.extend(next.effects);
                 step.wake_at = next.wake_at;
@@ -88,11 +104,20 @@ impl Driver {
         }
     }
 
+    fn now(&self) -> Millis {
+        let (wall, awake) = self.began;
+        match self.site.manifest.options.sleep_aware {
+            true => wall + awake.elapsed().as_millis() as Millis,
+            false => now(),
+        }
+    }
+
     fn carry_out(&mut self, mut step: Step) -> Result<(), Error> {
         self.hidden.hide(&mut step.records);
         self.journal.append(&step.records)?;
         self.journal.sync()?;
         for record in step.records {
+            self.artifacts.apply(&record);
             self.site.control.publish(Update::Record(Arc::new(record)));
         }
         for effect in step.effects {
@@ -107,7 +132,7 @@ impl Driver {
     }
 
     async fn receive(&mut self, wake_at: Option<Millis>) -> Vec<Message> {
-        let wait = Duration::from_millis(wake_at.unwrap_or_default().saturating_sub(now()));
+        let wait = Duration::from_millis(wake_at.unwrap_or_default().saturating_sub(self.now()));
         let mut messages = Vec::new();
         tokio::select! {
             biased;

@@ -13,6 +13,11 @@ pub const WORK: [&str; 3] = ["--", ".", ":(exclude).tracker"];
 const CONFIG: [&str; 6] =
     ["-c", "user.name=dip", "-c", "user.email=dip@localhost", "-c", "commit.gpgsign=false"];
 
+/// A node's name, as it can stand in the name of a ref.
+pub fn ref_part(node: &str) -> String {
+    node.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
+}
+
 #[derive(Clone, Debug)]
 pub struct Git {
     directory: PathBuf,
@@ -27,14 +32,26 @@ impl Git {
         Self { directory: directory.into(), environment }
     }
 
+    pub fn with(self, name: &str, value: impl Into<std::ffi::OsString>) -> Self {
+        Self { environment: self.environment.with(name, value), ..self }
+    }
+
     /// What the command printed, or why it failed.
     pub async fn run<'a>(
         &self,
         arguments: impl IntoIterator<Item = &'a str>,
     ) -> Result<String, String> {
+        self.feed(arguments, Stdio::null()).await
+    }
+
+    pub async fn feed<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = &'a str>,
+        input: Stdio,
+    ) -> Result<String, String> {
         let arguments: Vec<&str> = arguments.into_iter().collect();
         let mut command = tokio::process::Command::new("git");
-        command.args(CONFIG).args(&arguments).current_dir(&self.directory).stdin(Stdio::null());
+        command.args(CONFIG).args(&arguments).current_dir(&self.directory).stdin(input);
         // In a group of its own, so that Ctrl-C does not cut a change to the repository short.
         command.env_clear().envs(self.environment.iter()).process_group(0);
         let output = command.output().await.map_err(|error| format!("cannot run git: {error}"))?;
@@ -67,9 +84,7 @@ impl Git {
     ) -> Result<(), String> {
         let index = tempfile::tempdir_in(scratch)
             .map_err(|error| format!("cannot make a scratch index: {error}"))?;
-        let environment =
-            self.environment.clone().with("GIT_INDEX_FILE", index.path().join("index"));
-        let git = Self { environment, ..self.clone() };
+        let git = self.clone().with("GIT_INDEX_FILE", index.path().join("index"));
         git.run(["read-tree", "HEAD"]).await?;
         git.add_work().await?;
         let tree = git.run(["write-tree"]).await?;

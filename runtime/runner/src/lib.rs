@@ -7,10 +7,12 @@
 //! - A record is on disk before the work that it announces starts.
 //! - Nothing here prints, and a watcher that is slow delays nothing.
 
+mod artifacts;
 mod changes;
 mod control;
 mod driver;
 mod error;
+pub mod events;
 mod gates;
 mod git;
 mod handlers;
@@ -18,12 +20,14 @@ mod inputs;
 pub mod journal;
 mod options;
 mod preflight;
+pub mod remote;
 mod run;
 mod secret_params;
 mod site;
 mod store;
 pub mod view;
 
+pub use artifacts::{export_bundle, write_summary};
 pub use changes::changes;
 pub use control::{Control, Update};
 pub use error::Error;
@@ -35,7 +39,7 @@ pub use run::{Ended, Launch, Run};
 pub use site::Site;
 pub use store::{Manifest, Store, StoredRun};
 
-fn now() -> dip_engine::Millis {
+pub fn now() -> dip_engine::Millis {
     jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()
 }
 

@@ -24,6 +24,8 @@ pub struct Options {
     pub max_output: Option<usize>,
     /// Holds the run's directory, in place of `.tracker/runs`.
     pub artifact_dir: Option<PathBuf>,
+    /// The run's clock stands still while the machine is suspended.
+    pub sleep_aware: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,6 +60,7 @@ impl Options {
             bypass_denylist: self.bypass_denylist || stored.bypass_denylist,
             max_output: self.max_output.or(stored.max_output),
             artifact_dir: stored.artifact_dir,
+            sleep_aware: self.sleep_aware || stored.sleep_aware,
         }
     }
 

@@ -11,9 +11,12 @@ use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, S
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
 
-use crate::driver::Driver;
+use crate::artifacts::Artifacts;
+use crate::driver::{Driven, Driver};
 use crate::journal::Journal;
+use crate::remote::Server;
 use crate::secret_params::SecretParams;
+use crate::view::View;
 use crate::{
     Answerer, Control, Error, GitCheck, Manifest, Options, Registry, Site, Store, StoredRun,
     Supplied, handlers, inputs, now, preflight, random_hex,
@@ -42,12 +45,16 @@ pub struct Run {
     pub history: Vec<Record>,
     pub warnings: Vec<String>,
     driver: Driver,
+    server: Option<Server>,
     first: Step,
 }
 
 pub struct Ended {
     pub end: RunEnd,
     pub state: State,
+    pub view: View,
+    /// Why a file in the run's directory is missing.
+    pub unwritten: Option<Error>,
     /// The git ref that holds a failed run's uncommitted work, or why there is none.
     pub saved: Option<Result<String, String>>,
 }
@@ -57,6 +64,7 @@ struct Checked {
     setup: Setup,
     inputs: inputs::Bound,
     client: Client,
+    sources: dip_check::Sources,
     warnings: Vec<String>,
 }
 
@@ -130,13 +138,16 @@ impl Run {
     pub async fn drive(self) -> Result<Ended, Error> {
         let site = self.driver.site.clone();
         let driven = self.driver.drive(self.first).await;
+        drop(self.server);
         site.control.publish(crate::Update::Closed);
-        let (end, state) = driven?;
+        let Driven { end, state, artifacts, journal: _lock } = driven?;
         if !end.is_resumable() {
             inputs::delete_secrets(&self.plan.workflow().inputs, &site.manifest.directory);
         }
         let saved = save_work(&site, &end, &self.stored.path).await;
-        Ok(Ended { end, state, saved })
+        let reference = saved.as_ref().and_then(|saved| saved.as_deref().ok());
+        let (view, unwritten) = artifacts.close(&site.manifest, &state, &site.secrets, reference);
+        Ok(Ended { end, state, view, unwritten, saved })
     }
 
     async fn assemble(
@@ -175,9 +186,17 @@ impl Run {
             repository: Default::default(),
         };
         let plan = engine.state().root().plan.clone();
+        let mut warnings = checked.warnings;
+        let server = Server::listen(&stored.path, site.control.clone())
+            .map_err(|error| {
+                warnings.push(format!("no other terminal can reach this run: {error}"))
+            })
+            .ok();
+        let artifacts = Artifacts::open(&site.manifest, checked.sources, &history);
+        let past = work_so_far(&history);
         let driver =
-            Driver::new(engine, journal, Arc::new(site), registry, hidden, work_so_far(&history));
-        Ok(Self { stored, plan, history, warnings: checked.warnings, driver, first })
+            Driver::new(engine, journal, artifacts, Arc::new(site), registry, hidden, past);
+        Ok(Self { stored, plan, history, warnings, driver, server, first })
     }
 }
 
@@ -229,7 +248,7 @@ async fn check(
         budget: launch.budget.or(earlier.budget),
         ..earlier
     };
-    Ok(Checked { setup, inputs, client, warnings })
+    Ok(Checked { setup, inputs, client, sources: compiled.sources.clone(), warnings })
 }
 
 /// The details that each task has recorded. Those of a task that finished are not needed again.
@@ -256,7 +275,7 @@ async fn save_work(site: &Site, end: &RunEnd, scratch: &Path) -> Option<Result<S
     if !git.has_commit().await || git.is_dirty().await == Ok(false) {
         return None;
     }
-    let node = halt.node.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+    let node = crate::git::ref_part(&halt.node);
     let reference = format!("refs/tracker/wip/{}/{node}", site.manifest.id);
     let message = format!("Uncommitted work when run {} failed at {}", site.manifest.id, halt.node);
     Some(git.snapshot(&reference, &message, scratch).await.map(|()| reference))

@@ -2,6 +2,7 @@
 //!
 //! It needs no workflow, and takes the records of a damaged journal without complaint.
 
+mod summary;
 mod transcript;
 mod visit;
 
@@ -13,6 +14,7 @@ use dip_engine::{
 use dip_ir::{NodeKind, Text};
 use rustc_hash::FxHashMap;
 
+pub use summary::Summary;
 pub use transcript::{Act, Entry};
 pub use visit::{Standing, Visit};
 
@@ -261,6 +263,11 @@ impl View {
         let mut last_visits = caller.children.iter().filter_map(|&child| self.latest_in(child));
         last_visits.find(|visit| visit.has_failed())
     }
+}
+
+pub fn timestamp(at: Millis) -> jiff::Timestamp {
+    let at = at.try_into().ok().and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
+    at.unwrap_or(jiff::Timestamp::MAX)
 }
 
 impl Frame {

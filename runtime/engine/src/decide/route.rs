@@ -258,7 +258,8 @@ impl<'f> Router<'f> {
     }
 
     fn halt(self, cause: Cause, message: String) -> Route {
-        Err(Halt { cause, node: self.frame.scoped(&self.frame.node), message, guards: self.tried })
+        let halt = Halt::new(cause, self.frame.scoped(&self.frame.node), message);
+        Err(Halt { guards: self.tried, ..halt })
     }
 }
 

@@ -5,21 +5,21 @@ use std::time::Duration;
 use dip_ir::NodeKind;
 use jiff::SignedDuration;
 
-use crate::{Cause, Ending, Engine, Event, Halt, Id, Millis, Phase, RunEnd, RunStatus, millis};
+use crate::{
+    Cause, Ending, Engine, Event, Halt, Id, Limit, Millis, Phase, RunEnd, RunStatus, millis,
+};
 
 impl Engine {
     pub(crate) fn check_budget(&mut self) {
         let has_stopped =
             self.state.stopping.as_ref().is_some_and(|end| end.status != RunStatus::PausedBilling);
-        if !has_stopped && let Some(message) = self.breach() {
-            self.stop(
-                RunStatus::BudgetExceeded,
-                Halt::new(Cause::Budget, self.busy_node(), message),
-            );
+        if !has_stopped && let Some((limit, message)) = self.breach() {
+            let halt = Halt::new(Cause::Budget, self.busy_node(), message);
+            self.stop(RunStatus::BudgetExceeded, Halt { limit: Some(limit), ..halt });
         }
     }
 
-    fn breach(&self) -> Option<String> {
+    fn breach(&self) -> Option<(Limit, String)> {
         let (budget, spend, clock) =
             (self.state.budget(), self.state.root().spend, &self.state.clock);
         let cents = (spend.cost_usd * 100.0).round() as u64;
@@ -27,20 +27,27 @@ impl Engine {
             format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX))
         };
         if let Some(limit) = budget.tokens.filter(|&limit| spend.tokens() > limit) {
-            Some(format!("the run has used {} tokens, over its budget of {limit}", spend.tokens()))
+            let used = spend.tokens();
+            Some((
+                Limit::Tokens,
+                format!("the run has used {used} tokens, over its budget of {limit}"),
+            ))
         } else if let Some(limit) = budget.cost_cents.filter(|&limit| cents > limit) {
-            Some(format!(
-                "the run has cost ${:.2}, over its budget of ${:.2}",
-                spend.cost_usd,
-                limit as f64 / 100.0
+            let (cost, limit) = (spend.cost_usd, limit as f64 / 100.0);
+            Some((
+                Limit::Cost,
+                format!("the run has cost ${cost:.2}, over its budget of ${limit:.2}"),
             ))
         } else if let Some(limit) =
             budget.wall_time.filter(|&limit| clock.elapsed(self.now) > millis(limit))
         {
-            Some(format!("the run has taken more than its budget of {}", shown(limit)))
+            let message = format!("the run has taken more than its budget of {}", shown(limit));
+            Some((Limit::WallTime, message))
         } else {
             let limit = budget.stall.filter(|&limit| clock.stalled(self.now) > millis(limit))?;
-            Some(format!("no node has finished within the `stall_timeout` of {}", shown(limit)))
+            let message =
+                format!("no node has finished within the `stall_timeout` of {}", shown(limit));
+            Some((Limit::Stall, message))
         }
     }
 

@@ -1,0 +1,140 @@
+//! Watches a run and acts on it from another process, through a socket in the run's private directory.
+//!
+//! A connection carries one request and its reply, each a line of JSON. After a `watch`, updates follow.
+
+mod server;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use dip_engine::{Answer, Id, Question, Record};
+use dip_ir::Text;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use server::Server;
+
+use crate::{Control, Error, StoredRun, Update};
+
+const SOCKET: &str = "control";
+
+/// The way to a run, whichever process drives it. An error is a message for the person who asked.
+#[derive(Clone)]
+pub enum Link {
+    Own(Control),
+    Remote(Box<StoredRun>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Request {
+    Watch,
+    Questions,
+    Answer { task: Id, answer: Answer },
+    Steer { node: Option<String>, message: String },
+    Interrupt { reason: String },
+}
+
+impl Link {
+    /// The gates that wait for a person, oldest first.
+    pub fn questions(&self) -> Result<Vec<(Id, Text, Question)>, String> {
+        self.call(Request::Questions)
+    }
+
+    pub fn answer(&self, task: Id, answer: Answer) -> Result<(), String> {
+        self.call(Request::Answer { task, answer })
+    }
+
+    /// Gives the nodes whose agents will read the message before their next turn.
+    pub fn steer(&self, node: Option<&str>, message: &str) -> Result<Vec<Text>, String> {
+        self.call(Request::Steer { node: node.map(str::to_owned), message: message.to_owned() })
+    }
+
+    pub fn interrupt(&self, reason: &str) -> Result<(), String> {
+        self.call(Request::Interrupt { reason: reason.to_owned() })
+    }
+
+    fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, String> {
+        let reply = match self {
+            Self::Own(control) => server::reply(control, request)?,
+            Self::Remote(run) => exchange(run, &request)?.0,
+        };
+        serde_json::from_value(reply).map_err(|error| error.to_string())
+    }
+}
+
+/// A run's records so far, and all that follows them until it ends or crashes.
+pub fn follow(run: &StoredRun) -> Result<(Vec<Record>, mpsc::Receiver<Update>), Error> {
+    // Listening begins before the journal is read, so that no record falls between the two.
+    let stream = match exchange(run, &Request::Watch) {
+        Err(problem) if run.is_live() && run.read()?.end().is_none() => {
+            return Err(Error::Refused(problem));
+        }
+        watched => watched.ok().map(|(_, stream)| stream),
+    };
+    let mut reader = run.read()?;
+    let history = std::mem::take(&mut reader.records);
+    let mut seq = history.last().map_or(0, |record| record.seq);
+    let (journal, (sender, updates)) = (run.journal(), mpsc::channel());
+    std::thread::spawn(move || {
+        let lines = stream.into_iter().flat_map(BufRead::lines).map_while(Result::ok);
+        let heard = lines.filter_map(|line| serde_json::from_str(&line).ok());
+        // The run's process does not wait for a watcher to hear its last records.
+        let rest = std::iter::once_with(|| {
+            let _ = reader.catch_up(&journal);
+            reader.records.into_iter().map(|record| Update::Record(Arc::new(record)))
+        });
+        let heard = heard.take_while(|update| !matches!(update, Update::Closed));
+        for update in heard.chain(rest.flatten()).chain([Update::Closed]) {
+            match &update {
+                Update::Record(record) if record.seq <= seq => continue,
+                Update::Record(record) => seq = record.seq,
+                _ => {}
+            }
+            if sender.send(update).is_err() {
+                break;
+            }
+        }
+    });
+    Ok((history, updates))
+}
+
+type Reply = Result<serde_json::Value, String>;
+
+fn exchange(
+    run: &StoredRun,
+    request: &Request,
+) -> Result<(serde_json::Value, BufReader<UnixStream>), String> {
+    let talk = || -> io::Result<(Reply, _)> {
+        let mut stream = BufReader::new(at_socket(&run.path, UnixStream::connect)?);
+        send(stream.get_mut(), request)?;
+        Ok((receive(&mut stream)?, stream))
+    };
+    let id = &run.manifest.id;
+    match talk() {
+        Ok((reply, stream)) => Ok((reply?, stream)),
+        Err(error) if run.is_live() => Err(format!("run {id} does not answer: {error}")),
+        Err(_) => Err(format!("run {id} is not running")),
+    }
+}
+
+/// A socket's path is limited to about 100 bytes, so on Linux it goes by the directory's descriptor.
+fn at_socket<T>(run: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+    let directory = File::open(run)?;
+    let short = PathBuf::from(format!("/proc/self/fd/{}", directory.as_raw_fd()));
+    open(if cfg!(target_os = "linux") { &short } else { run }.join(SOCKET))
+}
+
+fn send(stream: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
+    stream.write_all((serde_json::to_string(message)? + "\n").as_bytes())
+}
+
+fn receive<T: DeserializeOwned>(stream: &mut BufReader<UnixStream>) -> io::Result<T> {
+    let mut line = String::new();
+    stream.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}

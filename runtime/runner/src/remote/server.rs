@@ -1,0 +1,89 @@
+//! The run's end of its socket.
+
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinHandle;
+
+use super::{Reply, Request, SOCKET, at_socket, receive, send};
+use crate::{Control, Error, Update};
+
+/// Listens until it is dropped.
+pub struct Server {
+    path: PathBuf,
+    accepting: JoinHandle<()>,
+}
+
+impl Server {
+    /// The caller holds the run's lock, so a socket that is already there is a dead process's.
+    pub fn listen(run: &Path, control: Control) -> Result<Self, Error> {
+        let path = run.join(SOCKET);
+        let _ = std::fs::remove_file(&path);
+        let listener = at_socket(run, UnixListener::bind).map_err(Error::at("listen at", &path))?;
+        let accepting = tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                if let Some(stream) = from_this_user(stream) {
+                    let control = control.clone();
+                    std::thread::spawn(move || serve(stream, &control));
+                }
+            }
+        });
+        Ok(Self { path, accepting })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.accepting.abort();
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// The directory's mode keeps others out already, unless someone has loosened it.
+fn from_this_user(stream: UnixStream) -> Option<std::os::unix::net::UnixStream> {
+    let is_own = stream.peer_cred().ok()?.uid() == rustix::process::geteuid().as_raw();
+    stream.into_std().ok().filter(|_| is_own)
+}
+
+fn serve(stream: std::os::unix::net::UnixStream, control: &Control) -> io::Result<()> {
+    stream.set_nonblocking(false)?;
+    let mut reader = BufReader::new(stream);
+    let (request, mut stream) = (receive(&mut reader), reader.into_inner());
+    match request {
+        Ok(Request::Watch) => {
+            let updates = control.watch();
+            send(&mut stream, &reply(control, Request::Watch))?;
+            let open = control.questions().into_iter();
+            let open =
+                open.map(|(task, node, it)| Update::Asked { task, node, question: it.into() });
+            let updates = open.chain(updates);
+            updates
+                .take_while(|update| !matches!(update, Update::Closed))
+                .try_for_each(|update| send(&mut stream, &update))
+        }
+        Ok(request) => send(&mut stream, &reply(control, request)),
+        Err(error) => send(&mut stream, &Reply::Err(format!("the request is unknown: {error}"))),
+    }
+}
+
+pub(super) fn reply(control: &Control, request: Request) -> Reply {
+    match request {
+        Request::Watch => {}
+        Request::Questions => return Ok(json!(control.questions())),
+        Request::Answer { task, answer } => control.answer(task, &answer)?,
+        Request::Interrupt { reason } => control.interrupt(&reason),
+        Request::Steer { node, message } => {
+            let reached = control.steer(node.as_deref(), &message);
+            if !reached.is_empty() {
+                return Ok(json!(reached));
+            }
+            let place = node.map(|node| format!(" at `{node}`")).unwrap_or_default();
+            return Err(format!(
+                "no native agent is running{place}, and only those can be steered"
+            ));
+        }
+    }
+    Ok(json!(null))
+}

@@ -1,0 +1,55 @@
+//! A run at a glance, as data: `run.json`, and what `--format json` prints.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use dip_engine::{Halt, Millis, Spend};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{NodeTotal, View, timestamp};
+use crate::Manifest;
+
+#[derive(Debug, Serialize)]
+pub struct Summary<'r> {
+    pub version: u32,
+    pub run_id: &'r str,
+    pub workflow: &'r str,
+    pub file: &'r Path,
+    pub directory: &'r Path,
+    /// How the run ended, or else `running` or `crashed`.
+    pub status: String,
+    pub halt: Option<&'r Halt>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub elapsed_ms: Millis,
+    pub params: &'r BTreeMap<String, String>,
+    pub spend: Spend,
+    pub models: &'r BTreeMap<String, Spend>,
+    pub nodes: Vec<NodeTotal>,
+    /// The git ref that holds a failed run's uncommitted work.
+    pub saved: Option<&'r str>,
+}
+
+impl<'r> Summary<'r> {
+    pub fn of(manifest: &'r Manifest, view: &'r View, is_live: bool) -> Self {
+        let unended = || if is_live { "running" } else { "crashed" }.to_owned();
+        Self {
+            version: 1,
+            run_id: &manifest.id,
+            workflow: &manifest.workflow,
+            file: &manifest.file,
+            directory: &manifest.directory,
+            status: view.end.as_ref().map_or_else(unended, |end| end.status.to_string()),
+            halt: view.end.as_ref().and_then(|end| end.halt.as_ref()),
+            started_at: manifest.started_at,
+            ended_at: view.end.as_ref().map(|_| timestamp(view.clock.at)),
+            elapsed_ms: if is_live { view.clock.elapsed(crate::now()) } else { view.elapsed() },
+            params: &view.setup.params,
+            spend: view.spend,
+            models: &view.spend_by_model,
+            nodes: view.by_node(),
+            saved: None,
+        }
+    }
+}
