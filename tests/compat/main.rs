@@ -47,10 +47,6 @@ impl Machine {
         Self(sandbox.env("PATH", format!("{}:/usr/bin:/bin", home.display())))
     }
 
-    fn with_model(self, model: &dip_scripted_model::ScriptedModel) -> Self {
-        Self(model.env().iter().fold(self.0, |sandbox, (name, value)| sandbox.env(name, value)))
-    }
-
     fn sh(&self, script: &str) -> Output {
         self.0.program("sh").args(["-ec", script]).output().unwrap().into()
     }
