@@ -5,6 +5,7 @@ mod authoring;
 mod compat;
 mod converting;
 mod diagnostics;
+mod explaining;
 mod help;
 mod load;
 mod lsp;
@@ -40,6 +41,8 @@ enum Command {
     #[command(flatten)]
     Running(running::Command),
     #[command(flatten)]
+    Explaining(explaining::Command),
+    #[command(flatten)]
     Writing(writing::Command),
     #[command(flatten)]
     Analysis(analysis::Command),
@@ -63,6 +66,7 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Authoring(command) => command.run(format),
         Command::Running(command) => command.run(format),
+        Command::Explaining(command) => command.run(format),
         Command::Writing(command) => command.run(format),
         Command::Analysis(command) => command.run(format),
         Command::Simulating(command) => command.run(format),

@@ -87,7 +87,12 @@ pub fn enter(
         }
     }
     let arguments = arguments.for_command(name);
-    if Own::has_subcommand(name) { Own::try_parse_from(arguments)?.run() } else { dip(arguments) }
+    match name {
+        _ if Own::has_subcommand(name) => Own::try_parse_from(arguments)?.run(),
+        // To Tracker, explaining a failed run is no failure.
+        "diagnose" => dip(arguments).map(|_| ExitCode::SUCCESS),
+        _ => dip(arguments),
+    }
 }
 
 /// `format` is the pipeline's, and not the output's.

@@ -41,6 +41,9 @@ pub struct Flags {
     /// Let `--git init` make a repository
     #[arg(long)]
     allow_init: bool,
+    /// Do not save the files of a git work tree for `dip rewind`
+    #[arg(long)]
+    no_snapshots: bool,
 
     /// Print lines of progress instead of the dashboard
     #[arg(long, help_heading = "Watching")]
@@ -200,6 +203,7 @@ impl Flags {
             max_output: self.max_output_limit.filter(|&limit| limit > 0),
             artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
             sleep_aware: self.sleep_aware_budget,
+            no_snapshots: self.no_snapshots,
         })
     }
 

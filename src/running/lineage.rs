@@ -22,10 +22,7 @@ pub fn print(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
         print_json(&ledger.edges().collect::<Vec<_>>())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let mut tree = Tree { ledger: &ledger, children: BTreeMap::new() };
-    ledger
-        .edges()
-        .for_each(|edge| tree.children.entry(edge.spawned.parent).or_default().push(edge));
+    let tree = Tree::of(&ledger);
     let mut out = anstream::stdout().lock();
     let (workflow, id) = (plain(&run.manifest.workflow), &run.manifest.id);
     writeln!(out, "{BOLD}{workflow}{BOLD:#} {DIM}run {id}{DIM:#}{}", tree.cost(ROOT))?;
@@ -36,12 +33,18 @@ pub fn print(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Tree<'l> {
+pub struct Tree<'l> {
     ledger: &'l Ledger,
     children: BTreeMap<Id, Vec<&'l Edge>>,
 }
 
-impl Tree<'_> {
+impl<'l> Tree<'l> {
+    pub fn of(ledger: &'l Ledger) -> Self {
+        let mut children = BTreeMap::<_, Vec<_>>::new();
+        ledger.edges().for_each(|edge| children.entry(edge.spawned.parent).or_default().push(edge));
+        Self { ledger, children }
+    }
+
     fn draw(&self, out: &mut impl Write, parent: Id, indent: &str) -> io::Result<()> {
         let edges = self.below(parent);
         for (index, edge) in edges.iter().enumerate() {
@@ -58,7 +61,7 @@ impl Tree<'_> {
         Ok(())
     }
 
-    fn below(&self, parent: Id) -> &[&Edge] {
+    pub fn below(&self, parent: Id) -> &[&Edge] {
         self.children.get(&parent).map_or(&[], Vec::as_slice)
     }
 
@@ -70,16 +73,21 @@ impl Tree<'_> {
     }
 
     /// An execution's own, and that of all below it.
-    fn spend(&self, execution: Id) -> Spend {
+    pub fn spend(&self, execution: Id) -> Spend {
         let mut total = self.ledger.spend(execution);
         self.below(execution).iter().for_each(|edge| total += self.spend(edge.spawned.child));
         total
     }
 }
 
-fn described(Edge { spawned, finished, superseded_by }: &Edge) -> String {
+/// An agent's model, a branch's target or a child's file.
+pub fn detail(Edge { spawned, .. }: &Edge) -> String {
     let model = spawned.fingerprint.as_ref().map(|it| format!("{}/{}", it.provider, it.model));
-    let detail = model.or(spawned.tag.clone()).unwrap_or_default();
+    model.or(spawned.tag.clone()).unwrap_or_default()
+}
+
+fn described(edge @ Edge { spawned, finished, superseded_by }: &Edge) -> String {
+    let detail = detail(edge);
     let status = match finished.as_ref().map(|finished| finished.status) {
         None => "running".to_owned(),
         Some(status @ EdgeStatus::Completed) => format!("{GOOD}{status}{GOOD:#}"),

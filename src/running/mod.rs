@@ -4,7 +4,7 @@ mod console;
 mod detach;
 mod execute;
 mod flags;
-mod lineage;
+pub mod lineage;
 mod progress;
 mod remote;
 mod status;
@@ -22,8 +22,10 @@ use dip_runner::{Run, Store};
 
 use crate::load;
 use crate::output::Format;
-use execute::execute;
-use flags::Flags;
+pub use execute::execute;
+pub use flags::Flags;
+pub use remote::Which;
+pub use summary::larger_budget;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -89,7 +91,7 @@ async fn open(file: Option<&Path>, id: Option<&str>, flags: &Flags) -> anyhow::R
             return Ok(Run::begin(&store, load::program(file)?, here, launch).await?);
         }
     };
-    let (launch, before) = (flags.launch(&stored.manifest.directory)?, stored.compile()?);
+    let (launch, before) = (flags.launch(stored.manifest.home())?, stored.compile()?);
     let Some(file) = file else { return Ok(Run::resume(stored, before, launch).await?) };
     let edited = load::program(file)?;
     if is_bundle(&before.sources)

@@ -114,7 +114,7 @@ impl Command {
 }
 
 impl Which {
-    fn find(&self) -> anyhow::Result<StoredRun> {
+    pub fn find(&self) -> anyhow::Result<StoredRun> {
         let (store, here) = (Store::locate()?, directory(self.workdir.as_deref())?);
         let mut live = if self.id.is_none() { store.runs_in(&here) } else { Vec::new() };
         live.retain(StoredRun::is_live);

@@ -90,7 +90,7 @@ fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
 }
 
 /// The flag that allows as much again as has been used. A resume restarts the `stall_timeout` by itself.
-fn larger_budget(view: &View, limit: Limit) -> Option<String> {
+pub fn larger_budget(view: &View, limit: Limit) -> Option<String> {
     Some(match limit {
         Limit::Tokens => format!(" --max-tokens {}", view.spend.tokens().saturating_mul(2)),
         Limit::Cost => format!(" --max-cost {}", (view.spend.cost_usd * 200.0).ceil()),

@@ -24,6 +24,9 @@ pub struct Setup {
     pub context: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub shortcuts: Shortcuts,
+    /// The records before this resume are another run's. Agents are shown what they were shown in that one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewinds: bool,
 }
 
 /// What a simulation may leave out. Nodes go by their scoped names, such as `Child/Node`.

@@ -81,8 +81,13 @@ impl Artifacts {
 
 /// Writes `run.json` for a run that may be live or have crashed, and gives its path.
 pub fn write_summary(manifest: &Manifest, summary: &Summary) -> Result<PathBuf, Error> {
-    Place::of(manifest).write("run.json", pretty(summary).as_bytes())?;
-    Ok(manifest.artifacts().join("run.json"))
+    write_artifact(manifest, "run.json", &pretty(summary))
+}
+
+/// Writes one more file among a run's own, and gives its path.
+pub fn write_artifact(manifest: &Manifest, name: &str, text: &str) -> Result<PathBuf, Error> {
+    Place::of(manifest).write(name, text.as_bytes())?;
+    Ok(manifest.artifacts().join(name))
 }
 
 fn write_workflow(place: &Place, sources: Sources) -> Result<(), Error> {

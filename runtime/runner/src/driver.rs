@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::artifacts::Artifacts;
 use crate::journal::Journal;
 use crate::secret_params::SecretParams;
+use crate::snapshots::{Snapshots, Taking};
 use crate::{Error, Job, Registry, Site, Update, now};
 
 /// How long a cancelled handler has to return before it is dropped.
@@ -32,6 +33,7 @@ pub struct Driver {
     began: (Millis, Instant),
     registry: Registry,
     hidden: SecretParams,
+    snapshots: Snapshots,
     past: BTreeMap<Id, Vec<Value>>,
     running: BTreeMap<Id, CancellationToken>,
     sender: mpsc::UnboundedSender<Message>,
@@ -65,6 +67,7 @@ impl Driver {
             began: (now(), Instant::now()),
             registry,
             hidden,
+            snapshots: Snapshots::default(),
             past,
             running: BTreeMap::new(),
             sender,
@@ -86,6 +89,7 @@ impl Driver {
             waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
             if let Some(end) = &self.engine.state().end {
                 let (end, state) = (end.clone(), self.engine.state().clone());
+                self.snapshots.take(&self.site, &state).await;
                 return Ok(Driven { end, state, artifacts: self.artifacts, journal: self.journal });
             }
 
@@ -120,9 +124,14 @@ impl Driver {
             self.artifacts.apply(&record);
             self.site.control.publish(Update::Record(Arc::new(record)));
         }
+        let mut snapshot = None;
         for effect in step.effects {
             match effect {
-                Effect::Run(task) => self.start(*task),
+                Effect::Run(task) => {
+                    let take = || self.snapshots.take(&self.site, self.engine.state());
+                    let snapshot = snapshot.get_or_insert_with(take).clone();
+                    self.start(*task, snapshot);
+                }
                 Effect::Cancel(task) => {
                     self.running.get(&task).into_iter().for_each(CancellationToken::cancel)
                 }
@@ -144,7 +153,7 @@ impl Driver {
         messages
     }
 
-    fn start(&mut self, task: Task) {
+    fn start(&mut self, task: Task, snapshot: Taking) {
         let (id, handler) = (task.id, self.registry.handler_for(&task));
         let job = Job {
             past: self.past.remove(&id).unwrap_or_default(),
@@ -156,6 +165,7 @@ impl Driver {
         self.running.insert(id, job.cancel.clone());
         tokio::spawn(async move {
             let work = async {
+                snapshot.await;
                 match handler {
                     _ if job.cancel.is_cancelled() => Return::Cancelled,
                     Some(handler) => handler.handle(&job).await,

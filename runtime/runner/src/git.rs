@@ -36,6 +36,13 @@ impl Git {
         Self { environment: self.environment.with(name, value), ..self }
     }
 
+    /// Also reads the objects in this directory.
+    pub fn borrowing_from(self, objects: &Path) -> Self {
+        // Quoted, as a colon would end the path.
+        let path = objects.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+        self.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{path}\""))
+    }
+
     /// What the command printed, or why it failed.
     pub async fn run<'a>(
         &self,

@@ -10,34 +10,41 @@
 mod artifacts;
 mod changes;
 mod control;
+pub mod diagnosis;
 mod driver;
 mod error;
 pub mod events;
 mod gates;
 mod git;
 mod handlers;
+mod history;
 mod inputs;
 pub mod journal;
 mod options;
 mod preflight;
+mod prune;
 pub mod remote;
 mod run;
 mod secret_params;
 mod site;
+mod snapshots;
 mod store;
 pub mod view;
 
-pub use artifacts::{export_bundle, write_summary};
+pub use artifacts::{export_bundle, write_artifact, write_summary};
 pub use changes::changes;
 pub use control::{Control, Update};
 pub use error::Error;
 pub use gates::{Answerer, Persona, Webhook};
 pub use handlers::{Handler, Job, Registry};
+pub use history::{History, Listed};
 pub use inputs::Supplied;
 pub use options::{GitCheck, Options};
-pub use run::{Ended, Launch, Run};
+pub use prune::{Pruned, Retention};
+pub use run::{Ended, Launch, Rewind, Run};
 pub use site::Site;
-pub use store::{Manifest, Store, StoredRun};
+pub use snapshots::Restored;
+pub use store::{Manifest, Origin, Store, StoredRun};
 
 pub fn now() -> dip_engine::Millis {
     jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()

@@ -26,6 +26,8 @@ pub struct Options {
     pub artifact_dir: Option<PathBuf>,
     /// The run's clock stands still while the machine is suspended.
     pub sleep_aware: bool,
+    /// No files are saved for a rewind.
+    pub no_snapshots: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +63,7 @@ impl Options {
             max_output: self.max_output.or(stored.max_output),
             artifact_dir: stored.artifact_dir,
             sleep_aware: self.sleep_aware || stored.sleep_aware,
+            no_snapshots: self.no_snapshots || stored.no_snapshots,
         }
     }
 

@@ -1,5 +1,7 @@
 //! A run from its checks to its end.
 
+mod rewind;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +12,8 @@ use dip_check::Compiled;
 use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, State, Step};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
+
+pub use rewind::Rewind;
 
 use crate::artifacts::Artifacts;
 use crate::driver::{Driven, Driver};
@@ -84,6 +88,7 @@ impl Run {
             directory,
             started_at: jiff::Timestamp::now(),
             options: launch.options.clone(),
+            origin: None,
         };
         let checked = check(&compiled, &manifest, &launch, Setup::default()).await?;
         let stored = store.create(manifest, &compiled.sources)?;
@@ -177,6 +182,7 @@ impl Run {
             .with(launch.answerer.secret());
         let registry = launch.registry.over_real_handlers(launch.answerer.open().await?);
         let site = Site {
+            stored_at: stored.path.clone(),
             manifest,
             environment: launch.environment,
             client: checked.client,
@@ -246,6 +252,7 @@ async fn check(
         inputs: inputs.values.clone(),
         params,
         budget: launch.budget.or(earlier.budget),
+        rewinds: false,
         ..earlier
     };
     Ok(Checked { setup, inputs, client, sources: compiled.sources.clone(), warnings })

@@ -15,6 +15,8 @@ pub struct Site {
     pub client: Client,
     pub secrets: Secrets,
     pub control: Control,
+    /// The run's directory in the store.
+    pub(crate) stored_at: PathBuf,
     pub(crate) reaper: Reaper,
     /// Held for each change to the repository, as git fails rather than waits for its own locks.
     pub(crate) repository: tokio::sync::Mutex<()>,

@@ -42,10 +42,37 @@ pub struct Manifest {
     pub directory: PathBuf,
     pub started_at: Timestamp,
     pub options: Options,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where a rewound run comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub run: String,
+    pub node: String,
+    pub visit: usize,
+    /// How many of the journal's first records are copies of that run's.
+    pub records: usize,
+    /// The directory of the run that all the rewinds go back to.
+    pub home: PathBuf,
 }
 
 impl Manifest {
     pub const VERSION: u32 = 1;
+
+    /// The user's own directory, where a rewound run works in a worktree below it.
+    pub fn home(&self) -> &Path {
+        self.origin.as_ref().map_or(&self.directory, |origin| &origin.home)
+    }
+
+    pub fn belongs_to(&self, directory: &Path) -> bool {
+        self.directory == directory || self.home() == directory
+    }
+
+    pub(crate) fn rewind_branch(&self) -> String {
+        format!("dip/rewind-{}", self.id)
+    }
 
     /// The directory of the files that scripts read.
     pub fn artifacts(&self) -> PathBuf {
@@ -86,11 +113,15 @@ impl Store {
 
     /// The run whose id starts with `prefix`.
     pub fn find(&self, prefix: &str) -> Result<StoredRun, Error> {
+        self.open(&self.id_starting(prefix)?)
+    }
+
+    pub fn id_starting(&self, prefix: &str) -> Result<String, Error> {
         let mut ids = self.ids();
         ids.retain(|id| id.starts_with(prefix));
         ids.sort();
         match ids.as_slice() {
-            [id] => self.open(id),
+            [id] => Ok(id.clone()),
             [] => Err(Error::Refused(format!("no run has an id that starts with `{prefix}`"))),
             _ => Err(Error::Refused(format!(
                 "`{prefix}` starts more than one run's id: {}",
@@ -99,8 +130,12 @@ impl Store {
         }
     }
 
+    pub(crate) fn path_of(&self, id: &str) -> PathBuf {
+        self.base.join(id)
+    }
+
     pub fn open(&self, id: &str) -> Result<StoredRun, Error> {
-        let path = self.base.join(id);
+        let path = self.path_of(id);
         let manifest: serde_json::Value = read_json(&path.join(MANIFEST))?;
         if let Some(version) =
             manifest["version"].as_u64().filter(|&it| it > Manifest::VERSION.into())
@@ -109,17 +144,23 @@ impl Store {
                 "run {id} has format {version}, which needs a later release of dip"
             )));
         }
-        let manifest =
+        let manifest: Manifest =
             serde_json::from_value(manifest).map_err(Error::at("read", &path.join(MANIFEST)))?;
+        if manifest.id != id {
+            return Err(Error::Refused(format!("`{}` holds another run", path.display())));
+        }
         Ok(StoredRun { path, manifest })
     }
 
-    /// The runs that worked in `directory` and can be opened, newest first.
-    pub fn runs_in(&self, directory: &Path) -> Vec<StoredRun> {
+    /// Those that can be opened, newest first.
+    pub fn runs(&self) -> Vec<StoredRun> {
         let mut runs: Vec<_> = self.ids().iter().filter_map(|id| self.open(id).ok()).collect();
-        runs.retain(|run| run.manifest.directory == directory);
         runs.sort_by_key(|run| std::cmp::Reverse(run.manifest.started_at));
         runs
+    }
+
+    pub fn runs_in(&self, directory: &Path) -> Vec<StoredRun> {
+        self.runs().into_iter().filter(|run| run.manifest.belongs_to(directory)).collect()
     }
 
     /// The run that an id prefix names, or else the latest of `directory`.

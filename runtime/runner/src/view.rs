@@ -2,6 +2,7 @@
 //!
 //! It needs no workflow, and takes the records of a damaged journal without complaint.
 
+mod lookup;
 mod summary;
 mod transcript;
 mod visit;
@@ -260,8 +261,11 @@ impl View {
             }
             _ => visit,
         };
-        let mut last_visits = caller.children.iter().filter_map(|&child| self.latest_in(child));
-        last_visits.find(|visit| visit.has_failed())
+        caller.children.iter().find_map(|&child| match &self.frames.get(&child)?.ending {
+            // A child can halt after a node that succeeded, as when no edge matches.
+            Some(Ending::Halt(halt)) => self.visits_to(&halt.node).rfind(|it| it.frame == child),
+            _ => self.latest_in(child).filter(|visit| visit.has_failed()),
+        })
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Frame {
     pub spend: Spend,
     pub(crate) execution: Id,
     pub(crate) started_at: Millis,
-    pub(crate) worktree: Option<Worktree>,
+    pub worktree: Option<Worktree>,
     /// Resumed, so the next agent is shown one level of fidelity less.
     pub(crate) degraded: bool,
     /// From a manager, for when the current node has finished.

@@ -9,10 +9,11 @@ impl State {
     pub(super) fn take_up(&mut self, at: Millis) {
         (self.stopping, self.end) = (None, None);
         self.revive(ROOT);
+        let degrades = !self.setup.rewinds;
         for id in self.live_frames() {
             self.change(id, |frame| {
                 frame.started_at = at;
-                frame.degraded = frame.plan.workflow().on_resume == OnResume::Degrade;
+                frame.degraded = degrades && frame.plan.workflow().on_resume == OnResume::Degrade;
             });
         }
     }

@@ -24,6 +24,8 @@ pub struct Reader {
     lines: usize,
     /// The last line could not be read, so the next cannot be held against it.
     is_adrift: bool,
+    /// How many records come before the first damage.
+    sound: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -43,6 +45,8 @@ pub enum ProblemKind {
     /// Lines before this one are gone.
     Removed,
     Malformed,
+    /// Lines after this one are gone, which only [`Reader::expect`] can tell.
+    Truncated,
 }
 
 impl Reader {
@@ -78,6 +82,19 @@ impl Reader {
         self.problems.iter().find(|problem| problem.kind != ProblemKind::Injected)
     }
 
+    /// The records that no damage comes before.
+    pub fn sound(&self) -> &[Record] {
+        &self.records[..self.sound.unwrap_or(self.records.len())]
+    }
+
+    /// Says that the journal is known to have reached this record.
+    pub fn expect(&mut self, seq: u64) {
+        if self.last_seq < seq && !self.is_adrift {
+            let detail = format!("it ends at record {}, and had reached {seq}", self.last_seq);
+            self.report(ProblemKind::Truncated, detail);
+        }
+    }
+
     fn accept(&mut self, json: &[u8], value: Value) -> Result<(), Error> {
         let field = |name: &str| value[name].as_str().unwrap_or_default().to_owned();
         let (hash, previous, seq) =
@@ -97,6 +114,7 @@ impl Reader {
         if !is_sound {
             self.report(ProblemKind::Edited, "it does not match its hash");
         } else if !follows && !self.is_adrift && seq == self.last_seq + 1 {
+            self.sound.get_or_insert(self.records.len().saturating_sub(1));
             self.report(
                 ProblemKind::Edited,
                 "the line before it is not the one that it was written after",
@@ -118,6 +136,9 @@ impl Reader {
     }
 
     fn report(&mut self, kind: ProblemKind, detail: impl Into<String>) {
+        if kind != ProblemKind::Injected {
+            self.sound.get_or_insert(self.records.len());
+        }
         self.problems.push(Problem { line: self.lines, kind, detail: detail.into() });
     }
 }
@@ -129,6 +150,7 @@ impl fmt::Display for Problem {
             ProblemKind::Edited => "shows an edit",
             ProblemKind::Removed => "comes after removed lines",
             ProblemKind::Malformed => "is malformed",
+            ProblemKind::Truncated => "comes before removed lines",
         };
         write!(f, "line {} of the journal {what}: {}", self.line, self.detail)
     }

@@ -1,6 +1,6 @@
 //! One time that a run was at a node.
 
-use dip_engine::{Halt, Id, Millis, Move, Outcome, Question, Spend, Status};
+use dip_engine::{Halt, Id, Millis, Move, Notice, Outcome, Question, Spend, Status};
 use dip_ir::{NodeKind, Text};
 
 use super::{Act, Entry};
@@ -119,6 +119,16 @@ impl Visit {
             _ => [self.response(), None],
         };
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    /// What was odd about it, apart from its error.
+    pub fn notices(&self) -> impl Iterator<Item = &Notice> {
+        let during = self.entries.iter().filter_map(|entry| match &entry.act {
+            Act::Notice(notice) => Some(notice),
+            _ => None,
+        });
+        let at_end = self.outcome().into_iter().flat_map(|outcome| &outcome.notices);
+        during.chain(at_end).filter(|notice| Some(&*notice.message) != self.error())
     }
 
     /// The entries that one record added.

@@ -1,0 +1,99 @@
+//! What the reports on a run say alike. None of it holds anything that a terminal would act on.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anstyle::Style;
+use dip_engine::{Move, Spend, Tried};
+use dip_runner::Origin;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use crate::output::{BAD, DIM, GOOD, WARN};
+use crate::running::story::one_line;
+use crate::running::units;
+
+/// A visit, as `dip rewind` takes it.
+pub fn visit(node: &str, number: usize) -> String {
+    if number > 1 { format!("{}@{number}", one_line(node)) } else { one_line(node) }
+}
+
+/// Of a run or a visit.
+pub fn style(status: &str) -> Style {
+    match status {
+        "success" => GOOD,
+        "fail" | "crashed" | "damaged" | "unreadable" => BAD,
+        _ => WARN,
+    }
+}
+
+pub fn date(at: Timestamp) -> String {
+    at.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub fn cost(spend: Spend) -> String {
+    if spend == Spend::default() { String::new() } else { units::dollars(spend.cost_usd) }
+}
+
+pub fn origin(Origin { run, node, visit: number, .. }: &Origin) -> String {
+    one_line(&format!("rewound from {run} to {}", visit(node, *number)))
+}
+
+pub fn step(step: &Move) -> String {
+    let mut text = format!("{} {}", step.to, step.reason.explanation());
+    text.extend(step.restart.map(|count| format!(", restart {count}")));
+    text.extend(step.overridden.iter().map(|it| format!(", overriding with `{}`", it.label)));
+    one_line(&text)
+}
+
+/// The values that a guard read, in quotes, so that a stray space or newline shows.
+pub fn saw(tried: &Tried) -> Vec<String> {
+    let told = |(key, value): (&String, &Option<String>)| match value {
+        Some(value) => format!("{} was {value:?}", one_line(key)),
+        None => format!("{} was not set", one_line(key)),
+    };
+    tried.saw.iter().map(told).collect()
+}
+
+/// One word of a command that can be pasted into a shell.
+pub fn shell(word: &str) -> String {
+    let is_bare = word.chars().all(|c| c.is_alphanumeric() || "/._-@+:,".contains(c));
+    let word = word.replace(char::is_control, "?");
+    if is_bare { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// Relative to the current directory, if it is inside that.
+pub fn path(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let near = path.strip_prefix(here).ok().filter(|near| !near.as_os_str().is_empty());
+    shell(&near.unwrap_or(path).to_string_lossy())
+}
+
+/// A heading that starts with `>` has its column set to the right. A column with nothing in it is left out.
+pub fn table(
+    out: &mut impl Write,
+    headings: &[&str],
+    rows: &[Vec<(Style, String)>],
+) -> io::Result<()> {
+    let width = |column: usize| {
+        let widest = rows.iter().map(|row| row[column].1.width()).max().filter(|&it| it > 0)?;
+        Some((column, widest.max(headings[column].trim_start_matches('>').len())))
+    };
+    let columns: Vec<_> = (0..headings.len()).filter_map(width).collect();
+    let top = headings.iter().map(|it| (DIM, it.trim_start_matches('>').to_owned())).collect();
+    for row in [&top].into_iter().chain(rows) {
+        let (mut line, mut gap) = (String::new(), 0);
+        for &(column, width) in &columns {
+            let ((style, text), slack) = (&row[column], width - row[column].1.width());
+            let before = if headings[column].starts_with('>') { slack } else { 0 };
+            gap += before;
+            if !text.is_empty() {
+                line += &format!("{}{style}{text}{style:#}", " ".repeat(std::mem::take(&mut gap)));
+            }
+            gap += slack - before + 2;
+        }
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}

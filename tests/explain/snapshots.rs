@@ -1,0 +1,154 @@
+//! The files that a rewind gets in a git work tree.
+
+use serde_json::json;
+
+use super::*;
+
+/// Everything of the user's that git can see.
+const STATE: &str =
+    "git status --porcelain; git rev-parse HEAD; git ls-files --stage; git diff; cat *.txt";
+
+/// `Look` records what it finds, and then `Wreck` changes it all.
+fn project(prepare: &str) -> Sandbox {
+    let look = tool(
+        "Look",
+        "{ git status --porcelain .; git log --format=%s; cat *.txt; } > \"$TRACKER_RUN_DIR/seen\" 2>&1; true",
+    );
+    let wreck = tool(
+        "Wreck",
+        "test -e \"$HOME/wrecked\" || { touch \"$HOME/wrecked\"; rm *.txt; echo wrecked > late.txt; }",
+    );
+    let sandbox = flow(&chain(&[tool("Prepare", prepare), look, wreck]));
+    sandbox.write("kept.txt", "kept\n").write("gone.txt", "gone\n").write(".gitignore", "build/\n");
+    sandbox
+}
+
+fn seen(summary: &Value) -> String {
+    let (directory, id) = (text(&summary["directory"]), text(&summary["run_id"]));
+    fs::read_to_string(format!("{directory}/.tracker/runs/{id}/seen")).unwrap()
+}
+
+fn rewind(sandbox: &Sandbox, summary: &Value, words: &[&str]) -> Output {
+    sandbox
+        .dip(&[&["rewind", "--format", "json", &text(&summary["run_id"])], words].concat())
+        .exits(0)
+}
+
+#[test]
+fn the_worktree_has_the_commit_and_the_uncommitted_files_of_that_moment() {
+    let sandbox = project(
+        "echo a > a.txt; git add a.txt; git -c user.name=t -c user.email=t@t commit -qm second; \
+         echo more >> kept.txt; rm gone.txt; echo new > 'né w.txt'; chmod +x a.txt; ln -s a.txt link",
+    );
+    commit_all(&sandbox);
+    let first = json(&sandbox, &["run", "flow.dip"], 0);
+    let before = sh(&sandbox, STATE);
+    let second = rewind(&sandbox, &first, &["Look"]).json();
+    assert!(seen(&first).contains(" D gone.txt") && seen(&first).contains("second"));
+    assert_eq!(seen(&second), seen(&first));
+    assert_eq!(sh(&sandbox, STATE), before);
+
+    // It needs nothing of the first run, even to go further back, and nor does git.
+    sandbox.dip(&["prune", &text(&first["run_id"])]).exits(0);
+    let third = rewind(&sandbox, &second, &["Prepare"]).json();
+    assert_eq!(seen(&third).replace("second\n", ""), seen(&second).replace("second\n", ""));
+    sh(&sandbox, "git fsck");
+    assert_eq!(
+        each(&json(&sandbox, &["list"], 0), "run_id"),
+        json!([third["run_id"], second["run_id"]])
+    );
+}
+
+#[test]
+fn a_run_adds_nothing_to_the_repository() {
+    let sandbox = project("echo new > new.txt");
+    commit_all(&sandbox);
+    let contents = "git for-each-ref; git count-objects";
+    let before = sh(&sandbox, contents);
+    run(&sandbox, 0);
+    assert_eq!(sh(&sandbox, contents), before);
+}
+
+#[test]
+fn says_what_it_could_not_restore() {
+    let sandbox = project(
+        "mkdir build; touch build/out; truncate -s 11M large; git init -q nested; echo X=1 > .env",
+    );
+    commit_all(&sandbox);
+    let output = rewind(&sandbox, &json(&sandbox, &["run", "flow.dip"], 0), &["Look"]);
+    let warnings: Vec<_> =
+        output.stderr.lines().filter(|line| line.starts_with("warning")).collect();
+    insta::assert_snapshot!(warnings.join("\n"));
+    let directory = PathBuf::from(text(&output.json()["directory"]));
+    assert!(["build", "large", "nested", ".env"].iter().all(|name| !directory.join(name).exists()));
+}
+
+#[test]
+fn works_below_the_root_and_before_the_first_commit() {
+    let sandbox = project("echo new > new.txt");
+    sh(&sandbox, "git init -q .; mkdir 'a: b'; mv *.txt 'a: b'");
+    let first = json(&sandbox, &["run", "flow.dip", "-w", "a: b"], 0);
+    let second = rewind(&sandbox, &first, &["Look"]).json();
+    assert!(text(&second["directory"]).ends_with("/a: b"));
+    assert!(seen(&second).ends_with("gone\nkept\nnew\n"), "{}", seen(&second));
+}
+
+#[test]
+fn the_present_files_are_used_when_asked_for_or_when_none_were_saved() {
+    let cases: [(&[&str], &[&str], &str); 2] = [
+        (&[], &["Look", "-w", "."], "with the files as they are now"),
+        (
+            &["--no-snapshots"],
+            &["Look"],
+            "no file is restored, as the run was given `--no-snapshots`",
+        ),
+    ];
+    for (flags, words, told) in cases {
+        let sandbox = project("true");
+        commit_all(&sandbox);
+        let first = json(&sandbox, &[&["run", "flow.dip"], flags].concat(), 0);
+        let output = rewind(&sandbox, &first, words);
+        assert!(output.stderr.contains(told), "{output:?}");
+        assert!(seen(&output.json()).ends_with("wrecked\n"));
+    }
+}
+
+#[test]
+fn a_file_input_goes_along_and_a_failed_rewind_resumes() {
+    let read = tool("Read", "cat .tracker/inputs/spec > read.txt; test -e \"$HOME/ready\"");
+    let sandbox = flow(&format!("inputs\n  spec: file\n{}", chain(&[read])));
+    commit_all(sandbox.write("spec.md", "the spec"));
+    let id = text(&json(&sandbox, &["run", "flow.dip", "--input", "spec=spec.md"], 1)["run_id"]);
+    let new = json(&sandbox, &["rewind", &id, "Read"], 1);
+    fs::write(sandbox.home().join("ready"), "").unwrap();
+    assert_eq!(json(&sandbox, &["resume"], 0)["run_id"], new["run_id"]);
+    assert_eq!(sandbox.read(&format!("{}/read.txt", text(&new["directory"]))), "the spec");
+}
+
+#[test]
+fn isolated_branches_get_worktrees_of_their_own() {
+    let fork = "parallel Fork -> A, B\n  params:\n    isolation: worktree\n\
+                fan_in Join <- A, B\n  params:\n    merge: sequential\n\
+                edges\n  Start -> Fork\n  A -> More\n  More -> Join\n  Join -> Done";
+    let more = |word: &str| tool("More", &format!("echo {word} >> a.txt"));
+    let nodes =
+        tool("A", "echo one > a.txt; echo A >> \"$HOME/log\"") + &tool("B", "echo b > b.txt");
+    let sandbox = flow(&format!("{nodes}{}{fork}", more("two")));
+    commit_all(sandbox.write("edited.dip", source(&format!("{nodes}{}{fork}", more("three")))));
+    let first = json(&sandbox, &["run", "flow.dip"], 0);
+    let state = format!("{STATE}; git for-each-ref refs/heads/dip/{}", text(&first["run_id"]));
+    let before = sh(&sandbox, &state);
+
+    for (node, expected) in
+        [("More", "one\nthree\nb\n"), ("Join", "one\ntwo\nb\n"), ("Done", "one\ntwo\nb\n")]
+    {
+        let directory = text(&rewind(&sandbox, &first, &[node, "edited.dip"]).json()["directory"]);
+        assert_eq!(
+            sh(&sandbox, &format!("cd {directory}; cat a.txt b.txt")),
+            expected,
+            "from {node}"
+        );
+    }
+    assert_eq!(sh(&sandbox, "cat ~/log"), "A\n");
+    assert_eq!(sh(&sandbox, &state), before);
+}
