@@ -29,6 +29,10 @@ pub struct Reply {
 impl Driver {
     pub fn start(plan: Arc<Plan>, setup: Setup, now: Millis) -> (Self, Vec<Record>) {
         let (engine, step) = Engine::start(plan, setup, now);
+        Self::over(engine, step, now)
+    }
+
+    fn over(engine: Engine, step: Step, now: Millis) -> (Self, Vec<Record>) {
         let (waiting, due) = Default::default();
         let mut driver = Self { engine, now, wake_at: None, waiting, due };
         let mut records = driver.absorb(step);
@@ -45,15 +49,37 @@ impl Driver {
         self.waiting.values().next().filter(|_| self.state().end.is_none()).cloned()
     }
 
+    /// How much longer a task will work, if it has been answered.
+    pub fn time_left(&self, task: Id) -> Option<Millis> {
+        self.due.keys().find(|(_, id)| *id == task).map(|(at, _)| at - self.now)
+    }
+
     /// Answers [`Self::task`], and runs until there is another.
     pub fn reply(&mut self, reply: &Reply) -> Vec<Record> {
-        let mut records = Vec::new();
-        if let Some((_, task)) = self.waiting.pop_first() {
-            let at = self.now.saturating_add(reply.takes);
-            self.due.insert((at, task.id), Return::Done(reply.outcome.clone()));
-            self.settle(&mut records);
+        self.give(Return::Done(reply.outcome.clone()), reply.takes)
+    }
+
+    pub fn give(&mut self, result: Return, takes: Millis) -> Vec<Record> {
+        if let Some(task) = self.waiting.values().next() {
+            self.due.insert((self.now.saturating_add(takes), task.id), result);
         }
+        self.leave()
+    }
+
+    /// Goes on to the next task. Unless this one was given a result, it never returns.
+    pub fn leave(&mut self) -> Vec<Record> {
+        let mut records = Vec::new();
+        self.waiting.pop_first();
+        self.settle(&mut records);
         records
+    }
+
+    /// `None` if the run has ended for good.
+    pub fn resume(&mut self, setup: Setup) -> Option<Vec<Record>> {
+        let (engine, step) = Engine::resume(self.state().clone(), setup, self.now).ok()?;
+        let (resumed, records) = Self::over(engine, step, self.now);
+        *self = resumed;
+        Some(records)
     }
 
     /// Time passes only when no task is waiting for its stub.

@@ -7,10 +7,12 @@
 
 mod driver;
 pub mod events;
+pub mod explore;
 mod flow;
 mod names;
 pub mod paths;
 mod read;
+pub mod replay;
 mod results;
 mod scenario;
 mod script;

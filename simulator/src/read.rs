@@ -30,15 +30,24 @@ impl Read {
     }
 
     fn of_comparison(comparison: &Comparison) -> Vec<Self> {
-        let (key, value) = (comparison.key().into(), &comparison.value);
+        let (key, value) = (Text::from(comparison.key()), &comparison.value);
         if value.references().is_empty() {
             return vec![Self {
                 key,
                 test: Test::Compares(comparison.operator, value.text().into()),
             }];
         }
-        let keys = value.references().iter().map(|it| it.key.as_str().into()).chain([key]);
-        keys.map(|key| Self { key, test: Test::Whole }).collect()
+        value
+            .references()
+            .iter()
+            .map(|it| it.key.as_str())
+            .chain([&*key])
+            .map(Self::whole)
+            .collect()
+    }
+
+    pub fn whole(key: &str) -> Self {
+        Self { key: key.into(), test: Test::Whole }
     }
 
     /// The read as `node` must answer it: its result is stored both as `key` and as `node.<name>.key`.

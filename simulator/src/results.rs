@@ -167,6 +167,12 @@ impl<'l> Lister<'l> {
 
     /// The promised keys vary apart from the text that carries them.
     fn vary_writes(&mut self, carrier: &str) {
+        if !self.node.writes.is_empty() {
+            self.vary("writes_warning");
+            for error in self.texts(&["writes_error"]).iter().filter(|it| !it.is_empty()) {
+                self.end_as(&[("fail", Some(("writes_error", error)))]);
+            }
+        }
         for key in &self.node.writes {
             self.vary(key);
             let carried = self.values.iter_mut().filter(|values| values.contains_key(carrier));

@@ -1,9 +1,11 @@
 //! What the user says will happen, as written in flags and in test files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::Values;
 
 /// For each key, its value at each visit. The last one repeats, and `None` leaves a visit to the stub.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,18 @@ impl Scenario {
                 Ok(())
             }
             _ => Err(format!("{} is not of the form KEY=VALUE", dip_syntax::quoted(flag))),
+        }
+    }
+
+    /// Adds what a node gives at each of its visits. With no name, the keys are those of the run as a whole.
+    pub(crate) fn script(&mut self, node: &str, visits: &[&Values]) {
+        for key in visits.iter().flat_map(|it| it.keys()).collect::<BTreeSet<_>>() {
+            let mut values: Vec<_> = visits.iter().map(|it| it.get(key).cloned()).collect();
+            while matches!(values.as_slice(), [.., a, b] if a == b) {
+                values.pop();
+            }
+            let key = if node.is_empty() { key.clone() } else { format!("{node}.{key}") };
+            self.0.insert(key, values);
         }
     }
 

@@ -10,7 +10,7 @@ use dip_engine::Plan;
 use dip_models::Catalog;
 use dip_syntax::{did_you_mean, nearest, quoted};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::coverage::Coverage;
 use crate::{Scenario, Simulated, Simulation, Trace, Verdict, names};
@@ -98,23 +98,41 @@ impl Suite {
     }
 }
 
+/// The text of a test file with the cases that it lacked, and how many those were. Its own stay as written.
+pub fn add(text: Option<&str>, cases: &[Case]) -> Result<(String, usize), String> {
+    let text = text.unwrap_or(r#"{"tests": []}"#);
+    let known = serde_json::from_str::<Suite>(text).map_err(|error| error.to_string())?.tests;
+    let content = |case: &Case| json!(Case { name: String::new(), ..case.clone() });
+    let known: Vec<Value> = known.iter().map(content).collect();
+    let new: Vec<&Case> = cases.iter().filter(|case| !known.contains(&content(case))).collect();
+
+    let mut file: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let tests = file.get_mut("tests").and_then(Value::as_array_mut).ok_or("it has no `tests`")?;
+    tests.extend(new.iter().map(|case| json!(case)));
+    Ok((format!("{file:#}\n"), new.len()))
+}
+
 impl Case {
-    /// A case that expects just what this simulation does.
+    /// A case that expects this route of the simulation. If the route breaks off, anything may follow it.
     pub fn recording(name: String, simulation: &Simulation, trace: &Trace) -> Self {
         let path: Vec<String> = trace.path().into_iter().map(str::to_owned).collect();
         let mut visits = BTreeMap::<&str, usize>::new();
         path.iter().for_each(|node| *visits.entry(node).or_default() += 1);
         let loops_long = visits.values().any(|&count| count > MAX_NODE_VISITS);
+        let expect = match trace.end {
+            Some(_) => Expectation {
+                status: Some(trace.verdict()),
+                path: Some(path),
+                ..Default::default()
+            },
+            None => Expectation { path_contains: path, ..Default::default() },
+        };
         Self {
             name,
             scenario: simulation.scenario.clone(),
             deep: simulation.deep,
             max_node_visits: loops_long.then_some(0),
-            expect: Expectation {
-                status: Some(trace.verdict()),
-                path: Some(path),
-                ..Default::default()
-            },
+            expect,
             ..Self::default()
         }
     }

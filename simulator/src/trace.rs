@@ -35,6 +35,8 @@ pub struct Visit {
     pub moves: Vec<Move>,
     /// Its frame went no further.
     pub halt: Option<Halt>,
+    /// Its frame went on from it, or ended well.
+    pub is_left: bool,
 }
 
 /// How a run ended, in the words of test files and events.
@@ -69,6 +71,7 @@ impl Trace {
                 Event::FrameEnded { frame, ending: Ending::Halt(halt) } => {
                     latest(frame, &mut |it| it.halt = Some(halt.clone()));
                 }
+                Event::FrameEnded { frame, .. } => _ = latest(frame, &mut |it| it.is_left = true),
                 Event::NodeFinished(finish) => {
                     latest(&finish.frame, &mut |it| {
                         (it.outcome, it.ended_at) = (Some(finish.outcome.clone()), *at);
@@ -78,6 +81,7 @@ impl Trace {
                     _ = latest(&step.frame, &mut |it| it.moves.push((**step).clone()))
                 }
                 Event::NodeStarted { frame, node, kind, reopens, .. } => {
+                    latest(frame, &mut |it| it.is_left = true);
                     frames.entry(*frame).or_default().push(Visit {
                         task: *seq,
                         frame: *frame,
@@ -90,6 +94,7 @@ impl Trace {
                         outcome: None,
                         moves: Vec::new(),
                         halt: None,
+                        is_left: false,
                     });
                 }
                 _ => {}

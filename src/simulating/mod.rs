@@ -1,6 +1,8 @@
 //! The commands that run a workflow on stubs, free of charge.
 
+mod explore;
 mod junit;
+mod replay;
 mod route;
 mod simulate;
 mod test;
@@ -18,12 +20,18 @@ pub enum Command {
     Simulate(simulate::Simulate),
     /// Run the scenarios in workflows' .test.json files
     Test(test::Test),
+    /// Try every result of every node, and report how a run can go wrong
+    Explore(explore::Explore),
+    /// Feed a run's recorded results through its workflow, or through an edited one
+    Replay(replay::Replay),
 }
 
 impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
         match self {
             Self::Simulate(simulate) => simulate.run(format),
+            Self::Explore(explore) => explore.run(Format::is_json(format)?),
+            Self::Replay(replay) => replay.run(Format::is_json(format)?),
             Self::Test(test) => test.run(Format::is_json(format)?),
         }
     }

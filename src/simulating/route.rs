@@ -12,6 +12,8 @@ use crate::analysis::money;
 use crate::diagnostics::count;
 use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
 
+const KIND_WIDTH: usize = 11;
+
 pub fn print(plan: &Plan, run: &Simulated) -> io::Result<()> {
     let mut out = Vec::new();
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}(simulated){DIM:#}\n", plain(&plan.workflow().name))?;
@@ -60,13 +62,16 @@ pub fn write_visits(out: &mut impl Write, visits: &[Visit], run: &Simulated) -> 
         let Some(visit) = next else { break };
         open.push(visit);
         let (mark, style) = match visit.status() {
+            _ if visit.outcome.is_none() && visit.halt.is_none() => ("…", DIM),
             Status::Success => ("✓", GOOD),
             Status::Retry => ("↻", WARN),
             Status::Fail => ("✗", BAD),
         };
         let stub = run.stubs.get(&visit.task);
         let kind = if visit.reopens { "reopened" } else { visit.kind.word() };
-        let line = format!("{:width$}  {DIM}{kind:11}{DIM:#} {}", name(visit), result(visit, stub));
+        let (kind, result) = (format!("{DIM}{kind}{DIM:#}"), result(visit, stub));
+        let column = KIND_WIDTH + format!("{DIM}{DIM:#}").len();
+        let line = format!("{:width$}  {kind:column$} {result}", name(visit));
         writeln!(out, "{style}{mark}{style:#} {}", line.trim_end())?;
         for assumption in stub.iter().flat_map(|stub| &stub.assumptions) {
             writeln!(out, "{}{WARN}assumed{WARN:#} {}", margin(visit), plain(assumption))?;

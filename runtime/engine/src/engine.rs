@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Cause, Event, Frame, Halt, Id, Millis, Plan, Progress, ROOT, Record, Return, RunEnd, RunStatus,
-    Setup, State, Task,
+    Setup, State, Tally, Task,
 };
 
 /// A step ends after this many records, so that a long run of steering nodes can be stored and interrupted.
@@ -121,6 +121,14 @@ impl Engine {
 
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// For a search that asks what would follow if a count were this. No record tells of it, so a run must not.
+    pub fn suppose(&mut self, frame: Id, tally: Tally, scoped: &dip_ir::Text, count: u32) {
+        if let Some(frame) = self.state.frames.get_mut(&frame) {
+            let node = frame.local(scoped);
+            frame.marks.set_tally(&frame.plan, tally, &node, count);
+        }
     }
 
     fn over(state: State, now: Millis) -> Self {

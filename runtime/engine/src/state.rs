@@ -14,7 +14,7 @@ use rpds::RedBlackTreeMapSync;
 pub use clock::Clock;
 pub use context::{Context, Fixed, Trust};
 pub use frame::{Call, Frame, Last, Phase};
-pub use marks::{Gate, Marks, Ranked};
+pub use marks::{Gate, Marks, Ranked, Tally};
 
 use crate::lineage::Ledger;
 use crate::{Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, RunEnd, Setup};

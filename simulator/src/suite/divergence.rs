@@ -92,7 +92,7 @@ fn distances_to(flow: &Flow, target: NodeId, nodes: usize) -> Vec<Option<usize>>
     while let Some((node, distance)) = pending.pop_front() {
         if distances[node.index()].is_none() {
             distances[node.index()] = Some(distance);
-            pending.extend(flow.before(node).map(|before| (before, distance + 1)));
+            pending.extend(flow.before(node).iter().map(|&before| (before, distance + 1)));
         }
     }
     distances

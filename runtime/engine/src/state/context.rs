@@ -70,6 +70,11 @@ impl Context {
         self.written.keys().map(|key| (key.clone(), self.values[key].clone()))
     }
 
+    /// The value, if one of this frame's own nodes wrote it.
+    pub fn own(&self, key: &str) -> Option<&Text> {
+        self.values.get(key).filter(|_| self.written.contains_key(key))
+    }
+
     pub fn expand(&self, template: &Template) -> String {
         template.expand(|reference| self.value_of(reference).map(Cow::Borrowed)).into_owned()
     }

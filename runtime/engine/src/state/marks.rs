@@ -27,7 +27,34 @@ pub struct Gate {
     pub pending: bool,
 }
 
+/// What a frame counts of a node, up to a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tally {
+    Retries,
+    Restarts,
+    Fallbacks,
+}
+
 impl Marks {
+    pub fn tally(&self, plan: &Plan, tally: Tally, node: &Text) -> u32 {
+        match tally {
+            Tally::Retries => self.retries.get(plan, node).copied().unwrap_or(0),
+            Tally::Restarts => self.restarts.get(node).copied().unwrap_or(0),
+            Tally::Fallbacks => self.fell_back.contains_key(node).into(),
+        }
+    }
+
+    pub(crate) fn set_tally(&mut self, plan: &Plan, tally: Tally, node: &Text, count: u32) {
+        match (tally, count) {
+            (Tally::Retries, 0) => _ = self.retries.0.remove_mut(&key(plan, node)),
+            (Tally::Retries, _) => self.retries.insert(plan, node, count),
+            (Tally::Restarts, 0) => _ = self.restarts.remove_mut(node),
+            (Tally::Restarts, _) => self.restarts.insert_mut(node.clone(), count),
+            (Tally::Fallbacks, 0) => _ = self.fell_back.remove_mut(node),
+            (Tally::Fallbacks, _) => self.fell_back.insert_mut(node.clone(), ()),
+        }
+    }
+
     pub(super) fn restart(&mut self, plan: &Plan, target: &Text, count: u32) {
         self.completed.clear_downstream(plan, target);
         self.retries.clear_downstream(plan, target);

@@ -1,0 +1,329 @@
+//! The graph of a workflow's states. A state is a run that waits for a node's result.
+
+mod choices;
+mod prune;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dip_engine::{Cause, Ending, Event, Plan, ROOT, Record, State as RunState, Status, Work};
+use dip_ir::{Action, Child, Program, Text};
+use dip_models::Catalog;
+use dip_syntax::quoted;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::counter::{self, Counter, Scope, Use};
+use super::key::Key;
+use super::relevance::Relevances;
+use crate::driver::Driver;
+use crate::results::{Possible, Results};
+use crate::script::Script;
+use crate::simulation::session;
+use crate::{Scenario, Trace};
+
+/// Before the run has started. Its results are the inputs and params that a run can be given.
+pub const START: usize = 0;
+
+pub struct Space {
+    pub plan: Arc<Plan>,
+    pub states: Vec<State>,
+    /// Everything that happens in some step.
+    pub facts: BTreeSet<Fact>,
+    /// The guards that were ever evaluated, by their nodes and their text.
+    pub tried: FxHashSet<(Text, Text)>,
+    /// The keys that a guard ever found set.
+    pub set: FxHashSet<String>,
+    pub is_cut_off: bool,
+    /// What the search could not foresee.
+    pub limits: BTreeSet<String>,
+    /// By state: the exit cannot be reached from it.
+    pub is_doomed: Vec<bool>,
+    exact: Vec<Counter>,
+    relevances: Relevances,
+    ids: FxHashMap<u64, usize>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Scoped. Empty at the start.
+    pub node: Text,
+    pub results: Rc<Results>,
+    /// For an agent, the most that a visit may cost.
+    pub cost: Option<f64>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Default)]
+pub struct Step {
+    /// A position in the state's results.
+    pub result: usize,
+    /// `None` if the run ends.
+    pub to: Option<usize>,
+    pub facts: Vec<Fact>,
+    pub uses: Vec<Use>,
+    /// The counters that must be at their limits for the step to go this way.
+    pub spent: Vec<Use>,
+    pub opens: Vec<Scope>,
+}
+
+/// Edges, visits and gates are those of the top-level workflow.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fact {
+    Took(usize),
+    Visited(Text),
+    Halted(Cause, Text),
+    /// The goal gate succeeded, or a person overrode it.
+    Met(Text),
+    Succeeded,
+}
+
+impl Space {
+    pub fn search(plan: &Arc<Plan>, catalog: &Catalog, exact: &[Counter], limit: usize) -> Self {
+        let relevances = Relevances::new(plan);
+        let unforeseen = relevances.reads().filter(|it| {
+            ["parallel.results", "fan_in.policy_detail"].iter().any(|key| it.key.ends_with(key))
+        });
+        let limits = unforeseen.map(|it| format!("a guard reads {}", quoted(&it.key))).collect();
+        let mut space = Self {
+            plan: plan.clone(),
+            states: vec![State::default()],
+            facts: BTreeSet::new(),
+            tried: FxHashSet::default(),
+            set: FxHashSet::default(),
+            is_cut_off: false,
+            limits,
+            is_doomed: Vec::new(),
+            exact: exact.to_vec(),
+            relevances,
+            ids: FxHashMap::default(),
+        };
+        let mut pending = VecDeque::from([(START, None)]);
+        let mut known = FxHashMap::default();
+        while let Some((id, driver)) = pending.pop_front() {
+            if space.states.len() > limit {
+                space.is_cut_off = true;
+                break;
+            }
+            space.describe(id, driver.as_ref(), catalog, &mut known);
+            space.expand(id, driver.as_ref(), &mut pending);
+        }
+        let open: Vec<bool> = space.states.iter().map(|it| it.steps.is_empty()).collect();
+        prune::uncounted(&mut space.states);
+        let steps = space.states.iter().flat_map(|state| &state.steps);
+        space.facts = steps.flat_map(|step| &step.facts).cloned().collect();
+        space.is_doomed = space.doomed(&open);
+        space
+    }
+
+    /// The state that a run is in.
+    pub fn find(&self, driver: &Driver) -> Option<usize> {
+        driver.task().and_then(|_| self.ids.get(&self.key(driver)).copied())
+    }
+
+    /// Gives a result to a copy of the run. `to` is left for the caller to fill in.
+    pub fn take(&self, from: Option<&Driver>, result: &Possible) -> (Driver, Step, Vec<Record>) {
+        let (driver, records) = match from.cloned() {
+            Some(mut driver) => {
+                let records = driver.reply(&result.reply);
+                (driver, records)
+            }
+            None => {
+                let values =
+                    result.values.iter().map(|(key, it)| (key.clone(), vec![Some(it.clone())]));
+                let script = Script::bind(&self.plan, &Scenario(values.collect()), true);
+                Driver::start(self.plan.clone(), script.setup, 0)
+            }
+        };
+        let before: &RunState = from.unwrap_or(&driver).state();
+        let (uses, opens) = counter::uses(&self.plan, before, driver.state(), &records);
+        let facts = records.iter().flat_map(|record| Fact::of(&self.plan, &record.event)).collect();
+        (driver, Step { facts, uses, opens, ..Step::default() }, records)
+    }
+
+    fn key(&self, driver: &Driver) -> u64 {
+        Key::of(driver, &self.relevances, &self.exact)
+    }
+
+    fn describe(
+        &mut self,
+        id: usize,
+        driver: Option<&Driver>,
+        catalog: &Catalog,
+        known: &mut FxHashMap<Vec<Text>, Rc<Results>>,
+    ) {
+        let state = &mut self.states[id];
+        let Some((driver, task)) = driver.and_then(|it| Some((it, it.task()?))) else {
+            state.results = choices::of_the_start(&self.plan, &self.relevances).into();
+            let limit = "guards read the inputs and params in too many ways";
+            return self.limits.extend(state.results.is_partial.then(|| limit.to_owned()));
+        };
+        let place = driver.state().outwards(task.frame).map(|frame| frame.node.clone()).collect();
+        let list = || choices::of_a_task(driver.state(), &task, &self.relevances).into();
+        state.results = known.entry(place).or_insert_with(list).clone();
+        state.node = task.node.clone();
+        if let Work::Agent(agent) = &task.work {
+            state.cost = Some(session(agent, catalog).1.map_or(0.0, |cost| cost.max));
+        }
+        if state.results.is_partial {
+            self.limits
+                .insert(format!("not every result of {} could be listed", quoted(&task.node)));
+        }
+    }
+
+    fn expand(
+        &mut self,
+        id: usize,
+        from: Option<&Driver>,
+        pending: &mut VecDeque<(usize, Option<Driver>)>,
+    ) {
+        for (result, possible) in self.states[id].results.clone().all.iter().enumerate() {
+            // Each counter that a step uses is then tried at its limit, which may bring others into play.
+            let mut suppositions: Vec<Vec<Use>> = vec![Vec::new()];
+            while let Some(spent) = suppositions.pop() {
+                let mut supposed = from.cloned();
+                if let Some(driver) = &mut supposed {
+                    spent.iter().for_each(|it| suppose(driver, it, it.limit));
+                }
+                let (mut driver, step, records) = self.take(supposed.as_ref(), possible);
+                let loose = step.uses.iter().filter(|it| !self.exact.contains(&it.counter));
+                for used in loose.clone().filter(|it| !spent.contains(it)) {
+                    if from.is_some_and(|from| from.state().frames.contains_key(&used.frame)) {
+                        suppositions.push(spent.iter().chain([used]).cloned().collect());
+                    }
+                }
+                loose.chain(&spent).for_each(|it| suppose(&mut driver, it, 0));
+
+                self.note(&records);
+                let to = driver.task().map(|_| {
+                    let (key, fresh) = (self.key(&driver), self.states.len());
+                    *self.ids.entry(key).or_insert_with(|| {
+                        self.states.push(State::default());
+                        pending.push_back((fresh, Some(driver)));
+                        fresh
+                    })
+                });
+                self.states[id].steps.push(Step { result, to, spent, ..step });
+            }
+        }
+    }
+
+    fn note(&mut self, records: &[Record]) {
+        for record in records {
+            let (node, guards) = match &record.event {
+                Event::Moved(step) => (&step.from, &step.guards),
+                Event::FrameEnded { ending: Ending::Halt(halt), .. } => (&halt.node, &halt.guards),
+                _ => continue,
+            };
+            self.tried.extend(guards.iter().map(|it| (node.clone(), it.guard.clone())));
+            for (key, value) in guards.iter().flat_map(|it| &it.saw) {
+                if value.is_some() && !self.set.contains(key) {
+                    self.set.insert(key.clone());
+                }
+            }
+        }
+    }
+
+    /// Nothing is known of the `open` states, which the search did not get to.
+    fn doomed(&self, open: &[bool]) -> Vec<bool> {
+        let exit = Fact::Visited(self.plan.name(self.plan.workflow().exit).clone());
+        let (mut sources, mut pending) = (vec![Vec::new(); self.states.len()], Vec::new());
+        for (id, state) in self.states.iter().enumerate() {
+            state.steps.iter().filter_map(|step| step.to).for_each(|to| sources[to].push(id));
+            if open[id] || state.steps.iter().any(|step| step.facts.contains(&exit)) {
+                pending.push(id);
+            }
+        }
+        let mut is_doomed = vec![self.limits.is_empty(); self.states.len()];
+        while let Some(id) = pending.pop() {
+            if std::mem::take(&mut is_doomed[id]) {
+                pending.extend(&sources[id]);
+            }
+        }
+        is_doomed
+    }
+}
+
+fn suppose(driver: &mut Driver, it: &Use, count: u32) {
+    driver.engine.suppose(it.frame, it.counter.tally, &it.counter.node, count);
+}
+
+impl Step {
+    pub fn may_clear(&self, counter: &Counter, plan: &Plan) -> bool {
+        self.opens.contains(&counter.scope)
+            || self.uses.iter().any(|it| counter.may_be_cleared_by(&it.counter, plan))
+    }
+}
+
+impl Fact {
+    fn of(plan: &Plan, event: &Event) -> Vec<Self> {
+        let own = |name: &Text| plan.graph.find(name).map(|id| &plan.workflow()[id]);
+        match event {
+            Event::NodeStarted { node, .. } if own(node).is_some() => {
+                vec![Self::Visited(node.clone())]
+            }
+            Event::NodeFinished(it) if it.outcome.status == Status::Success => Vec::from_iter(
+                own(&it.node).filter(|it| it.is_goal_gate()).map(|it| Self::Met(it.name.clone())),
+            ),
+            Event::Moved(step) if own(&step.from).is_some() => {
+                let gates = step.overridden.iter().flat_map(|it| it.gates.iter().cloned());
+                step.edge.map(Self::Took).into_iter().chain(gates.map(Self::Met)).collect()
+            }
+            Event::FrameEnded { frame: ROOT, ending: Ending::Success } => vec![Self::Succeeded],
+            Event::FrameEnded { frame, ending: Ending::Halt(halt) } => {
+                // The failure of a branch or a child is a result like any other, which its caller routes.
+                let is_told = match halt.cause {
+                    Cause::Fatal | Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit => {
+                        true
+                    }
+                    Cause::Abandoned => false,
+                    _ => *frame == ROOT,
+                };
+                Vec::from_iter(is_told.then(|| Self::Halted(halt.cause, halt.node.clone())))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn is_route(&self) -> bool {
+        matches!(self, Self::Took(_) | Self::Visited(_))
+    }
+
+    /// The edges that a run took, and the nodes that it came to.
+    pub fn of_route(plan: &Plan, trace: &Trace) -> BTreeSet<Self> {
+        let moves = trace.moves().filter(|step| plan.graph.find(&step.from).is_some());
+        let visits = trace.visits.iter().map(|visit| Self::Visited(visit.node.clone()));
+        moves.filter_map(|step| step.edge.map(Self::Took)).chain(visits).collect()
+    }
+}
+
+/// The program without delays, budgets or memos, and with each manager's child as one step.
+pub fn timeless(plan: &Plan) -> Arc<Plan> {
+    fn strip(
+        program: &Arc<Program>,
+        done: &mut BTreeMap<*const Program, Arc<Program>>,
+    ) -> Arc<Program> {
+        if let Some(stripped) = done.get(&Arc::as_ptr(program)) {
+            return stripped.clone();
+        }
+        let mut copy = Program::clone(program);
+        let workflow = Arc::make_mut(&mut copy.workflow);
+        workflow.budget = Default::default();
+        for node in &mut workflow.nodes {
+            node.retry.base_delay = Some(Duration::ZERO);
+            match &mut node.action {
+                Action::Agent(agent) => agent.memoize = false,
+                Action::ManagerLoop(manager) => manager.reference.clear(),
+                _ => {}
+            }
+        }
+        for child in copy.children.values_mut() {
+            if let Child::Resolved(child) = child {
+                *child = strip(child, done);
+            }
+        }
+        done.entry(Arc::as_ptr(program)).or_insert(copy.into()).clone()
+    }
+    Plan::new(strip(&plan.program, &mut BTreeMap::new()))
+}
