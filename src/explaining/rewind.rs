@@ -82,7 +82,7 @@ fn announce(run: &Run, restored: &Restored) -> io::Result<()> {
         }
         Restored::InPlace => writeln!(out, "It works in {place}, with the files as they are now."),
         Restored::Unsaved(why) => warn(&format!(
-            "no file is restored, as {why}; the run works in {place}, with the files as they are now"
+            "the directory is not restored, as {why}; the run works in {place}, with its files as they are now"
         )),
     }
 }

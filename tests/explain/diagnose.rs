@@ -45,7 +45,9 @@ fn a_marker_that_sends_the_run_round_is_a_repeated_failure() {
         .replace("outcome = fail", "tool_stdout = red");
     let sandbox = flow(&body);
     run(&sandbox, 1);
-    let repeats = &json(&sandbox, &["diagnose"], 1)["repeats"];
+    let found = json(&sandbox, &["diagnose"], 1);
+    assert_eq!(found["led_by"]["output"], "red");
+    let repeats = &found["repeats"];
     assert_eq!((each(repeats, "node"), each(repeats, "alike")), (json!(["Check"]), json!([4])));
 }
 

@@ -24,9 +24,7 @@ fn keeps_what_was_paid_for_and_takes_the_edit() {
         sandbox.dip(&["rewind", &id[..6], "Build", "flow.dip", "--format", "json"]).exits(0);
     assert!(output.stderr.contains("keeps 2 finished steps (110 tokens"), "{output:?}");
     assert!(output.stderr.contains("changed node `Build`"), "{output:?}");
-    assert!(
-        output.stderr.contains("no file is restored, as the directory was not in a git work tree")
-    );
+    assert!(output.stderr.contains("is not restored, as it was not in a git work tree"));
     assert_eq!(output.json()["spend"]["input_tokens"], 200);
 
     // The prompt is the one that it would have had in a fresh run, with no fidelity lost.

@@ -1,5 +1,6 @@
-//! The files that a rewind gets in a git work tree.
+//! The files that a rewind gets.
 
+use dip_scripted_model::Turn;
 use serde_json::json;
 
 use super::*;
@@ -97,11 +98,7 @@ fn works_below_the_root_and_before_the_first_commit() {
 fn the_present_files_are_used_when_asked_for_or_when_none_were_saved() {
     let cases: [(&[&str], &[&str], &str); 2] = [
         (&[], &["Look", "-w", "."], "with the files as they are now"),
-        (
-            &["--no-snapshots"],
-            &["Look"],
-            "no file is restored, as the run was given `--no-snapshots`",
-        ),
+        (&["--no-snapshots"], &["Look"], "is not restored, as the run was given `--no-snapshots`"),
     ];
     for (flags, words, told) in cases {
         let sandbox = project("true");
@@ -151,4 +148,40 @@ fn isolated_branches_get_worktrees_of_their_own() {
     }
     assert_eq!(sh(&sandbox, "cat ~/log"), "A\n");
     assert_eq!(sh(&sandbox, &state), before);
+}
+
+#[test]
+fn what_commands_keep_in_the_run_directory_is_as_it_was_even_without_git() {
+    let count = "cd \"$TRACKER_RUN_DIR\"; mkdir -p bin; ln -sfn bin link; echo 'wc -l < n' > bin/count; \
+                 chmod +x bin/count; echo >> n";
+    let check = "cd \"$TRACKER_RUN_DIR\"; bin/count >> ~/log; false";
+    let sandbox = flow(&repair_loop(check, tool("Fix", count)));
+    let id = run(&sandbox, 1);
+    let output = sandbox.dip(&["rewind", &id, "Check@3"]).exits(1);
+    assert_eq!(sh(&sandbox, "xargs < ~/log"), "1 2 3 2 3\n");
+    assert_eq!(output.stderr.matches("not restored: ").count(), 1, "{output:?}");
+    assert!(output.stderr.contains("not restored: `$TRACKER_RUN_DIR/link`"), "{output:?}");
+}
+
+#[test]
+fn a_built_in_workflow_goes_from_a_failure_to_success_by_the_advice() {
+    let model = ScriptedModel::answering(|seen| match &seen.items[..] {
+        [prompt] if format!("{prompt:?}").contains("Make the file") => {
+            Turn::call("bash", json!({ "command": "echo > fixed" }))
+        }
+        _ => Turn::text("STATUS: success"),
+    });
+    let sandbox = with_model(sandbox!(), &model);
+    sandbox.dip(&["init", "fix-tests"]).exits(0);
+    commit_all(&sandbox);
+    sandbox.dip(&["run", "fix-tests.dip", "--param", "test=test -e fixed"]).exits(1);
+    let command = text(&json(&sandbox, &["diagnose"], 1)["advice"][0]["command"]);
+    assert!(command.ends_with(" Test@1 fix-tests.dip"), "{command}");
+
+    let edited =
+        sandbox.read("fix-tests.dip").replace("Make this project's", "Make the file, so that");
+    sandbox.write("fix-tests.dip", edited);
+    let summary = json(&sandbox, &command.split(' ').skip(1).collect::<Vec<_>>(), 0);
+    assert!(PathBuf::from(text(&summary["directory"])).join("fixed").exists());
+    assert!(!sandbox.path("fixed").exists());
 }

@@ -18,7 +18,17 @@ pub use bundle::export_bundle;
 
 use crate::view::{Act, Summary, View, Visit, timestamp};
 use crate::{Error, Manifest, events};
-use place::Place;
+pub(crate) use place::Place;
+
+/// The files that dip writes beside the nodes' directories.
+pub(crate) const OWN: [&str; 6] = [
+    "workflow.dip",
+    "workflow.ir.json",
+    "activity.jsonl",
+    "checkpoint.json",
+    "run.json",
+    "report.html",
+];
 
 pub(crate) struct Artifacts {
     pub view: View,

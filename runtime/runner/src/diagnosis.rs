@@ -25,7 +25,7 @@ pub struct Diagnosis<'h> {
     pub halt: Option<&'h Halt>,
     /// The visit that the halt is about.
     pub failing: Option<Seen<'h>>,
-    /// The failure that sent the run there.
+    /// The failure that sent the run there, or the step before it in a loop.
     pub led_by: Option<Seen<'h>>,
     /// The last choices on the way there, oldest first.
     pub decisions: Vec<Decision<'h>>,
@@ -79,7 +79,10 @@ impl<'h> Diagnosis<'h> {
         let stop = stop(view);
         let failing = stop.map(|(_, visit)| visit);
         let way: Vec<_> = failing.into_iter().flat_map(|visit| way_to(view, visit)).collect();
-        let led_by = way.iter().skip(1).take_while(|visit| visit.has_failed()).last();
+        let failure = way.iter().skip(1).take_while(|visit| visit.has_failed()).last();
+        // The check in a loop may give its verdict as a marker, and succeed.
+        let is_loop = stop.is_some_and(|(halt, _)| halt.cause == Cause::RestartLimit);
+        let led_by = failure.or(way.get(1).filter(|_| is_loop));
         let is_work = |visit: &&Visit| visit.children.is_empty() && visit.error().is_none();
         let unfinished = view.visits.iter().filter(|visit| visit.outcome().is_none());
 

@@ -1,9 +1,10 @@
-//! The files of a run's git work tree as they were before each piece of work, for a rewind to start from.
+//! A run's files as they were before each piece of work, for a rewind to start from.
 //!
 //! They are kept with the run and not in the repository, which gains no ref and no object.
 
 mod capture;
 mod moment;
+mod notes;
 mod restore;
 
 use std::fs::{self, File};
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use moment::{Moment, Restored};
 
+use self::notes::Notes;
 use crate::{Error, Site, StoredRun};
 
 const LOG: &str = "snapshots.jsonl";
@@ -32,6 +34,8 @@ pub struct Snapshot {
     pub files: Result<Files, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub worktrees: Vec<(Worktree, Result<Files, String>)>,
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub notes: Notes,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,12 +65,13 @@ impl Snapshots {
         let mut worktrees = std::mem::replace(&mut self.in_use, now);
         worktrees.retain(|worktree| !self.in_use.contains(worktree));
         worktrees.extend(self.in_use.clone());
-        let (site, seq) = (site.clone(), state.seq);
+        let (site, seq, plan) = (site.clone(), state.seq, state.root().plan.clone());
         let taking = async move {
             let _turn = site.repository.lock().await;
             let home = &site.manifest.directory;
             let files = capture::files(&site, home).await;
-            let mut snapshot = Snapshot { seq, files, worktrees: Vec::new() };
+            let notes = Notes::save(&site, &plan);
+            let mut snapshot = Snapshot { seq, files, worktrees: Vec::new(), notes };
             for worktree in worktrees {
                 let root = home.join(&worktree.path);
                 if root.join(".git").exists() {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::{Launch, Run, check};
 use crate::journal::{Journal, Reader, each_string};
 use crate::secret_params::SecretParams;
-use crate::snapshots::{self, Moment, Restored};
+use crate::snapshots::{self, Moment, Restored, Snapshot};
 use crate::view::{View, Visit};
 use crate::{Error, Manifest, Origin, Store, StoredRun, now, random_hex};
 
@@ -69,7 +69,12 @@ impl Run {
         let (mut journal, _) = Journal::open(&stored.journal())?;
         journal.append(&history)?;
         snapshots::inherit(from, &stored, &earlier)?;
-        Ok((Self::assemble(stored, journal, history, resumed, checked, launch).await?, restored))
+        let mut run = Self::assemble(stored, journal, history, resumed, checked, launch).await?;
+        if let Some(Snapshot { notes, .. }) = moment {
+            notes.restore(from, &run.stored.manifest)?;
+            run.warnings.extend(notes.left_out.iter().map(|what| format!("not restored: {what}")));
+        }
+        Ok((run, restored))
     }
 }
 

@@ -15,7 +15,7 @@ pub async fn files(site: &Site, directory: &Path) -> Result<Files, String> {
     if site.manifest.options.no_snapshots {
         return Err("the run was given `--no-snapshots`".to_owned());
     } else if !directory.ancestors().any(|around| around.join(".git").exists()) {
-        return Err("the directory was not in a git work tree".to_owned());
+        return Err("it was not in a git work tree".to_owned());
     }
     let (git, run) = (site.git(directory), &site.stored_at);
     let asked =

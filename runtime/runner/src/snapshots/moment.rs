@@ -48,10 +48,10 @@ impl Moment<'_> {
         manifest.directory = repository.clone();
         let restored = match self.snapshot.map(|snapshot| &snapshot.files) {
             _ if asked.is_some() => Restored::InPlace,
-            None => Restored::Unsaved("the run has no snapshot of them".to_owned()),
+            None => Restored::Unsaved("the run has no snapshot of it".to_owned()),
             Some(Err(why)) => Restored::Unsaved(why.clone()),
             Some(Ok(_)) if git.run(["check-ignore", "--quiet", "."]).await.is_ok() => {
-                Restored::Unsaved("git ignores the directory".to_owned())
+                Restored::Unsaved("git ignores it".to_owned())
             }
             Some(Ok(files)) => {
                 restoring.check(files).await.map_err(|error| {
