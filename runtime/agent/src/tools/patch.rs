@@ -7,7 +7,7 @@ use super::files::missing;
 use super::workspace::{Place, Workspace};
 
 pub fn apply(workspace: &Workspace, patch: &str) -> Result<String, String> {
-    let mut draft = Draft { workspace, files: BTreeMap::new() };
+    let mut draft = Draft { workspace, files: BTreeMap::new(), originals: BTreeMap::new() };
     let done =
         parse(patch)?.iter().map(|change| draft.change(change)).collect::<Result<Vec<_>, _>>()?;
     draft.save()?;
@@ -92,6 +92,7 @@ fn read_hunk_line<'a>(hunks: &mut Vec<Hunk<'a>>, line: &'a str) -> bool {
 struct Draft<'a> {
     workspace: &'a Workspace,
     files: BTreeMap<Place, Option<Content>>,
+    originals: BTreeMap<Place, Vec<u8>>,
 }
 
 struct Content {
@@ -136,12 +137,14 @@ impl Draft<'_> {
         match self.files.insert(place.clone(), None) {
             Some(drafted) => Ok(drafted),
             None => {
-                Ok(self.workspace.read(place)?.map(|bytes| Content { bytes, moved_from: None }))
+                let bytes = self.workspace.read(place)?;
+                self.originals.extend(bytes.clone().map(|bytes| (place.clone(), bytes)));
+                Ok(bytes.map(|bytes| Content { bytes, moved_from: None }))
             }
         }
     }
 
-    /// Deletes last, so that a failure on the way loses nothing.
+    /// Takes back what it has done if a step fails. Deletes last, so that a crash on the way loses nothing.
     fn save(self) -> Result<(), String> {
         // A path sorts just before those under it.
         let places: Vec<&Place> = self.files.keys().collect();
@@ -150,13 +153,28 @@ impl Draft<'_> {
         {
             return Err(format!("The patch needs {file} to be both a file and a directory."));
         }
-        for (place, content) in &self.files {
-            if let Some(Content { bytes, moved_from }) = content {
-                self.workspace.write(place, bytes, moved_from.as_ref())?;
+        let mut steps: Vec<_> = self.files.iter().collect();
+        steps.sort_by_key(|(_, content)| content.is_none());
+        for (done, (place, content)) in steps.iter().enumerate() {
+            let result = match content {
+                Some(it) => self.workspace.write(place, &it.bytes, it.moved_from.as_ref()),
+                None => self.workspace.remove(place),
+            };
+            if let Err(error) = result {
+                let stuck = steps[..done].iter().filter_map(|(place, _)| self.restore(place).err());
+                return Err(
+                    stuck.fold(error, |all, it| format!("{all}\nIt is partly applied. {it}"))
+                );
             }
         }
-        let mut deleted = self.files.iter().filter(|(_, content)| content.is_none());
-        deleted.try_for_each(|(place, _)| self.workspace.remove(place))
+        Ok(())
+    }
+
+    fn restore(&self, place: &Place) -> Result<(), String> {
+        match self.originals.get(place) {
+            Some(bytes) => self.workspace.write(place, bytes, None),
+            None => self.workspace.remove(place),
+        }
     }
 }
 

@@ -135,6 +135,16 @@ fn a_patch_that_does_not_apply_changes_nothing() {
 }
 
 #[test]
+fn a_patch_that_cannot_be_saved_is_taken_back() {
+    let bench = Bench::new().file("a", "one\n").file("b", "");
+    let sound = "*** Update File: a\n-one\n+1\n*** Delete File: b\n*** Add File: c\n+c";
+    let error = patch(&bench, &format!("{sound}\n*** Add File: z/{}\n+z", "z".repeat(300)));
+    assert!(error.unwrap_err().starts_with("Cannot write z/"));
+    assert_eq!(std::fs::read_to_string(bench.path("a")).unwrap(), "one\n");
+    assert!(bench.path("b").exists() && !bench.path("c").exists());
+}
+
+#[test]
 fn glob_recurses_only_for_two_stars() {
     let bench = Bench::new().file("b.rs", "").file("src/a.rs", "").file("src/x/c.rs", "");
     let glob = |pattern| bench.call("glob", json!({"pattern": pattern})).unwrap();
