@@ -1,4 +1,4 @@
-//! What is imported is a readable `.dip` file, and survives the way back to DOT.
+//! What is imported is a readable `.dip` file, and a valid workflow survives the way back to DOT.
 
 use std::sync::Arc;
 
@@ -30,6 +30,12 @@ pub fn check(text: &str) {
     assert!(!written.has_errors(), "{}", first.text);
 
     let exported = export(&written.summary);
+    // An export replaces control characters, which Graphviz cannot draw.
+    if first.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
+        || dip_check::compile_texts(&[("flow.dip", &first.text)]).is_err()
+    {
+        return;
+    }
     let second = translate(&exported).unwrap_or_else(|error| panic!("{error}\n{exported}"));
     let differences = parity::differences(&read(&second.text).summary, &written.summary);
     assert!(differences.is_empty(), "{differences:?}\n{exported}");

@@ -28,16 +28,14 @@ pub fn read(text: &str) -> Reading {
     summary::read(&parse(text), text)
 }
 
-/// There may be more afterwards, since text that is ignored becomes a comment.
+/// A line that is ignored becomes a comment, which takes in the one at its end.
 fn keeps_comments(before: &str, after: &str) -> bool {
-    let mut after = comments(after).into_iter();
-    comments(before).into_iter().all(|comment| after.any(|it| it == comment))
+    let before = comments(before);
+    before.len() <= comments(after).len() && before.iter().all(|comment| after.contains(comment))
 }
 
 fn comments(text: &str) -> Vec<String> {
     let tokens = parse(text).syntax().descendants_with_tokens().filter_map(|it| it.into_token());
     let comments = tokens.filter(|token| token.kind() == SyntaxKind::Comment);
-    let mut texts: Vec<_> = comments.map(|token| token.text().trim().to_owned()).collect();
-    texts.sort();
-    texts
+    comments.map(|token| token.text().trim().to_owned()).collect()
 }
