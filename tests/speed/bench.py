@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Prints dip's time and peak memory as a Markdown table, beside the Go tools' if they are given."""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from editor import PLACES
+from measure import Figure, Program
+from shapes import SHAPES
+
+ROOT = Path(__file__).resolve().parents[2]
+SIZES = (1_000, 10_000)
+
+Work = Callable[[Program], Figure]
+
+
+@dataclass
+class Row:
+    name: str
+    ours: Work
+    peer: str = ""
+    theirs: Work | None = None
+
+
+def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
+    def generated(shape: str, size: int) -> Path:
+        path = inputs / f"{shape}-{size}.dip"
+        if not path.exists():
+            path.write_text(SHAPES[shape](size))
+        return path
+
+    def call(*arguments: str | Path, is_wall: bool = False) -> Work:
+        return lambda program: program.calls(list(arguments), is_wall=is_wall)
+
+    largest = max(real, key=lambda path: path.stat().st_size)
+    lines = len(largest.read_bytes().splitlines())
+    yield Row("`version`", call("version"), "dippin")
+    yield Row(f"`check`, a real file of {lines:,} lines", call("check", largest), "dippin")
+    each: Work = lambda program: program.calls(*(["check", path] for path in real))  # noqa: E731
+    yield Row(f"`check`, {len(real)} real files", call("check", *real), "dippin", each)
+    for command in ("check", "fmt"):
+        for size in SIZES:
+            yield Row(f"`{command}`, mixed {size:,}", call(command, generated("mixed", size)), "dippin")
+    for place in PLACES:
+        typing = partial(Program.edits, place=place)
+        yield Row(f"edit of {place}, the real file", partial(typing, workflow=largest), "dippin")
+        for size in SIZES:
+            peer = "dippin" if size == SIZES[0] else ""
+            yield Row(f"edit of {place}, mixed {size:,}", partial(typing, workflow=generated("mixed", size)), peer)
+    yield Row("10,000 edits, the real file", partial(Program.edits, workflow=largest, place="edge", count=10_000))
+    for shape in ("conditionals", "tools"):
+        for size in SIZES:
+            path = generated(shape, size)
+            ours, theirs = call("run", "--no-tui", path, is_wall=True), call("--no-tui", path, is_wall=True)
+            yield Row(f"`run`, {shape} {size:,}", ours, "tracker" if size == SIZES[0] else "", theirs)
+    for command, shape in (("simulate", "mixed"), ("check", "diamonds"), ("explore", "diamonds")):
+        for size in SIZES:
+            yield Row(f"`{command}`, {shape} {size:,}", call(command, generated(shape, size)))
+
+
+def cells(figure: Figure) -> list[str]:
+    milliseconds = figure.seconds * 1000
+    return [f"{milliseconds:,.{int(milliseconds < 100)}f} ms", f"{figure.mib:,.0f} MiB"]
+
+
+def built() -> Path:
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    return ROOT / "target/release/dip"
+
+
+def main() -> None:
+    def absolute(text: str) -> Path:
+        return Path(text).resolve(strict=True)
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dip", type=absolute, help="the binary to measure [default: a release build]")
+    parser.add_argument("--dippin", type=absolute, help="the Go tool for authoring")
+    parser.add_argument("--tracker", type=absolute, help="the Go tool for running")
+    parser.add_argument("--real", type=absolute, default=ROOT / "examples", help="a directory of valid workflows")
+    parser.add_argument("--inputs", type=absolute, help="where generated workflows, like mixed-1000.dip, are kept")
+    parser.add_argument("only", nargs="?", default="", help="text that a row's name must contain")
+    given = parser.parse_args()
+    dip = given.dip or built()
+
+    print("| Work | Time | Memory | Peer's time | Peer's memory | Times faster | Times smaller |\n|---" + "|--:" * 6 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch)
+        for row in rows(given.inputs or home, sorted(given.real.rglob("*.dip"))):
+            if given.only not in row.name:
+                continue
+            ours, compared = row.ours(Program(dip, home)), [""] * 4
+            if peer := vars(given).get(row.peer):
+                theirs = (row.theirs or row.ours)(Program(peer, home))
+                compared = [*cells(theirs), f"{theirs.seconds / ours.seconds:.1f}", f"{theirs.mib / ours.mib:.1f}"]
+            print(f"| {' | '.join([row.name, *cells(ours), *compared])} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

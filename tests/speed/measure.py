@@ -1,0 +1,73 @@
+"""Takes the time and the peak memory of a program, in a clean environment."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from editor import Editor
+
+MOST_RUNS = 41
+FEWEST_RUNS = 3
+ENOUGH_SECONDS = 2
+
+
+@dataclass
+class Figure:
+    seconds: float
+    mib: float
+
+
+@dataclass
+class Program:
+    path: Path
+    home: Path
+
+    def start(self, command: list[str | Path], pipes: int) -> "subprocess.Popen[bytes]":
+        environment = {"PATH": os.defpath, "HOME": str(self.home)}
+        return subprocess.Popen(
+            command, cwd=self.home, env=environment, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL
+        )
+
+    def once(self, command: list[str | Path], is_wall: bool) -> float:
+        """CPU time counts the program's children too."""
+        start = time.perf_counter()
+        process = self.start(command, subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"exit code {process.returncode} from {' '.join(map(str, command))[:300]}")
+        return time.perf_counter() - start if is_wall else usage.ru_utime + usage.ru_stime
+
+    def peak_mib(self, command: list[str | Path]) -> float:
+        # A child of Python would start with Python's own peak.
+        self.once(["time", "-f", "%M", "-o", "peak", *command], is_wall=True)
+        return int((self.home / "peak").read_text()) / 1024
+
+    def calls(self, *calls: list[str | Path], is_wall: bool = False) -> Figure:
+        """All the calls together, one process for each."""
+        commands = [[self.path, *call] for call in calls]
+        mib = max(map(self.peak_mib, commands))
+        return Figure(median(lambda: sum(self.once(command, is_wall) for command in commands)), mib)
+
+    def edits(self, workflow: Path, place: str, count: int | None = None) -> Figure:
+        with self.start([self.path, "lsp"], subprocess.PIPE) as server:
+            editor = Editor(server, workflow)
+            at = editor.middle(place)
+            if count:
+                seconds = statistics.median(editor.edit(at) for _ in range(count))
+            else:
+                seconds = median(lambda: (editor.edit(at) + editor.edit(at)) / 2)
+            figure = Figure(seconds, editor.peak_mib())
+            server.terminate()
+            return figure
+
+
+def median(sample: Callable[[], float]) -> float:
+    samples: list[float] = []
+    while len(samples) < FEWEST_RUNS or (len(samples) < MOST_RUNS and sum(samples) < ENOUGH_SECONDS):
+        samples.append(sample())
+    return statistics.median(samples)

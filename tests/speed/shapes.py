@@ -1,0 +1,65 @@
+"""Workflows of a given shape and about a given number of nodes. Their only command is `true`."""
+
+from collections.abc import Callable
+
+STEPS = "".join(f"      {n}. Check point {n} of the plan against the code, and write down what differs.\n" for n in range(18))
+
+
+def conditional(name: str) -> str:
+    return f"  conditional {name}\n    label: {name}\n\n"
+
+
+def tool(name: str) -> str:
+    return f"  tool {name}\n    timeout: 30s\n    command:\n      true\n\n"
+
+
+def agent(name: str) -> str:
+    prompt = f"      # {name}\n      The goal is ${{graph.goal}}.\n{STEPS}"
+    return f'  agent {name}\n    label: "Work on {name}"\n    max_turns: 30\n    prompt:\n{prompt}\n'
+
+
+def stages(size: int, nodes: str, edges: list[str]) -> str:
+    """Repeats a stage, in which `%` is its number. It starts at `N%`, and `N+` starts the next."""
+    count = size // nodes.count("\n\n")
+    edge_lines = "".join(f"    {edge}\n" for edge in edges)
+
+    def repeated(text: str) -> str:
+        return "".join(text.replace("N+", f"N{at + 1}").replace("%", str(at)) for at in range(count))
+
+    return (
+        f'workflow Bench\n  goal: "Measure"\n  start: N0\n  exit: N{count}\n\n'
+        "  defaults\n    model: claude-sonnet-4-6\n    provider: anthropic\n    max_restarts: 5\n\n"
+        f"{repeated(nodes)}{conditional(f'N{count}')}  edges\n{repeated(edge_lines)}"
+    )
+
+
+def conditionals(size: int) -> str:
+    return stages(size, conditional("N%"), ["N% -> N+"])
+
+
+def tools(size: int) -> str:
+    return stages(size, tool("N%"), ["N% -> N+"])
+
+
+def diamonds(size: int) -> str:
+    forks = ["N% -> Yes% when ctx.outcome = success", "N% -> No% when ctx.outcome = fail"]
+    return stages(size, "".join(map(conditional, ["N%", "Yes%", "No%"])), [*forks, "Yes% -> N+", "No% -> N+"])
+
+
+def mixed(size: int) -> str:
+    """In every ten nodes: six agents with prompts of 20 lines, two tools, a loop and a fork."""
+    nodes = "".join(map(agent, ["N%", "Write%", "Mend%", "Style%", "Safety%", "Sum%"])) + tool("Try%") + tool("Scan%")
+    nodes += "  parallel Split% -> Style%, Safety%, Scan%\n\n  fan_in Meet% <- Style%, Safety%, Scan%\n\n"
+    edges = [
+        "N% -> Write%",
+        "Write% -> Try%",
+        "Try% -> Split% when ctx.outcome = success",
+        "Try% -> Mend% when ctx.outcome = fail",
+        "Mend% -> Try% restart: true",
+        "Meet% -> Sum%",
+        "Sum% -> N+",
+    ]
+    return stages(size, nodes, edges)
+
+
+SHAPES: dict[str, Callable[[int], str]] = {it.__name__: it for it in (conditionals, tools, diamonds, mixed)}
