@@ -22,6 +22,10 @@ use clap::{Parser, Subcommand};
 
 use crate::output::Format;
 
+// Trees and summaries are many small allocations, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Lint, simulate and run Dippin workflows.
 #[derive(Parser)]
 #[command(name = "dip", version)]

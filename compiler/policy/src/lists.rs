@@ -1,5 +1,6 @@
 //! The lists that say which commands a workflow may run. They catch accidents; they are no sandbox.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::shell::{self, Command, Script, SyntaxError, Word};
@@ -113,18 +114,15 @@ impl CommandLists {
             built_in.chain(self.denied.iter().map(|pattern| (pattern, false)))
         {
             // The built-in patterns are about programs, which leaves `exec 2>&1` alone.
-            let fits = |glob: &str, stage: &Stage| {
-                wildcard(glob, &stage.invocation) || (!built_in && wildcard(glob, &stage.lowercase))
+            let fits = |glob: &Glob, stage: &Stage| {
+                glob.fits(&stage.invocation) || (!built_in && glob.fits(stage.lowercase()))
             };
             if let Some(at) = pattern.matches(stages, fits).next() {
                 let mut spans = stages[at.clone()].iter().filter_map(|stage| stage.span.clone());
                 let first = spans.next().unwrap_or_default();
                 let span = first.start..spans.next_back().map_or(first.end, |last| last.end);
-                let statement = stages[at]
-                    .iter()
-                    .map(|stage| stage.written.as_str())
-                    .collect::<Vec<_>>()
-                    .join(" | ");
+                let statement =
+                    stages[at].iter().map(Stage::written).collect::<Vec<_>>().join(" | ");
                 return Err(Refusal::Denied {
                     statement,
                     pattern: pattern.text.clone(),
@@ -142,13 +140,13 @@ fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusa
     for pattern in allowlist {
         // Only the written form counts, since `PATH=. git status` is not `git status`.
         pattern
-            .matches(stages, |glob, stage| wildcard(glob, &stage.lowercase))
+            .matches(stages, |glob, stage| glob.fits(stage.lowercase()))
             .for_each(|at| allowed[at].fill(true));
     }
     match allowed.iter().position(|allowed| !allowed) {
         None => Ok(()),
         Some(index) => Err(Refusal::NotAllowed {
-            statement: stages[index].written.clone(),
+            statement: stages[index].written(),
             span: stages[index].span.clone().unwrap_or_default(),
             allowlist: allowlist.iter().map(|pattern| pattern.text.clone()).collect(),
         }),
@@ -167,21 +165,18 @@ fn join(list: &mut Vec<Pattern>, patterns: &str) {
 struct Pattern {
     text: String,
     /// One for each stage.
-    globs: Vec<String>,
+    globs: Vec<Glob>,
 }
 
 impl Pattern {
     fn new(text: &str) -> Self {
-        Self {
-            text: text.trim().into(),
-            globs: text.split('|').map(|glob| collapse(glob).to_lowercase()).collect(),
-        }
+        Self { text: text.trim().into(), globs: text.split('|').map(Glob::new).collect() }
     }
 
     fn matches(
         &self,
         stages: &[Stage],
-        fits: impl Fn(&str, &Stage) -> bool,
+        fits: impl Fn(&Glob, &Stage) -> bool,
     ) -> impl Iterator<Item = Range<usize>> {
         let windows = stages.windows(self.globs.len()).enumerate();
         windows
@@ -193,29 +188,35 @@ impl Pattern {
 }
 
 /// One stage of a pipeline, in the forms that patterns are matched against.
-struct Stage {
-    written: String,
-    lowercase: String,
+struct Stage<'a> {
+    source: &'a str,
     /// The program and its arguments, unquoted and in lower case.
     invocation: String,
+    /// Only a user's own patterns need it.
+    lowercase: OnceCell<String>,
     /// `None` for a compound command.
     span: Option<Range<usize>>,
 }
 
-impl Stage {
-    fn new(source: &str, command: Option<&Command>) -> Self {
-        let written = command.map_or("(...)".into(), |command| {
-            collapse(&source[command.span.clone()].replace("\\\n", ""))
-        });
+impl<'a> Stage<'a> {
+    fn new(source: &'a str, command: Option<&Command>) -> Self {
         let words: Vec<&str> =
             command.map_or(&[][..], Command::invocation).iter().map(Word::value).collect();
-        let invocation = words.join(" ").to_lowercase();
         Self {
-            lowercase: written.to_lowercase(),
-            written,
-            invocation,
+            source,
+            invocation: words.join(" ").to_lowercase(),
+            lowercase: OnceCell::new(),
             span: command.map(|command| command.span.clone()),
         }
+    }
+
+    fn written(&self) -> String {
+        let Some(span) = self.span.clone() else { return "(...)".into() };
+        collapse(&self.source[span].replace("\\\n", ""))
+    }
+
+    fn lowercase(&self) -> &str {
+        self.lowercase.get_or_init(|| self.written().to_lowercase())
     }
 }
 
@@ -223,13 +224,20 @@ fn collapse(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn wildcard(glob: &str, text: &str) -> bool {
-    let Some((head, rest)) = glob.split_once('*') else { return glob == text };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    inside
-        .and_then(|text| {
-            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
-        })
-        .is_some()
+/// The pieces between its stars, in lower case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Glob(Vec<String>);
+
+impl Glob {
+    fn new(text: &str) -> Self {
+        Self(collapse(text).to_lowercase().split('*').map(String::from).collect())
+    }
+
+    fn fits(&self, text: &str) -> bool {
+        let [head, middle @ .., tail] = &self.0[..] else { return self.0 == [text] };
+        let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+        let pass =
+            |text| middle.iter().try_fold(text, |it: &str, piece| Some(it.split_once(piece)?.1));
+        inside.and_then(pass).is_some()
+    }
 }

@@ -108,7 +108,7 @@ impl Section {
 
 impl Node {
     pub fn keyword(&self) -> Option<SyntaxToken> {
-        support::token(&self.0, SyntaxKind::Keyword)
+        self.0.first_token().filter(|token| token.kind() == SyntaxKind::Keyword)
     }
 
     /// The kind that the keyword names or misspells.
@@ -137,7 +137,7 @@ impl Node {
 
 impl Field {
     pub fn key(&self) -> Option<SyntaxToken> {
-        support::token(&self.0, SyntaxKind::Key)
+        self.0.first_token().filter(|token| token.kind() == SyntaxKind::Key)
     }
 
     /// The value as written: a `Value` or `Block`, or on an edge a `Word` or `String`.

@@ -9,11 +9,11 @@ mod outline;
 mod print;
 mod spelling;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::outline::Line;
 use crate::summary::{self, Reading};
-use crate::{Issue, SyntaxKind, ast, parse};
+use crate::{Issue, SyntaxKind, TextSize, ast, parse};
 
 /// `text` in the canonical layout, with its byte order mark and the ending of its first line.
 ///
@@ -28,35 +28,44 @@ pub fn migrate(text: &str) -> Result<String, Vec<Issue>> {
 }
 
 /// What the spelling of one line depends on in the rest of its file.
-struct Context<'a> {
+struct Context {
     version: u32,
     /// By node, the key that `on` compares.
-    outcome_keys: FxHashMap<&'a str, Option<&'static str>>,
+    outcome_keys: FxHashMap<String, Option<&'static str>>,
+    /// If the file is being raised to `dip 2`, where its redundant edges start.
+    migration: Option<FxHashSet<TextSize>>,
+}
+
+impl Context {
+    /// Takes the reading, so that its memory is free for what follows.
+    fn new(reading: Reading, migrate: bool) -> Result<Self, Vec<Issue>> {
+        if reading.has_errors() {
+            return Err(reading.issues.into_iter().filter(Issue::is_error).collect());
+        }
+        let Reading { summary, spans, .. } = reading;
+        let migration = (migrate && summary.version < 2).then(|| {
+            summary.redundant_edges().iter().map(|&edge| spans.edges[edge].from.start()).collect()
+        });
+        let sources = summary.nodes.iter().rev().map(|node| (node.id.clone(), node.outcome_key()));
+        let version = if migration.is_some() { 2 } else { summary.version };
+        Ok(Self { version, outcome_keys: sources.collect(), migration })
+    }
 }
 
 fn rewrite(text: &str, migrate: bool) -> Result<String, Vec<Issue>> {
     let tree = parse(text);
-    let Reading { mut summary, spans, mut issues } = summary::read(&tree, text);
-    issues.retain(Issue::is_error);
+    let migrate = migrate && tree.file().workflow().is_some();
+    let context = Context::new(summary::read(&tree, text), migrate)?;
     let mut file = outline::of(&tree.syntax());
-    if issues.is_empty() {
-        issues.extend(cut_block(&file));
+    if let Some(issue) = cut_block(&file) {
+        return Err(vec![issue]);
     }
-    if !issues.is_empty() {
-        return Err(issues);
-    }
-
     arrange::sort(&mut file);
-    if migrate && summary.version < 2 && tree.file().workflow().is_some() {
-        let redundant = summary.redundant_edges().into_iter();
-        let starts = redundant.map(|edge| spans.edges[edge].from.start()).collect();
-        arrange::raise(&mut file, &starts);
-        summary.version = 2;
+    if let Some(redundant) = &context.migration {
+        arrange::raise(&mut file, redundant);
     }
 
-    let sources = summary.nodes.iter().rev().map(|node| (node.id.as_str(), node.outcome_key()));
-    let context = Context { version: summary.version, outcome_keys: sources.collect() };
-    let mut formatted = print::file(&file, &context);
+    let mut formatted = print::file(&file, &context, text.len());
     if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
         formatted = formatted.replace('\n', "\r\n");
     }

@@ -92,8 +92,8 @@ impl<'a> Lexer<'a> {
     fn line(&mut self) {
         let line = self.rest_of_line();
         let width = value::indent(line);
-        let code = line.trim_start_matches([' ', '\t', '\r']);
-        if code.trim().is_empty() {
+        let code = line[width..].trim_start_matches([' ', '\t', '\r']);
+        if code.trim_start().is_empty() {
             return self.push(SyntaxKind::Whitespace, line.len());
         }
         self.push(SyntaxKind::Whitespace, line.len() - code.len());
@@ -172,13 +172,13 @@ impl<'a> Lexer<'a> {
     fn block(&mut self, key_width: usize) {
         let mut found: Option<Range<usize>> = None;
         let mut at = self.at;
-        for line in self.text[self.at..].split_inclusive('\n') {
-            if !line.trim_start().is_empty() {
-                if value::indent(line) <= key_width {
+        for line in value::lines(&self.text[self.at..]) {
+            let width = value::indent(line);
+            if !line[width..].trim_start().is_empty() {
+                if width <= key_width {
                     break;
                 }
-                let start = found.map_or(at, |block| block.start);
-                found = Some(start..at + line.trim_end_matches(['\r', '\n']).len());
+                found = Some(found.map_or(at, |block| block.start)..at + line.len());
             }
             at += line.len();
         }
@@ -187,17 +187,19 @@ impl<'a> Lexer<'a> {
             self.push(SyntaxKind::Whitespace, self.rest_of_line().len());
             self.line_end();
         }
-        self.push(SyntaxKind::Block, block.len());
+        self.push(SyntaxKind::Block, without_end(&self.text[block]).len());
     }
 
     fn rest_of_line(&self) -> &'a str {
-        let rest = &self.text[self.at..];
-        rest[..rest.find('\n').unwrap_or(rest.len())].trim_end_matches('\r')
+        without_end(self.up_to_next_line())
     }
 
     fn line_end(&mut self) {
-        let rest = &self.text[self.at..];
-        self.push(SyntaxKind::Newline, rest.find('\n').map_or(rest.len(), |at| at + 1));
+        self.push(SyntaxKind::Newline, self.up_to_next_line().len());
+    }
+
+    fn up_to_next_line(&self) -> &'a str {
+        value::lines(&self.text[self.at..]).next().unwrap_or_default()
     }
 
     fn push(&mut self, kind: SyntaxKind, length: usize) {
@@ -212,6 +214,10 @@ impl<'a> Lexer<'a> {
             self.out.words.push(token);
         }
     }
+}
+
+fn without_end(line: &str) -> &str {
+    line.trim_end_matches(['\r', '\n'])
 }
 
 /// The key of a `key: value` line. `edges:` is a section with a stray colon, and opens no block.

@@ -30,7 +30,10 @@ impl TextMap {
     }
 
     fn offset(&self, offset: usize) -> usize {
-        let passed = self.jumps.partition_point(|&(at, _)| at as usize <= offset);
+        self.after_jumps(self.jumps.partition_point(|&(at, _)| at as usize <= offset), offset)
+    }
+
+    fn after_jumps(&self, passed: usize, offset: usize) -> usize {
         let (at, source) = self.jumps[..passed].last().copied().unwrap_or((0, self.start));
         source as usize + offset - at as usize
     }
@@ -46,7 +49,7 @@ impl Text {
         let at = self.text.len();
         if at == 0 {
             self.map.start = source as u32;
-        } else if self.map.offset(at) != source {
+        } else if self.map.after_jumps(self.map.jumps.len(), at) != source {
             self.map.jumps.push((at as u32, source as u32));
         }
         self.text.push_str(part);
@@ -90,13 +93,16 @@ impl Text {
     fn lines(written: &str, start: TextSize, baseline: usize) -> Self {
         let (mut out, mut at) = (Self::empty(start), usize::from(start));
         out.text.reserve(written.len());
-        for line in written.split_inclusive('\n') {
+        out.map.jumps.reserve(memchr::memchr_iter(b'\n', written.as_bytes()).count());
+        for line in lines(written) {
             let cut = indent(line).min(baseline);
-            out.push(line[cut..].trim_end_matches(['\r', '\n']), at + cut);
-            at += line.len();
-            if line.ends_with('\n') {
-                out.push("\n", at - 1);
+            if let Some(code) = line.strip_suffix("\r\n") {
+                out.push(code[cut..].trim_end_matches('\r'), at + cut);
+                out.push("\n", at + line.len() - 1);
+            } else {
+                out.push(line[cut..].trim_end_matches('\r'), at + cut);
             }
+            at += line.len();
         }
         out
     }
@@ -132,6 +138,16 @@ pub fn is_identifier(text: &str) -> bool {
 /// Whether `text` may follow `on`.
 pub fn is_outcome(text: &str) -> bool {
     is_identifier(text) && !text.contains(['.', '/'])
+}
+
+/// Each line with its line feed. `split_inclusive` does not use vector instructions.
+pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let length = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |at| at + 1);
+        let line;
+        (line, text) = text.split_at(length);
+        (length > 0).then_some(line)
+    })
 }
 
 /// The number of spaces and tabs that `line` starts with.

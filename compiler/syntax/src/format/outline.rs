@@ -1,8 +1,8 @@
 //! The lines of a file as a tree, each with the comments that are about it.
 
-use rowan::{NodeOrToken, WalkEvent};
+use rowan::{Language, NodeOrToken};
 
-use crate::{SyntaxKind as Kind, SyntaxNode, SyntaxToken, value};
+use crate::{Dippin, SyntaxKind as Kind, SyntaxNode, value};
 
 /// A line of code and the lines indented under it. The outermost stands for the file.
 pub(super) struct Line {
@@ -46,26 +46,7 @@ impl Note {
 pub(super) fn of(root: &SyntaxNode) -> Line {
     let file = Line::new(Kind::File, Some(root.clone()));
     let mut walk = Walk { file, open: Vec::new(), notes: Vec::new(), line_ends: 1, column: 0 };
-    let mut depth = 0;
-    let mut events = root.preorder_with_tokens();
-    while let Some(event) = events.next() {
-        match event {
-            WalkEvent::Enter(NodeOrToken::Token(token)) => walk.token(&token),
-            WalkEvent::Enter(NodeOrToken::Node(node)) if is_line(node.kind()) => {
-                walk.line(node, depth);
-                depth += 1;
-            }
-            WalkEvent::Enter(NodeOrToken::Node(node))
-                if node.kind() == Kind::Error && walk.line_ends > 0 =>
-            {
-                // Text at the margin is ignored, but below another line it might not be.
-                node.to_string().lines().for_each(|text| walk.note(&format!("# {text}"), 0));
-                events.skip_subtree();
-            }
-            WalkEvent::Leave(NodeOrToken::Node(node)) if is_line(node.kind()) => depth -= 1,
-            _ => {}
-        }
-    }
+    walk.children(root, 0);
     walk.close_to(0, walk.notes.len());
     Line { below: walk.notes, ..walk.file }
 }
@@ -101,21 +82,40 @@ struct Walk {
 }
 
 impl Walk {
-    fn token(&mut self, token: &SyntaxToken) {
-        match token.kind() {
+    /// Tokens are read from the green tree, since each cursor is an allocation.
+    fn children(&mut self, parent: &SyntaxNode, depth: usize) {
+        let mut nodes = parent.children();
+        for child in parent.green().children() {
+            if let NodeOrToken::Token(token) = child {
+                self.token(Dippin::kind_from_raw(token.kind()), token.text());
+                continue;
+            }
+            let Some(node) = nodes.next() else { return };
+            if is_line(node.kind()) {
+                self.line(node.clone(), depth);
+                self.children(&node, depth + 1);
+            } else if node.kind() == Kind::Error && self.line_ends > 0 {
+                // Text at the margin is ignored, but below another line it might not be.
+                node.to_string().lines().for_each(|text| self.note(&format!("# {text}"), 0));
+            } else {
+                self.children(&node, depth);
+            }
+        }
+    }
+
+    fn token(&mut self, kind: Kind, text: &str) {
+        match kind {
             Kind::Newline => {
                 (self.line_ends, self.column) = (self.line_ends + 1, 0);
                 if let Some(note) = self.notes.last_mut() {
                     note.blank_after = self.line_ends > 1;
                 }
             }
-            Kind::Whitespace => self.column = value::indent(token.text()),
-            Kind::Comment | Kind::Divider if self.line_ends > 0 => {
-                self.note(token.text(), self.column)
-            }
+            Kind::Whitespace => self.column = value::indent(text),
+            Kind::Comment | Kind::Divider if self.line_ends > 0 => self.note(text, self.column),
             Kind::Comment => {
                 if let Some((line, _)) = self.open.last_mut() {
-                    line.beside = Some(token.text().trim_end().to_owned());
+                    line.beside = Some(text.trim_end().to_owned());
                 }
             }
             _ => self.line_ends = 0,

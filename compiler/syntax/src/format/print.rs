@@ -5,18 +5,18 @@ use super::outline::{Line, Note};
 use super::spelling::{self, Spelling};
 use super::{Context, edge};
 use crate::ast::{self, AstNode};
-use crate::{NodeKind, SyntaxKind as Kind};
+use crate::{NodeKind, SyntaxKind as Kind, value};
 
 const INDENT: &str = "  ";
 
-pub(super) fn file(file: &Line, context: &Context) -> String {
-    let mut printer = Printer { context, out: String::new(), wants_blank: false };
+pub(super) fn file(file: &Line, context: &Context, length: usize) -> String {
+    let mut printer = Printer { context, out: String::with_capacity(length), wants_blank: false };
     printer.body(file, 0);
     printer.out
 }
 
 struct Printer<'a> {
-    context: &'a Context<'a>,
+    context: &'a Context,
     out: String,
     wants_blank: bool,
 }
@@ -57,8 +57,12 @@ impl Printer<'_> {
             code = format!("{code}  {comment}");
         }
         self.write(level, &code);
-        for text in block.iter().flat_map(|block| block.split('\n')) {
-            self.write(if text.is_empty() { 0 } else { level + 1 }, text);
+        if let Some(block) = block {
+            let indent = INDENT.repeat(level + 1);
+            for text in value::lines(&block) {
+                self.out.extend([if text == "\n" { "" } else { &indent }, text]);
+            }
+            self.out.push('\n');
         }
         self.body(line, level + 1);
     }

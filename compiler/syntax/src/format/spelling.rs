@@ -36,23 +36,30 @@ pub(super) fn name(name: Option<ast::Name>) -> String {
 }
 
 pub(super) fn field(field: &ast::Field, version: u32, may_open_block: bool) -> Spelling {
-    let written = field.key().map(|key| key.to_string()).unwrap_or_default();
+    let key = field.key();
+    let written = key.as_ref().map_or("", SyntaxToken::text);
     let row = field.scope().and_then(|scope| {
-        let key = fields::find(scope, &written)?.key;
+        let key = fields::find(scope, written)?.key;
         Some((scope, fields::spelling(scope, key, version)?))
     });
-    let key = row.map_or(written.as_str(), |(_, row)| row.name);
+    let key = row.map_or(written, |(_, row)| row.name);
     let Some(token) = field.value() else { return format!("{key}:").into() };
 
     let text = ast::text_of(&token);
     let canonical = match row {
+        Some((_, row)) if row.ty == Type::Prose => {
+            if may_open_block && !text.text.is_empty() && text.text.trim() == text.text {
+                return Spelling { code: [key, ":"].concat(), block: Some(text.text) };
+            }
+            None
+        }
         Some((scope, row)) => typed(scope, row, &text),
         None if field.syntax().kind() == Kind::Field => one_line(&text.text, string),
         None => one_line(&text.text, unquoted),
     };
     let form = canonical.filter(|form| may_open_block || matches!(form, Form::Line(_)));
     match form.unwrap_or_else(|| as_written(&token, text)) {
-        Form::Line(value) => format!("{key}: {value}").into(),
+        Form::Line(value) => [key, ": ", &value].concat().into(),
         Form::Block(block) => Spelling { code: format!("{key}:"), block: Some(block) },
     }
 }
@@ -70,10 +77,6 @@ fn as_written(token: &SyntaxToken, text: Text) -> Form {
 fn typed(scope: Scope, row: &Field, written: &Text) -> Option<Form> {
     let text = written.text.as_str();
     match row.ty {
-        Type::Prose => {
-            let survives = !text.is_empty() && text.trim() == text;
-            return survives.then(|| Form::Block(text.to_owned()));
-        }
         Type::Condition | Type::NodeId => return one_line(text, unquoted),
         Type::Text if matches!(row.key, Key::Min | Key::Max) => return one_line(text, unquoted),
         Type::Text | Type::Path => return one_line(text, string),

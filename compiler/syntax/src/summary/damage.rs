@@ -5,7 +5,8 @@ use crate::{Issue, quoted, text_range, value};
 
 /// The damage that `issues`, which are in source order, follow from.
 pub(super) fn cause(text: &str, issues: &[Issue]) -> Option<Issue> {
-    if let Some(at) = text.trim_end().find('\r').filter(|_| !text.trim_end().contains('\n')) {
+    let is_one_line = !text.trim_end().contains('\n');
+    if is_one_line && let Some(at) = text.trim_end().find('\r') {
         let issue = Issue::error(text_range(at..at + 1), "a carriage return alone ends no line");
         return Some(issue.help("Save the file with LF or CRLF line ends."));
     }

@@ -68,7 +68,7 @@ pub fn placeholders<'db>(
     let (text, mut from) = (passage.text, 0);
     std::iter::from_fn(move || {
         loop {
-            let start = from + text[from..].find('$')?;
+            let start = from + memchr::memchr(b'$', &text.as_bytes()[from..])?;
             from = start + 1;
             if text[from..].starts_with('{') {
                 from = start + text[start..].find('}')? + 1;
