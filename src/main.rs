@@ -4,6 +4,7 @@ mod analysis;
 mod authoring;
 mod compat;
 mod converting;
+mod dashboard;
 mod diagnostics;
 mod explaining;
 mod help;

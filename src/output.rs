@@ -73,7 +73,17 @@ pub fn warn(message: &str) -> io::Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
+    writeln!(io::stdout(), "{}", plain_json(&serde_json::to_string_pretty(value)?))
+}
+
+/// The same data. JSON itself escapes only some of the characters that a terminal acts on.
+pub fn plain_json(json: &str) -> String {
+    let acts = |c: char| c.is_control() && c > ' ';
+    let piece = |piece: &str| match piece.char_indices().next_back() {
+        Some((at, last)) if acts(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),
+        _ => piece.to_owned(),
+    };
+    json.split_inclusive(acts).map(piece).collect()
 }
 
 /// A unified diff. Unless it goes to a terminal, it is exact, so that `patch` can apply it.

@@ -40,9 +40,13 @@ pub fn start(json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Tells the caller the run's id, and leaves its terminal. What is printed from now on is kept with the run.
+/// This comes before any other process is started, since one cannot join a process group of another session.
+pub fn leave_session() -> io::Result<()> {
+    Ok(rustix::process::setsid().map(drop)?)
+}
+
+/// Tells the caller the run's id, and closes its streams. What is printed from now on is kept with the run.
 pub fn let_go(run: &StoredRun) -> io::Result<()> {
-    rustix::process::setsid()?;
     let log = File::options().create(true).append(true).open(run.path.join("detached.log"))?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stderr(&log)?;

@@ -1,12 +1,14 @@
 //! Drives a run in this process, with whatever shows it on threads of their own.
 
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, anyhow};
 use dip_engine::RunStatus;
+use dip_runner::remote::Link;
 use dip_runner::view::{Summary, View};
 use dip_runner::{Control, Ended, Run, Update};
 use tokio::signal::unix::{SignalKind, signal};
@@ -15,6 +17,7 @@ use super::console::Console;
 use super::flags::Flags;
 use super::progress::Progress;
 use super::{detach, summary};
+use crate::dashboard::{self, Dashboard};
 use crate::output::{Usage, print_json, warn};
 
 /// `json` is for `--format json`, which prints the summary as data.
@@ -28,6 +31,8 @@ pub fn execute(
     }
     if flags.detach && !detach::is_detached() {
         return detach::start(json);
+    } else if flags.detach {
+        detach::leave_session()?;
     }
     let bundle = flags.export_bundle.as_deref().map(destination).transpose()?;
     let runtime = tokio::runtime::Runtime::new()?;
@@ -35,7 +40,7 @@ pub fn execute(
     run.warnings.iter().for_each(|warning| _ = warn(warning));
     let (stored, id) = (run.stored.clone(), run.stored.manifest.id.clone());
     runtime.block_on(async { stop_on_signals(&run.control()) })?;
-    let watchers = watch(&run, flags);
+    let watchers = watch(&run, flags, json);
     let ended = runtime.block_on(run.drive());
     watchers.into_iter().for_each(|watcher| _ = watcher.join());
     let Ended { end, view, unwritten, saved, .. } = ended.map_err(|error| {
@@ -70,7 +75,7 @@ fn destination(file: &Path) -> anyhow::Result<PathBuf> {
     Ok(file)
 }
 
-fn watch(run: &Run, flags: &Flags) -> Vec<JoinHandle<()>> {
+fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
     let control = run.control();
     let updates = control.watch();
     if flags.detach {
@@ -78,17 +83,29 @@ fn watch(run: &Run, flags: &Flags) -> Vec<JoinHandle<()>> {
         // Once there is a record, every other command finds the run running.
         return vec![thread::spawn(move || _ = updates.recv().map(|_| detach::let_go(&stored)))];
     }
+    if !(flags.no_tui || flags.json || json) && dashboard::is_possible() {
+        let link = Link::Own(control.clone());
+        let mut dashboard = Dashboard::new(link, run.plan.clone(), &run.history);
+        run.warnings.iter().for_each(|warning| dashboard.warn(warning));
+        return vec![thread::spawn(move || {
+            // With nobody to ask, a gate would wait for ever.
+            if !matches!(catch_unwind(AssertUnwindSafe(|| dashboard.show(updates))), Ok(Ok(_))) {
+                control.interrupt("interrupted, as the dashboard could not go on");
+            }
+        })];
+    }
     let (view, verbose) = (View::of(&run.history), flags.verbose);
+    let colours = anstream::AutoStream::choice(&io::stderr());
     let mut console = Console::new(control.clone());
     if !flags.json {
-        let mut lines = Progress { view, json: false, verbose, out: Box::new(Tolerant) };
+        let mut lines = Progress { view, json: false, verbose, colours, out: Box::new(Tolerant) };
         return vec![thread::spawn(move || {
             let _ = lines.follow(updates, |task, question| console.ask(task, question));
         })];
     }
     // A question must not wait behind events that nobody reads.
     let questions = control.watch();
-    let mut events = Progress { view, json: true, verbose, out: Box::new(io::stdout()) };
+    let mut events = Progress { view, json: true, verbose, colours, out: Box::new(io::stdout()) };
     let ask = move || {
         for update in questions.iter().take_while(|update| !matches!(update, Update::Closed)) {
             if let Update::Asked { task, question, .. } = update {
@@ -104,7 +121,7 @@ struct Tolerant;
 
 impl Write for Tolerant {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _ = anstream::stderr().write_all(bytes);
+        let _ = io::stderr().write_all(bytes);
         Ok(bytes.len())
     }
 
@@ -127,7 +144,7 @@ fn stop_on_signals(control: &Control) -> io::Result<()> {
             control.interrupt(&format!("interrupted by {name}"));
             // A second one does not wait for the handlers. The journal is ready for that at any moment.
             signals.recv().await;
-            std::process::exit(1);
+            dashboard::exit_now();
         });
     }
     Ok(())

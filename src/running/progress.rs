@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::sync::mpsc::Receiver;
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use dip_engine::{Id, Question, Record};
 use dip_runner::view::View;
 use dip_runner::{Update, events};
 
 use super::story::{self, Beat, Tone};
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain_json};
 
 /// What is held back for one write, while updates keep coming.
 const BATCH_BYTES: usize = 1 << 16;
@@ -18,6 +19,7 @@ pub struct Progress {
     pub view: View,
     pub json: bool,
     pub verbose: bool,
+    pub colours: ColorChoice,
     pub out: Box<dyn Write + Send>,
 }
 
@@ -74,7 +76,15 @@ impl Progress {
     }
 
     fn write(&mut self, batch: &[u8]) -> io::Result<()> {
-        self.out.write_all(batch).and_then(|()| self.out.flush())
+        let bytes = if self.json {
+            plain_json(&String::from_utf8_lossy(batch)).into_bytes()
+        } else {
+            // Stripped on their way out, the styles would cut each line into several writes.
+            let mut styled = AutoStream::new(Vec::new(), self.colours);
+            styled.write_all(batch)?;
+            styled.into_inner()
+        };
+        self.out.write_all(&bytes).and_then(|()| self.out.flush())
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
-use dip_engine::{Answer, Question};
+use dip_engine::{Answer, Plan, Question};
 use dip_ir::HumanMode;
 use dip_runner::remote::{self, Link};
 use dip_runner::view::{Summary, View};
@@ -16,6 +16,7 @@ use dip_runner::{Store, StoredRun};
 use super::progress::Progress;
 use super::story::one_line;
 use super::{console, directory, status, summary};
+use crate::dashboard::{self, Dashboard};
 use crate::output::{Usage, print_json, warn};
 
 #[derive(Subcommand)]
@@ -76,7 +77,7 @@ impl Command {
     pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
         let link = |id: &str| anyhow::Ok(Link::Remote(Store::locate()?.find(id)?.into()));
         let (data, text) = match self {
-            Self::Attach(which) => return logs(&which.find()?, true, false, json),
+            Self::Attach(which) => return attach(&which.find()?, json),
             Self::Status(which) => return status::print(&which.find()?, json),
             Self::Logs { which, follow, verbose, json: events } => {
                 return logs(&which.find()?, follow, verbose, json || events);
@@ -124,10 +125,24 @@ impl Which {
     }
 }
 
+fn attach(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
+    if json || !dashboard::is_possible() {
+        return logs(run, true, false, json);
+    }
+    let (plan, was_live) = (Plan::new(run.compile()?.program), run.is_live());
+    let (history, updates) = remote::follow(run)?;
+    let mut dashboard = Dashboard::new(Link::Remote(run.clone().into()), plan, &history);
+    dashboard.lingers = !was_live;
+    if let Some(view) = dashboard.show(updates)? {
+        return conclude(run, &view);
+    }
+    writeln!(io::stdout(), "The run goes on. Watch it with: dip attach {}", run.manifest.id)?;
+    Ok(ExitCode::SUCCESS)
+}
+
 fn logs(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::Result<ExitCode> {
-    let out: Box<dyn Write + Send> =
-        if json { Box::new(io::stdout()) } else { Box::new(anstream::stdout()) };
-    let mut progress = Progress { view: View::default(), json, verbose, out };
+    let (colours, out) = (anstream::AutoStream::choice(&io::stdout()), Box::new(io::stdout()));
+    let mut progress = Progress { view: View::default(), json, verbose, colours, out };
     if !follow {
         let journal = run.read()?;
         journal.problems.iter().try_for_each(|problem| warn(&problem.to_string()))?;

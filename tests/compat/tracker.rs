@@ -92,3 +92,18 @@ fn keys_come_from_trackers_own_file_and_doctor_probes_unless_told_not_to() {
     assert_ne!(doctor("").code, Some(1));
     assert_eq!(model.requests().len(), 1);
 }
+
+#[test]
+fn the_flags_for_watching_and_the_runs_files_are_trackers() {
+    let machine = Machine::new();
+    let run = "tracker -json -verbose -sleep-aware-budget -artifact-dir kept -export-bundle run.bundle warns.dip";
+    let events = machine.sh(run).exits(0).json_lines();
+    assert_eq!(events.last().unwrap()["terminal_status"], "success");
+    machine.sh("git bundle list-heads run.bundle; test -f kept/*/Say/status.json").exits(0);
+
+    machine.sh("tracker --no-tui --auto-approve warns.dip").exits(0);
+    machine
+        .sh(r#"grep '"type":"stage_started".*"node_id":"Say"' .tracker/runs/*/activity.jsonl"#)
+        .exits(0);
+    machine.sh("tracker status -w . | grep success; rm .tracker/runs/*/run.json; test -f $(tracker run-json)").exits(0);
+}

@@ -1,0 +1,168 @@
+//! The log: what has happened, then what the agents are in the middle of saying.
+
+mod rows;
+
+use std::collections::BTreeMap;
+
+use dip_agent::Progress;
+use dip_engine::{Event, Id, Record};
+use dip_runner::view::{Act, View};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::{Padding, Paragraph};
+
+use super::text::pane;
+use crate::running::story::{self, Beat, Tone, one_line};
+use rows::{Lens, Row};
+
+/// The rows that each agent gets while several speak at once.
+const SHARED_ROWS: usize = 4;
+
+#[derive(Default)]
+pub struct Log {
+    beats: Vec<Beat>,
+    /// By task. Their text is as it came, and a record replaces it.
+    streams: BTreeMap<Id, Beat>,
+    pub lens: Lens,
+    /// The first `laid` beats, as they look through `laid_for`.
+    rows: Vec<Row>,
+    laid: usize,
+    laid_for: Lens,
+    /// The first row shown. `None` follows the end.
+    top: Option<usize>,
+    /// The row that the search is at.
+    hit: Option<usize>,
+    height: usize,
+}
+
+impl Log {
+    pub fn push(&mut self, beat: Beat) {
+        self.beats.push(beat);
+    }
+
+    pub fn record(&mut self, view: &View, record: &Record) {
+        self.beats.extend(story::tell(view, record));
+        if let Event::Worked { task, .. } = &record.event
+            && let Some(visit) = view.visit(*task)
+            && visit.entries_of(record.seq).iter().any(|it| !matches!(it.act, Act::Notice(_)))
+        {
+            self.streams.remove(task);
+        }
+        self.streams.retain(|&task, _| view.visit(task).is_some_and(|visit| visit.is_running()));
+    }
+
+    pub fn stream(&mut self, task: Id, node: &str, progress: Progress) {
+        use dip_llm::Event::{Failover, Reasoning, Retry, Text};
+        let (tone, delta) = match progress {
+            Progress::Model(Text { delta }) => (Tone::Text, delta),
+            Progress::Model(Reasoning { delta }) => (Tone::Reasoning, delta),
+            Progress::Model(Retry { .. } | Failover { .. }) => {
+                self.streams.remove(&task);
+                return;
+            }
+            _ => return self.beats.extend(story::tell_live(node, &progress)),
+        };
+        let stream = self.streams.entry(task).or_insert_with(|| Beat::new(node, tone, ""));
+        if std::mem::replace(&mut stream.tone, tone) != tone {
+            stream.text.clear();
+        }
+        stream.text += &delta;
+    }
+
+    pub fn scroll(&mut self, pages: isize) {
+        self.lay_out();
+        let last = (self.rows.len() + self.live_rows().len()).saturating_sub(self.height);
+        let rows = pages.saturating_mul(self.height.saturating_sub(2).max(1) as isize);
+        self.top =
+            Some(self.top.unwrap_or(last).saturating_add_signed(rows)).filter(|&top| top < last);
+    }
+
+    pub fn follow(&mut self) {
+        (self.top, self.hit) = (None, None);
+    }
+
+    /// Goes to the next match or the one before, round the ends. A new search begins at the newest.
+    pub fn seek(&mut self, forward: bool) {
+        self.lay_out();
+        let hits: Vec<usize> = self.hits().collect();
+        let from = self.hit.unwrap_or(usize::MAX);
+        let next = match forward {
+            true => hits.iter().find(|&&row| row > from).or(hits.first()),
+            false => hits.iter().rfind(|&&row| row < from).or(hits.last()),
+        };
+        self.hit = next.copied();
+        self.top = self.hit.map(|row| row.saturating_sub(self.height / 2)).or(self.top);
+    }
+
+    /// `about` describes the node in focus.
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, about: &str) {
+        self.lens.width = area.width.saturating_sub(4).into();
+        self.height = area.height.saturating_sub(2).into();
+        self.lay_out();
+        let live = self.live_rows();
+        let total = self.rows.len() + live.len();
+        let top = self.top.unwrap_or(usize::MAX).min(total.saturating_sub(self.height));
+        let row = |at: usize| self.rows.get(at).unwrap_or_else(|| &live[at - self.rows.len()]);
+        let line = |at| row(at).line(&self.lens.query, self.hit == Some(at));
+        let lines: Vec<Line> = (top..total).take(self.height).map(line).collect();
+
+        let title = self.lens.focus.as_deref().map_or("Log".to_owned(), one_line);
+        let mut block = pane(format!(" {title} ")).padding(Padding::horizontal(1));
+        let below = total.saturating_sub(top + self.height);
+        let notes = [
+            self.lens.filter.name().map(|name| format!(" only {name} ")),
+            self.found(),
+            (below > 0).then(|| format!(" ↓ {below} ")),
+        ];
+        for note in notes.into_iter().flatten() {
+            block = block.title_bottom(Line::from(note.yellow().not_dim()).right_aligned());
+        }
+        if !about.is_empty() {
+            block = block.title(format!(" {about} "));
+        }
+        frame.render_widget(Paragraph::new(lines).block(block), area);
+    }
+
+    fn found(&self) -> Option<String> {
+        let query = Some(one_line(&self.lens.query)).filter(|query| !query.is_empty())?;
+        let at = self.hits().take_while(|&row| Some(row) <= self.hit).count();
+        Some(match self.hits().count() {
+            0 => format!(" /{query}: no match "),
+            count => format!(" /{query}: {at} of {count} "),
+        })
+    }
+
+    fn hits(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().enumerate().filter(|(_, row)| row.is_hit).map(|(at, _)| at)
+    }
+
+    /// Only new beats are wrapped, unless the lens has changed.
+    fn lay_out(&mut self) {
+        let mut anchor = None;
+        if self.lens != self.laid_for {
+            anchor = self.top.and_then(|top| self.rows.get(top)).map(|row| row.beat);
+            (self.laid_for, self.laid, self.top, self.hit) = (self.lens.clone(), 0, None, None);
+            self.rows.clear();
+        }
+        for (index, beat) in self.beats.iter().enumerate().skip(self.laid) {
+            let before = self.rows.last().map(|row| &*self.beats[row.beat].node);
+            self.rows.extend(self.lens.rows(index, beat, before));
+        }
+        self.laid = self.beats.len();
+        if let Some(beat) = anchor {
+            self.top = self.rows.iter().position(|row| row.beat >= beat);
+        }
+    }
+
+    fn live_rows(&self) -> Vec<Row> {
+        let streams: Vec<&Beat> = self.streams.values().filter(|it| self.lens.shows(it)).collect();
+        let most = if streams.len() > 1 { SHARED_ROWS } else { self.height };
+        let mut before = self.rows.last().map(|row| &*self.beats[row.beat].node);
+        let rows = streams
+            .into_iter()
+            .flat_map(|stream| self.lens.latest_rows(stream, before.replace(&stream.node), most));
+        rows.collect()
+    }
+}
