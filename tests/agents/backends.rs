@@ -20,9 +20,14 @@ fn with_program(sandbox: Sandbox, name: &str, script: &str) -> Sandbox {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_jailed_agent_fails_to_write_outside_its_paths() {
-    let by_tool = Turn::call("write", json!({"path": "src/by-tool", "content": ""}));
-    let by_command = bash("touch out/allowed src/by-command \"$HOME/by-command\"");
-    let model = ScriptedModel::start([by_tool, by_command, done()]);
+    let by_command = bash(
+        "ln -s ../src out/link; touch out/allowed src/by-command out/link/by-command \
+          \"$HOME/by-command\"",
+    );
+    let by_tool = ["src", "out/../src", "out/link"].iter().fold(by_command, |turn, directory| {
+        turn.and_call("write", json!({"path": format!("{directory}/by-tool"), "content": ""}))
+    });
+    let model = ScriptedModel::start([by_tool, done()]);
     let sandbox = project(&model, "writable_paths: out/**");
     sandbox.write("src/main", "");
     run(&sandbox, &[]).exits(0);
@@ -31,7 +36,10 @@ fn a_jailed_agent_fails_to_write_outside_its_paths() {
     for path in ["src/by-tool", "src/by-command", "../home/by-command"] {
         assert!(!sandbox.path(path).exists(), "{path}");
     }
-    assert!(model.requests()[2].mentions("Permission denied"));
+    assert!(
+        model.requests()[1].mentions("Permission denied")
+            && model.requests()[1].mentions("symlink")
+    );
     // The jail was the agent's alone.
     assert_eq!(sandbox.read("route"), "passed");
 }
@@ -97,4 +105,18 @@ fn an_acp_agents_tokens_are_shown_as_an_estimate() {
     .map(answer);
     sandbox.write("script", format!("hear\n{hello}\nhear\n{session}\nhear\n{say}\n{end}\n"));
     assert!(sandbox.dip(&["run", "flow.dip"]).exits(0).stdout.contains(", about "));
+}
+
+#[test]
+fn claude_code_is_told_a_familys_model_and_the_format_and_what_it_ignores_is_said() {
+    let result = json!({"type": "result", "subtype": "success", "result": "{}", "num_turns": 1});
+    let model = ScriptedModel::start([]);
+    let fields =
+        "model: opus@latest\nresponse_format: json_object\nparams:\n  no_progress_turns: 2";
+    let script = format!("echo \"$@\" > flags; cat > prompt; echo '{result}'");
+    let sandbox = with_program(project(&model, fields), "claude", &script);
+    let output = run(&sandbox, &["--backend", "claude-code"]).exits(0);
+    assert!(sandbox.read("flags").contains("--model claude-opus-"));
+    assert!(sandbox.read("prompt").ends_with("one JSON object."));
+    assert!(output.stderr.contains("claude-code backend ignores `no_progress_turns`"));
 }

@@ -3,6 +3,7 @@
 mod backends;
 mod fields;
 mod resume;
+mod session;
 
 use dip_sandbox::{Output, Sandbox, sandbox};
 use dip_scripted_model::{ScriptedModel, Turn};

@@ -1,5 +1,7 @@
 //! A session that is stopped goes on where it was.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use dip_sandbox::wait_until;
 use dip_scripted_model::{ScriptedModel, Turn};
 use serde_json::json;
@@ -106,4 +108,20 @@ fn a_reply_that_finishes_the_node_counts_even_over_budget() {
     resume(&sandbox, &["--max-cost", "100"]).exits(0);
     assert_eq!((sandbox.read("route"), model.requests().len()), ("passed".into(), 1));
     assert_eq!(lineage(&sandbox, &["status"]), json!([["completed"]]));
+}
+
+#[test]
+fn a_pause_in_a_branch_pauses_the_run_though_the_other_branch_would_do() {
+    let broke = AtomicBool::new(true);
+    let model = ScriptedModel::answering(move |seen| {
+        let is_unpaid = seen.mentions("Node: B") && broke.swap(false, Ordering::Relaxed);
+        if is_unpaid { Turn::out_of_credit() } else { done() }
+    });
+    let sandbox = project(&model, "");
+    let fork = "workflow F\n  start: P\n  exit: J\n  parallel P -> A, B\n  fan_in J <- A, B\n";
+    sandbox
+        .write("flow.dip", format!("{fork}  agent A\n    prompt: a\n  agent B\n    prompt: b\n"));
+    assert_eq!(run(&sandbox, &[]).exits(1).json()["status"], "paused_billing");
+    resume(&sandbox, &[]).exits(0);
+    assert_eq!(model.requests().len(), 3);
 }

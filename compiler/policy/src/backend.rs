@@ -34,6 +34,18 @@ impl Backend {
         )
     }
 
+    /// Whether this field or param, which limits or checks an agent, has no effect here.
+    pub fn ignores(self, setting: &str) -> bool {
+        match setting {
+            "max_turns" => self == Self::Acp,
+            "verify_after_edit" | "verify_command" | "no_progress_turns" => self != Self::Native,
+            "allowed_tools" | "disallowed_tools" | "permission_mode" | "max_budget_usd" => {
+                self != Self::ClaudeCode
+            }
+            _ => false,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Native => "native",

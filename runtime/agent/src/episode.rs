@@ -43,8 +43,8 @@ pub fn recall(episodes: &[String]) -> String {
     if episodes.is_empty() {
         return String::new();
     }
-    let heading = "# Earlier attempts\n\nThis task has been tried before, with the tool calls below. \
-        Do not repeat what failed.";
+    let heading = "# Earlier attempts\n\nThis step of the workflow has run before, perhaps on other \
+        work, with the tool calls below. Do not repeat what failed.";
     let attempts = (1..).zip(episodes).map(|(n, episode)| format!("## Attempt {n}\n{episode}"));
     text::paragraphs([heading.into()].into_iter().chain(attempts))
 }

@@ -163,3 +163,14 @@ fn a_deep_call_is_reported_in_the_child_that_makes_it() {
     assert_eq!(leak.span.path().to_str(), Some("lib/b.dip"));
     assert!(leak.span_in(flow()).is_some());
 }
+
+#[test]
+fn a_limit_that_the_backend_ignores_is_marked() {
+    let ignored = |backend: &str| {
+        let limits = "max_turns: 3\n  params:\n    allowed_tools: Read\n    no_progress_turns: 2";
+        marked("DPX028", &format!("agent A\n  backend: {backend}\n  {limits}\n  prompt: Go."))
+    };
+    assert_eq!(ignored("native"), ["allowed_tools"]);
+    assert_eq!(ignored("claude-code"), ["no_progress_turns"]);
+    assert_eq!(ignored("acp"), ["max_turns", "allowed_tools", "no_progress_turns"]);
+}

@@ -13,6 +13,8 @@ use futures_util::future::BoxFuture;
 use crate::session::Log;
 use crate::{Config, Ending, Schema};
 
+const JSON_OBJECT: &str = "Say nothing but one JSON object.";
+
 pub(crate) trait Backend: Sync {
     /// Holds the whole conversation, appending to the log as it goes.
     fn converse<'a>(&self, log: &'a Log<'a>) -> BoxFuture<'a, (Ending, Answer)>;

@@ -34,7 +34,7 @@ pub fn target(options: &Options, client: &Client) -> Target {
         Some(chosen) => chosen == provider,
         None => client.settings().check(provider).is_ok(),
     });
-    agent::target(usable.map(|it| it.0), usable.map(|it| it.1), options)
+    agent::target(usable.map(|it| it.0), usable.map(|it| it.1), options, client)
 }
 
 pub async fn ask(job: &Job, question: &Question, persona: Persona) -> Result<Return, String> {

@@ -23,7 +23,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use self::services::Services;
 use self::updates::Updates;
 use super::program::{GRACE, Program, is_provider_key};
-use super::{Answer, Backend};
+use super::{Answer, Backend, JSON_OBJECT};
 use crate::process::Environment;
 use crate::session::Log;
 use crate::{Config, Ending, Record, text};
@@ -207,7 +207,7 @@ async fn ask(
 fn format_rule(format: &ResponseFormat) -> String {
     match format {
         ResponseFormat::Text => String::new(),
-        ResponseFormat::JsonObject => "Say nothing but one JSON object.".into(),
+        ResponseFormat::JsonObject => JSON_OBJECT.into(),
         ResponseFormat::JsonSchema(schema) => {
             format!("Say nothing but JSON of this schema: {schema}")
         }

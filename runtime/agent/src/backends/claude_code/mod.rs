@@ -3,7 +3,7 @@
 mod command;
 mod stream;
 
-use dip_llm::Usage;
+use dip_llm::{ResponseFormat, Usage};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -11,7 +11,7 @@ use tokio::process::ChildStdout;
 
 use self::stream::{Block, Line, Summary};
 use super::program::{GRACE, Program};
-use super::{Answer, Backend};
+use super::{Answer, Backend, JSON_OBJECT};
 use crate::process::Exit;
 use crate::session::Log;
 use crate::{Ending, Record, Spend, text};
@@ -26,7 +26,9 @@ impl Backend for ClaudeCode {
 
 async fn run(log: &Log<'_>) -> Result<(Ending, Answer), Ending> {
     let config = log.config;
-    let (system, prompt) = (config.system(""), config.opening());
+    // There is a flag only for a schema, and a system prompt would replace `claude`'s own.
+    let format = if config.format == ResponseFormat::JsonObject { JSON_OBJECT } else { "" };
+    let (system, prompt) = (config.system(""), text::paragraphs([&config.opening(), format]));
     let arguments = command::arguments(config, &system);
     log.append(Record::Opened { system, prompt: prompt.clone() }).await;
     if log.cancel.is_cancelled() {

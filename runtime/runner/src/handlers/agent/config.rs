@@ -21,7 +21,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let may_degrade = agent.jail_mode == JailMode::Prefer;
     Ok(Config {
         backend: backend(agent, options).word().parse().unwrap_or_default(),
-        target: target(work.provider.as_deref(), work.model.as_deref(), options),
+        target: target(work.provider.as_deref(), work.model.as_deref(), options, &site.client),
         effort: agent
             .reasoning_effort
             .and_then(|effort| serde_json::from_value(effort.word().into()).ok()),
@@ -53,8 +53,9 @@ pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<
         problems.extend(unreadable.map(|problem| format!("in `{}`, {problem}", node.name)));
 
         // A provider that comes from a param is known only when the node runs.
-        let provider =
-            target(agent.provider.as_ref().map(Template::text), None, &manifest.options).provider;
+        let [provider, model] =
+            [&agent.provider, &agent.model].map(|it| it.as_ref().map(Template::text));
+        let provider = target(provider, model, &manifest.options, client).provider;
         let is_native = backend(agent, &manifest.options) == Backend::Native;
         if is_native && !provider.contains("${") && checked.insert(provider.clone()) {
             problems.extend(client.settings().check(&provider).err().map(|error| {
@@ -66,9 +67,17 @@ pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<
     problems
 }
 
-pub fn target(provider: Option<&str>, model: Option<&str>, options: &Options) -> Target {
+/// A family such as `opus@latest` is resolved here, since no external agent knows that form.
+pub fn target(
+    provider: Option<&str>,
+    model: Option<&str>,
+    options: &Options,
+    client: &Client,
+) -> Target {
     let provider = options.provider.as_deref().or(provider).unwrap_or(DEFAULT_PROVIDER);
-    Target::new(provider, options.model.as_deref().or(model).unwrap_or(DEFAULT_MODEL))
+    let model = options.model.as_deref().or(model).unwrap_or(DEFAULT_MODEL);
+    let (provider, model) = client.catalog().resolve(provider, model);
+    Target::new(provider, model)
 }
 
 pub fn backend(agent: &Agent, options: &Options) -> Backend {

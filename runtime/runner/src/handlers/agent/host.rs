@@ -35,11 +35,10 @@ impl<'a> Journaling<'a> {
     pub async fn start(&self, child: Option<String>, brief: String, target: &Target) {
         let (site, agent) = (&self.job.site, &self.work.settings);
         let options = &site.manifest.options;
-        let (provider, model) = site.client.catalog().resolve(&target.provider, &target.model);
         let fingerprint = Box::new(Fingerprint {
             backend: config::backend(agent, options),
-            provider: provider.to_owned(),
-            model: model.to_owned(),
+            provider: target.provider.clone(),
+            model: target.model.clone(),
             reasoning_effort: agent.reasoning_effort,
             resolved_at: jiff::Timestamp::now(),
             routing_key: if options.model.is_some() {
