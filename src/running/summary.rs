@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use dip_engine::{Cause, Halt, Limit, RunEnd, Spend};
 use dip_ir::NodeKind;
 use dip_runner::Manifest;
-use dip_runner::view::{NodeTotal, View};
+use dip_runner::view::{NodeTotal, View, Visit};
 
 use super::story::{glimpse, one_line};
 use super::units;
@@ -28,6 +28,10 @@ pub fn print(
     match (&view.end, halt) {
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
+        // An exit that is a command has the workflow's last word.
+        _ if let Some(exit) = view.visits.last().filter(|it| it.kind == NodeKind::Tool) => {
+            last_output(out, exit)?
+        }
         _ => {}
     }
     if view.end.as_ref().is_none_or(RunEnd::is_resumable) {
@@ -77,10 +81,14 @@ fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
     if let Some(error) = visit.error().filter(|error| !halt.message.contains(error)) {
         writeln!(out, "`{node}` failed: {}", plain(error))?;
     }
+    last_output(out, visit)
+}
+
+fn last_output(out: &mut dyn Write, visit: &Visit) -> io::Result<()> {
     let output = plain(&visit.output()).into_owned();
     let lines: Vec<&str> = output.trim_end().lines().collect();
     if !lines.is_empty() {
-        writeln!(out, "\nThe last output of `{node}`:")?;
+        writeln!(out, "\nThe last output of `{}`:", one_line(&visit.node))?;
     }
     for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
         let cut = line.char_indices().nth(LINE_CHARS).map(|(end, _)| format!("{}…", &line[..end]));

@@ -21,7 +21,7 @@ pub enum Command {
     New(new::New),
     /// Copy a built-in workflow and its tests here, to make it your own
     Init(new::Init),
-    /// List the built-in workflows, which any command takes by name
+    /// List the built-in workflows, which can be run by name
     Workflows,
     /// List the inputs that a workflow takes
     Inputs {

@@ -59,6 +59,6 @@ fn it_needs_a_spec_and_no_stray_file_that_it_would_commit() {
     assert!(project.run(&RUN, "").exits(1).stderr.contains("SPEC.md"));
     let project = specified(project);
     project.files.write("private.txt", "");
-    assert!(project.run(&RUN, "").exits(1).stdout.contains("`Begin` failed"));
+    assert!(project.run(&RUN, "").exits(1).stdout.contains("?? private.txt"));
     assert!(project.model.requests().is_empty());
 }

@@ -26,7 +26,8 @@ fn contest() -> Project {
 #[test]
 fn only_a_candidate_that_passes_the_tests_is_merged() {
     let project = contest();
-    project.run(&RUN, "merge\n").exits(0);
+    let summary = project.run(&RUN, "merge\n").exits(0).stdout;
+    assert!(summary.lines().any(|line| line.contains("Not merged") && line.ends_with("Minimal")));
 
     let tested = &project.requests("Robust")[2];
     assert!(tested.mentions("Greet properly") && tested.results()[1].trim() == "hello");
@@ -51,8 +52,8 @@ fn it_works_below_the_root_of_a_repository_and_may_merge_nothing() {
 #[test]
 fn nobody_is_paid_while_work_is_uncommitted_or_the_tests_cannot_start() {
     let project = Project::new(Vec::new());
-    assert!(project.run(&RUN[..3], "").exits(1).stdout.contains("`Begin` failed"));
+    assert!(project.run(&RUN[..3], "").exits(1).stdout.contains("--param test="));
     project.files.write("greet.sh", RIGHT);
-    assert!(project.run(&RUN, "").exits(1).stdout.contains("`Begin` failed"));
+    assert!(project.run(&RUN, "").exits(1).stdout.contains("Commit or stash"));
     assert!(project.model.requests().is_empty());
 }

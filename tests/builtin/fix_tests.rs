@@ -39,7 +39,7 @@ fn a_stuck_agent_gets_a_persons_advice_and_with_nobody_there_the_run_fails() {
 fn no_model_is_called_for_tests_that_cannot_start_or_already_pass() {
     let project = Project::new(Vec::new());
     let stopped = project.run(&["fix-tests"], "").exits(1);
-    assert!(stopped.stdout.contains("`Test` failed"), "{stopped:?}");
+    assert!(stopped.stdout.contains("--param test="), "{stopped:?}");
     project.files.dip(&["resume", "--param", "test=true"]).exits(0);
 
     project.files.write("greet.sh", RIGHT).write("Makefile", "test:\n\ttouch .git/made\n");

@@ -20,7 +20,7 @@ fn a_branch_and_its_uncommitted_work_are_reviewed_by_agents_that_cannot_edit() {
     project.sh("git switch -qc topic; echo new > new.txt; git add .; git commit -qm Add");
     project.files.write("greet.sh", "echo HELO\n");
     let blocked = project.run(&["review-change"], "").exits(1);
-    assert!(blocked.stdout.contains("`Done` failed"), "{blocked:?}");
+    assert!(blocked.stdout.contains(REPORT), "{blocked:?}");
 
     let read = &project.requests("Correctness")[1];
     assert!(read.mentions("\n+new\n") && read.mentions("\n+echo HELO\n"));
@@ -37,12 +37,12 @@ fn a_failed_reviewer_stops_the_run_and_is_the_only_one_to_run_again() {
     script.extend([("Edit", write(REPORT, "Verdict: ready\n")), ("Edit", Turn::text("Ready."))]);
     let project = Project::new(script);
     project.sh("echo new > new.txt; git add .; git commit -qm Add");
-    project.run(&["review-change"], "").exits(0);
+    assert!(project.run(&["review-change"], "").exits(0).stdout.contains("no change"));
     project.run(&["review-change", "--param", "base=nowhere"], "").exits(1);
     assert!(project.model.requests().is_empty());
 
     project.run(&["review-change", "--param", "base=HEAD~1"], "").exits(1);
-    project.files.dip(&["resume"]).exits(0);
+    assert!(project.files.dip(&["resume"]).exits(0).stdout.contains("Verdict: ready"));
     let calls = ["Correctness", "Security", "Upkeep"].map(|node| project.requests(node).len());
     assert_eq!(calls, [1, 2, 1]);
 }
