@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use dip_sandbox::Sandbox;
-use dip_scripted_model::{ScriptedModel, Turn};
+use dip_scripted_model::ScriptedModel;
 use serde_json::json;
 
 use crate::{bash, done, lineage, project, run};
