@@ -31,7 +31,7 @@ use self::witness::Witness;
 use crate::Simulation;
 use crate::suite::Case;
 
-pub const DEFAULT_MAX_STATES: usize = 50_000;
+pub const DEFAULT_MAX_STATES: usize = 20_000;
 
 /// Counting exactly only settles details, so each such search stops early, and so do all of them together.
 const EXACT_STATES: usize = 1500;

@@ -26,7 +26,9 @@ pub fn generate(rng: &mut Rng, with_people: bool) -> Generated {
         };
         let files = [("flow.dip", make("", 4)), ("child.dip", make("Call/", 1))];
         let texts = files.each_ref().map(|(name, text)| (*name, text.as_str()));
-        if let Ok(compiled) = dip_check::compile_texts(&texts) {
+        if dip_check::compile_texts(&texts[1..]).is_ok()
+            && let Ok(compiled) = dip_check::compile_texts(&texts)
+        {
             tools.retain(|it| !it.starts_with("Call/") || !compiled.program.children.is_empty());
             return Generated { plan: Plan::new(compiled.program), files, tools };
         }
