@@ -176,8 +176,8 @@ fn feedback_reads_a_runs_journal() {
         .write("child.dip", workflow("agent A\n  max_turns: 1\n  prompt: Go.\nedges\n  A -> Done"));
     sandbox.dip(&["feedback"]).exits(1);
     sandbox.dip(&["run", "flow.dip"]).exits(0);
-    let run = std::fs::read_dir(sandbox.path(".tracker/runs")).unwrap().next().unwrap().unwrap();
-    let id = run.file_name().into_string().unwrap();
+    let runs = sandbox.dip(&["list", "--format", "json"]).exits(0).json();
+    let id = runs[0]["run_id"].as_str().unwrap();
 
     // Each reply cost 6 cents. The estimates are 3 turns and 1 turn of 2 cents.
     let ratios = |args: &[&str]| {
@@ -188,6 +188,6 @@ fn feedback_reads_a_runs_journal() {
     assert_eq!(ratios(&[]), [100.0, 33.0]);
     sandbox.write("child.dip", sandbox.read("child.dip").replace("max_turns: 1", "max_turns: 2"));
     assert_eq!(ratios(&[&id[..6]]), [100.0, 33.0]);
-    assert_eq!(ratios(&["flow.dip", &id]), [100.0, 67.0]);
+    assert_eq!(ratios(&["flow.dip", id]), [100.0, 67.0]);
     sandbox.dip(&["feedback", "flow.dip"]).exits(2);
 }
