@@ -50,8 +50,3 @@ pub fn write(mut out: impl Write, diagnostics: &[Diagnostic]) -> io::Result<()> 
 pub fn tally(diagnostics: &[Diagnostic], severity: Severity) -> usize {
     diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
 }
-
-/// "1 error", "2 errors".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

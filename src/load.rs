@@ -11,7 +11,7 @@ use dip_convert::bundle::Bundle;
 use dip_convert::dot::{self, Translating};
 
 use crate::diagnostics;
-use crate::output::Usage;
+use crate::output::{Usage, count};
 use crate::starters::{BUILTIN, Starter};
 
 /// What messages call the workflow that `-` names.
@@ -36,7 +36,7 @@ pub fn quietly(path: &Path) -> anyhow::Result<Compiled> {
 /// Prints why a workflow does not compile, and gives the error that ends the command.
 pub fn refuse<T>(path: &Path, rejected: &Rejected) -> anyhow::Result<T> {
     diagnostics::eprint(&rejected.diagnostics)?;
-    bail!("`{}` has {}", path.display(), diagnostics::count(rejected.errors().count(), "error"))
+    bail!("`{}` has {}", path.display(), count(rejected.errors().count(), "error"))
 }
 
 /// A compiler that can see a workflow and the files that it names.

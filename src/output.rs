@@ -1,12 +1,16 @@
 //! What every command shares when it prints.
 
-use std::borrow::Cow;
+mod text;
+pub mod units;
+
 use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
+
+pub use self::text::{clipped, count, glimpse, one_line, plain, plain_json, shell_quoted};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -72,18 +76,12 @@ pub fn warn(message: &str) -> io::Result<()> {
     writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(message))
 }
 
-pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", plain_json(&serde_json::to_string_pretty(value)?))
+pub fn warn_all(messages: impl IntoIterator<Item = impl fmt::Display>) -> io::Result<()> {
+    messages.into_iter().try_for_each(|message| warn(&message.to_string()))
 }
 
-/// The same data. JSON itself escapes only some of the characters that a terminal acts on.
-pub fn plain_json(json: &str) -> String {
-    let acts = |c: char| c.is_control() && c > ' ';
-    let piece = |piece: &str| match piece.char_indices().next_back() {
-        Some((at, last)) if acts(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),
-        _ => piece.to_owned(),
-    };
-    json.split_inclusive(acts).map(piece).collect()
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", plain_json(&serde_json::to_string_pretty(value)?))
 }
 
 /// A unified diff. Unless it goes to a terminal, it is exact, so that `patch` can apply it.
@@ -102,14 +100,4 @@ pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Resu
         };
         writeln!(anstream::stdout(), "{style}{line}{style:#}")
     })
-}
-
-/// Text from a file, a command or a model, with nothing left that a terminal would act on.
-pub fn plain(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if text.contains(acts) {
-        anstream::adapter::strip_str(text).to_string().replace(acts, "").into()
-    } else {
-        text.into()
-    }
 }

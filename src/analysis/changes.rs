@@ -4,8 +4,8 @@ use anstyle::{AnsiColor, Style};
 use dip_check::analysis::diff::{self, Change, Edge};
 use similar::{ChangeTag, TextDiff};
 
-use super::money::range;
 use super::page::{PLAIN, Page};
+use crate::output::units::range;
 use crate::output::{BOLD, DIM, GOOD};
 
 const ADDED: Style = GOOD;

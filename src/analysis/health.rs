@@ -4,10 +4,9 @@ use dip_check::analysis::coverage::{self, Status};
 use dip_check::analysis::doctor;
 use dip_syntax::quoted;
 
-use super::money::range;
 use super::page::{PLAIN, Page};
-use crate::diagnostics::count;
-use crate::output::{BAD, GOOD, WARN};
+use crate::output::units::range;
+use crate::output::{BAD, GOOD, WARN, count};
 
 pub fn coverage(report: &coverage::Report, page: &mut Page) {
     match &report.reachability.unreachable_nodes[..] {

@@ -2,7 +2,7 @@
 
 mod changes;
 mod health;
-pub mod money;
+mod money;
 mod page;
 mod spending;
 

@@ -3,8 +3,8 @@
 use dip_check::analysis::{Dollars, cost, feedback, optimize, unused};
 
 use super::page::{PLAIN, Page};
-use crate::diagnostics::count;
-use crate::output::{BOLD, DIM, GOOD, WARN};
+use crate::output::units::{estimate, range};
+use crate::output::{BOLD, DIM, GOOD, WARN, count};
 
 pub fn cost(report: &cost::Report, page: &mut Page) {
     const SHOWN: usize = 15;
@@ -13,7 +13,7 @@ pub fn cost(report: &cost::Report, page: &mut Page) {
     paid.sort_by(|a, b| b.cost.max.total_cmp(&a.cost.max));
     let cheaper = paid.split_off(SHOWN.min(paid.len()));
     let row = |name: &str, model: &str, cost: Dollars| {
-        [name.into(), model.into(), dollars(cost.min), dollars(cost.expected), dollars(cost.max)]
+        [name.into(), model.into(), estimate(cost.min), estimate(cost.expected), estimate(cost.max)]
     };
     let rows = paid.iter().map(|node| match node.session.model.as_str() {
         "" => row(&node.node_id, &format!("({})", node.kind), node.cost),
@@ -44,14 +44,14 @@ pub fn unused(report: &unused::Report, page: &mut Page) {
 
 pub fn optimize(report: &optimize::Report, page: &mut Page) {
     let (now, then) =
-        (dollars(report.current_cost.expected), dollars(report.optimized_cost.expected));
+        (estimate(report.current_cost.expected), estimate(report.optimized_cost.expected));
     if report.suggestions.is_empty() {
         return page.line(GOOD, format!("No suggestions. The expected cost is {now}."));
     }
     page.line(BOLD, format!("Expected cost: {now} now, {then} with the cheaper models"));
     let row = |it: &optimize::Suggestion| {
         let saves =
-            if it.savings.expected > 0.0 { dollars(it.savings.expected) } else { String::new() };
+            if it.savings.expected > 0.0 { estimate(it.savings.expected) } else { String::new() };
         [
             it.node_id.clone(),
             it.current_model.clone(),
@@ -78,25 +78,10 @@ pub fn feedback(report: &feedback::Report, page: &mut Page) {
     let row = |node: &feedback::Comparison| {
         let outlier = report.outliers.iter().find(|it| it.node_id == node.node_id);
         let remark = outlier.map_or("", |it| it.message).to_owned();
-        [node.node_id.clone(), dollars(node.predicted_cost), dollars(node.actual_cost), remark]
+        [node.node_id.clone(), estimate(node.predicted_cost), estimate(node.actual_cost), remark]
     };
     page.table(["Node", ">Expected", ">Actual", ""], report.nodes.iter().map(row));
     if !report.unknown_nodes.is_empty() {
         page.line(WARN, format!("Not in this workflow: {}", report.unknown_nodes.join(", ")));
     }
-}
-
-/// `$0.83 ($0.41 to $2.77)`
-pub fn range(cost: Dollars) -> String {
-    match cost.max > 0.0 {
-        true => {
-            format!("{} ({} to {})", dollars(cost.expected), dollars(cost.min), dollars(cost.max))
-        }
-        false => dollars(0.0),
-    }
-}
-
-/// A real cost never shows as nothing.
-pub fn dollars(amount: f64) -> String {
-    if 0.0 < amount && amount < 0.005 { "<$0.01".to_owned() } else { format!("${amount:.2}") }
 }

@@ -9,7 +9,7 @@ use dip_engine::Event;
 use dip_runner::{Store, StoredRun};
 
 use crate::load;
-use crate::output::Usage;
+use crate::output::{Usage, warn_all};
 
 #[derive(Args)]
 pub struct Feedback {
@@ -49,9 +49,7 @@ fn run_id(argument: &Path) -> Option<&str> {
 
 fn spent_by(run: &StoredRun) -> anyhow::Result<Vec<(String, f64)>> {
     let journal = run.read()?;
-    for problem in &journal.problems {
-        crate::output::warn(&problem.to_string())?;
-    }
+    warn_all(&journal.problems)?;
     let spent = journal.records.iter().filter_map(|record| match &record.event {
         Event::Worked { node, spend, .. } => Some((node.to_string(), spend.cost_usd)),
         _ => None,

@@ -13,9 +13,9 @@ use clap::Args;
 use dip_check::{Diagnostic, Fixed, Severity, Source};
 use dip_models::ModelEntry;
 
-use crate::diagnostics::{self, count, tally};
+use crate::diagnostics::{self, tally};
 use crate::load::{self, Opened};
-use crate::output::{self, Format, Usage};
+use crate::output::{self, Format, Usage, count};
 
 #[derive(Args)]
 pub struct Scope {

@@ -13,9 +13,8 @@ use dip_ir::Child;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::diagnostics::count;
 use crate::load;
-use crate::output::{self, print_json};
+use crate::output::{self, count, print_json};
 use crate::writing::inputs;
 
 /// These codes are part of the bundle format.

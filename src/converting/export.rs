@@ -34,7 +34,7 @@ impl Dot {
 pub fn dip(path: &Path) -> anyhow::Result<ExitCode> {
     let mut warnings = Vec::new();
     let text = flat(path, &mut warnings)?;
-    warnings.iter().try_for_each(|warning| output::warn(warning))?;
+    output::warn_all(&warnings)?;
     print(&text)
 }
 

@@ -60,7 +60,7 @@ impl Graph {
         let id = self.run.as_ref().and_then(Option::as_deref);
         let run = Store::locate()?.named_or_latest(id, &running::directory(None)?)?;
         let journal = run.read()?;
-        journal.problems.iter().try_for_each(|problem| output::warn(&problem.to_string()))?;
+        output::warn_all(&journal.problems)?;
         let trace = Trace::of(&journal.records);
         self.draw(&run.compile()?.program.workflow, Some(&trace), format)
     }
@@ -72,7 +72,7 @@ impl Graph {
         let plan = Plan::new(compiled.program.clone());
         let run =
             Simulation { scenario, ..Simulation::new(&plan, compiled.settings.catalog()) }.run();
-        run.warnings.iter().try_for_each(|warning| output::warn(warning))?;
+        output::warn_all(&run.warnings)?;
         self.draw(plan.workflow(), Some(&run.trace), format)
     }
 

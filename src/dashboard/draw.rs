@@ -9,8 +9,7 @@ use ratatui::text::{Line, Text};
 
 use super::text::{dialog, hints, pane};
 use super::{Dashboard, Mode};
-use crate::running::story::one_line;
-use crate::running::units;
+use crate::output::{one_line, units};
 
 /// On a narrower screen, the log has it all.
 const NARROWEST_SPLIT: u16 = 60;

@@ -8,7 +8,7 @@ use dip_ir::HumanMode;
 use ratatui_textarea::TextArea;
 
 use super::text::{content, field, paste};
-use crate::running::story::one_line;
+use crate::output::one_line;
 
 pub struct Gate {
     pub task: Id,

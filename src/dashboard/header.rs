@@ -6,8 +6,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span, Text};
 
 use super::Dashboard;
-use crate::running::story::one_line;
-use crate::running::units;
+use crate::output::{one_line, units};
 
 impl Dashboard {
     pub(super) fn draw_header(&self, frame: &mut Frame, area: Rect) {

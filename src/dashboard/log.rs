@@ -14,7 +14,8 @@ use ratatui::text::Line;
 use ratatui::widgets::{Padding, Paragraph};
 
 use super::text::pane;
-use crate::running::story::{self, Beat, Tone, one_line};
+use crate::output::one_line;
+use crate::running::story::{self, Beat, Tone};
 use rows::{Lens, Row};
 
 /// The rows that each agent gets while several speak at once.

@@ -13,8 +13,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::text::{pane, shorten};
-use crate::running::story::one_line;
-use crate::running::units;
+use crate::output::{one_line, units};
 
 /// Branches that are nested deeper are listed flat.
 const DEEPEST: usize = 64;

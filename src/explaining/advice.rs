@@ -7,8 +7,8 @@ use dip_runner::diagnosis::{Diagnosis, Seen};
 use serde::Serialize;
 
 use super::words;
+use crate::output::one_line;
 use crate::running::larger_budget;
-use crate::running::story::one_line;
 
 #[derive(Serialize)]
 pub struct Advice {

@@ -11,9 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::{diagnose, words};
-use crate::output::{BOLD, DIM, print_json};
-use crate::running::story::{glimpse, one_line};
-use crate::running::units;
+use crate::output::{BOLD, DIM, glimpse, one_line, print_json, units};
 
 pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
     let view = &history.view;

@@ -11,9 +11,7 @@ use serde_json::json;
 
 use super::advice::{self, Advice};
 use super::words;
-use crate::output::{BAD, BOLD, DIM, GOOD, plain, print_json};
-use crate::running::story::{glimpse, one_line};
-use crate::running::units;
+use crate::output::{BAD, BOLD, DIM, GOOD, clipped, glimpse, one_line, plain, print_json, units};
 
 const LINE_CHARS: usize = 400;
 const MOST_PROBLEMS: usize = 20;
@@ -41,7 +39,7 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
 pub fn heading(out: &mut impl Write, history: &History) -> io::Result<()> {
     let summary = history.summary();
     let (style, status) = (words::style(&summary.status), &summary.status);
-    let spend = units::spend(summary.spend).map(|spend| format!(", {spend}")).unwrap_or_default();
+    let spend = units::and_spend(summary.spend);
     let name = one_line(&format!("{}: run {}", summary.workflow, summary.run_id));
     let (took, date) = (units::time(summary.elapsed_ms), words::date(summary.started_at));
     writeln!(out, "{BOLD}{name}{BOLD:#}, {date}\n{style}{status}{style:#} after {took}{spend}")?;
@@ -92,11 +90,9 @@ fn visit(out: &mut impl Write, title: &str, seen: &Seen, told: &str) -> io::Resu
             glimpse(&format!("{} {}", call.name, call.arguments), 120)
         )?;
     }
-    plain(&seen.output).lines().try_for_each(|line| {
-        let end = line.char_indices().nth(LINE_CHARS).map_or(line.len(), |(end, _)| end);
-        let more = if end < line.len() { "…" } else { "" };
-        writeln!(out, "  {DIM}│{DIM:#} {}{more}", &line[..end])
-    })
+    plain(&seen.output)
+        .lines()
+        .try_for_each(|line| writeln!(out, "  {DIM}│{DIM:#} {}", clipped(line, LINE_CHARS)))
 }
 
 fn guards(out: &mut impl Write, guards: &[Tried]) -> io::Result<()> {

@@ -9,9 +9,8 @@ use clap::Args;
 use dip_runner::{Listed, Store};
 
 use super::words;
-use crate::output::{BOLD, DIM, print_json, warn};
-use crate::running::story::glimpse;
-use crate::running::{directory, units};
+use crate::output::{BOLD, DIM, glimpse, print_json, units, warn};
+use crate::running::directory;
 
 #[derive(Args)]
 pub struct List {

@@ -10,10 +10,8 @@ use clap::builder::NonEmptyStringValueParser;
 use dip_runner::{Pruned, Retention, Store};
 use jiff::{Span, SpanRelativeTo};
 
-use crate::diagnostics::count;
-use crate::output::{self, DIM, print_json};
+use crate::output::{self, DIM, count, one_line, print_json};
 use crate::running::directory;
-use crate::running::story::one_line;
 
 #[derive(Args)]
 pub struct Prune {

@@ -10,11 +10,9 @@ use dip_runner::view::View;
 use dip_runner::{Restored, Run, Store};
 
 use super::words;
-use crate::diagnostics::count;
 use crate::load;
-use crate::output::{BOLD, warn};
-use crate::running::story::one_line;
-use crate::running::{Flags, directory, execute, units};
+use crate::output::{BOLD, count, one_line, units, warn};
+use crate::running::{Flags, directory, execute};
 
 #[derive(Args)]
 #[command(mut_arg("workdir", |flag| flag.help("Work in this directory, with its files as they are now")))]

@@ -10,9 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::{BAD, DIM, GOOD, WARN};
-use crate::running::story::one_line;
-use crate::running::units;
+use crate::output::{BAD, DIM, GOOD, WARN, one_line, shell_quoted, units};
 
 /// A visit, as `dip rewind` takes it.
 pub fn visit(node: &str, number: usize) -> String {
@@ -58,9 +56,7 @@ pub fn saw(tried: &Tried) -> Vec<String> {
 
 /// One word of a command that can be pasted into a shell.
 pub fn shell(word: &str) -> String {
-    let is_bare = word.chars().all(|c| c.is_alphanumeric() || "/._-@+:,".contains(c));
-    let word = word.replace(char::is_control, "?");
-    if is_bare { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shell_quoted(&word.replace(char::is_control, "?"), "/._-@+:,")
 }
 
 /// Relative to the current directory, if it is inside that.

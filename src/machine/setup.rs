@@ -7,7 +7,7 @@ use anyhow::Context;
 use dip_llm::{Origin, Provider, Settings, dotenv};
 use serde_json::json;
 
-use crate::output::{Format, Usage, WARN, plain, print_json};
+use crate::output::{Format, Usage, plain, print_json, warn};
 
 #[derive(clap::Args)]
 #[command(
@@ -63,8 +63,7 @@ pub fn run(args: Args, format: Option<Format>) -> anyhow::Result<ExitCode> {
     let here = Origin::User(file);
     for (name, _) in changes {
         if let Some(origin) = settings.origin(name).filter(|origin| **origin != here) {
-            let note = format!("{name} is also set in {origin}, and that value is the one used");
-            writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(&note))?;
+            warn(&format!("{name} is also set in {origin}, and that value is the one used"))?;
         }
     }
     Ok(ExitCode::SUCCESS)

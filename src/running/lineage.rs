@@ -8,16 +8,13 @@ use dip_engine::lineage::{Edge, EdgeStatus, Ledger};
 use dip_engine::{Id, ROOT, Spend};
 use dip_runner::StoredRun;
 
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain, print_json};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain, print_json, warn_all};
 
 pub fn print(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
     let journal = run.read()?;
     let ledger = Ledger::of(&journal.records);
-    for problem in
-        journal.problems.iter().map(ToString::to_string).chain(ledger.problems().cloned())
-    {
-        writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(&problem))?;
-    }
+    warn_all(&journal.problems)?;
+    warn_all(ledger.problems())?;
     if json {
         print_json(&ledger.edges().collect::<Vec<_>>())?;
         return Ok(ExitCode::SUCCESS);

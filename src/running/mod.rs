@@ -10,7 +10,6 @@ mod remote;
 mod status;
 pub mod story;
 mod summary;
-pub mod units;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

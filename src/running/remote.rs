@@ -14,10 +14,9 @@ use dip_runner::view::{Summary, View};
 use dip_runner::{Store, StoredRun};
 
 use super::progress::Progress;
-use super::story::one_line;
 use super::{console, directory, status, summary};
 use crate::dashboard::{self, Dashboard};
-use crate::output::{Usage, print_json, warn};
+use crate::output::{Usage, one_line, print_json, warn_all};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -145,7 +144,7 @@ fn logs(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::Res
     let mut progress = Progress { view: View::default(), json, verbose, colours, out };
     if !follow {
         let journal = run.read()?;
-        journal.problems.iter().try_for_each(|problem| warn(&problem.to_string()))?;
+        warn_all(&journal.problems)?;
         progress.print(&journal.records)?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -9,9 +9,9 @@ use dip_runner::remote::Link;
 use dip_runner::view::{Summary, View, Visit};
 use serde_json::json;
 
-use super::story::{self, Tone, glimpse, one_line};
-use super::{summary, units};
-use crate::output::{BOLD, DIM, WARN, plain, print_json};
+use super::story::{self, Tone};
+use super::summary;
+use crate::output::{BOLD, DIM, WARN, glimpse, one_line, plain, print_json, units};
 
 pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
     let (was_live, view) = (run.is_live(), View::of(&run.read()?.records));
@@ -36,7 +36,7 @@ pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let state = if view.stopping.is_some() { "stopping" } else { "running" };
-    let spend = units::spend(view.spend).map(|spend| format!(", {spend}")).unwrap_or_default();
+    let spend = units::and_spend(view.spend);
     writeln!(out, "{state} for {}{spend}\n", units::time(summary.elapsed_ms))?;
     for visit in running {
         let (node, took) = (one_line(&visit.node), units::time(visit.elapsed(now)));

@@ -6,8 +6,7 @@ use dip_ir::NodeKind;
 use dip_runner::view::{Act, Entry, View, Visit};
 use serde_json::Value;
 
-use super::units;
-use crate::output::plain;
+use crate::output::{glimpse, one_line, plain, units};
 
 /// Its node and its text hold nothing that a terminal would act on.
 #[derive(Clone, Debug)]
@@ -67,11 +66,6 @@ impl Beat {
         let text = plain(text.as_ref()).trim_end().trim_start_matches('\n').to_owned();
         Self { node: one_line(node), tone, text }
     }
-}
-
-/// Text from a file, a command or a model, fit for a cell of a table.
-pub fn one_line(text: &str) -> String {
-    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// `view` has just taken the record in.
@@ -201,10 +195,4 @@ fn call(name: &str, arguments: &str) -> String {
         }
     }
     head + &rest
-}
-
-/// The start of a text, on one line.
-pub fn glimpse(text: &str, chars: usize) -> String {
-    let text = one_line(text);
-    text.char_indices().nth(chars).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }

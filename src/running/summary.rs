@@ -7,10 +7,7 @@ use dip_ir::NodeKind;
 use dip_runner::Manifest;
 use dip_runner::view::{NodeTotal, View, Visit};
 
-use super::story::{glimpse, one_line};
-use super::units;
-use crate::diagnostics::count;
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, units};
 
 const MOST_NODES: usize = 20;
 const OUTPUT_LINES: usize = 12;
@@ -56,7 +53,7 @@ pub fn print(
         Some(end) => (BAD, end.status.to_string()),
         None => (BAD, "crashed".to_owned()),
     };
-    let spend = units::spend(view.spend).map(|spend| format!(", {spend}")).unwrap_or_default();
+    let spend = units::and_spend(view.spend);
     let took = units::time(view.elapsed());
     writeln!(out, "\n{style}{status}{style:#} in {took}{spend} {DIM}(run {id}){DIM:#}")
 }
@@ -91,8 +88,7 @@ fn last_output(out: &mut dyn Write, visit: &Visit) -> io::Result<()> {
         writeln!(out, "\nThe last output of `{}`:", one_line(&visit.node))?;
     }
     for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
-        let cut = line.char_indices().nth(LINE_CHARS).map(|(end, _)| format!("{}…", &line[..end]));
-        writeln!(out, "  {DIM}│{DIM:#} {}", cut.as_deref().unwrap_or(line))?;
+        writeln!(out, "  {DIM}│{DIM:#} {}", clipped(line, LINE_CHARS))?;
     }
     Ok(())
 }

@@ -8,10 +8,9 @@ use dip_engine::Plan;
 use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind, Report, Severity};
 
 use super::test;
-use crate::analysis::money::dollars;
-use crate::diagnostics::count;
 use crate::load;
-use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, plain};
+use crate::output::units::estimate;
+use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, count, plain, shell_quoted};
 
 #[derive(clap::Args)]
 pub struct Explore {
@@ -102,7 +101,7 @@ impl Explore {
             writeln!(
                 out,
                 "No run makes more than {calls}, estimated at up to {}.",
-                dollars(bound.cost_usd)
+                estimate(bound.cost_usd)
             )?;
         }
         anstream::stdout().write_all(&out)
@@ -137,10 +136,5 @@ fn nodes(findings: &[&Finding]) -> String {
 }
 
 fn shell_word(text: &str) -> String {
-    let is_safe = |c: char| c.is_alphanumeric() || "_-./=,:".contains(c);
-    if text.chars().all(is_safe) {
-        text.to_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
+    shell_quoted(text, "_-./=,:")
 }

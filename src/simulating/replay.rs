@@ -38,7 +38,7 @@ impl Replay {
         if let Some(damage) = journal.damage() {
             bail!("run {id} cannot be replayed: {damage}");
         }
-        journal.problems.iter().try_for_each(|problem| output::warn(&problem.to_string()))?;
+        output::warn_all(&journal.problems)?;
         let original = run.compile()?;
         let edited = file.as_deref().map(load::quietly).transpose()?;
         let compiled = edited.as_ref().unwrap_or(&original);

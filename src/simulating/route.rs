@@ -8,9 +8,7 @@ use dip_simulator::paths::Paths;
 use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
 use dip_syntax::quoted;
 
-use crate::analysis::money;
-use crate::diagnostics::count;
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain};
+use crate::output::{BAD, BOLD, DIM, GOOD, WARN, count, plain, units};
 
 const KIND_WIDTH: usize = 11;
 
@@ -29,7 +27,7 @@ pub fn print(plan: &Plan, run: &Simulated) -> io::Result<()> {
     }
     if run.agent_calls() > 0 {
         let calls = count(run.agent_calls(), "agent call");
-        writeln!(out, "{calls}, estimated at {}", money::range(run.cost()))?;
+        writeln!(out, "{calls}, estimated at {}", units::range(run.cost()))?;
     }
     for model in run.unpriced() {
         writeln!(out, "{DIM}{} has no known price, and counts as $0{DIM:#}", quoted(model))?;

@@ -12,7 +12,7 @@ use dip_simulator::paths::{self, Paths};
 use dip_simulator::{Scenario, Simulated, Simulation, Trace, events};
 
 use super::route;
-use crate::output::{self, BOLD, Format, Usage, plain};
+use crate::output::{self, BOLD, Format, Usage, count, plain};
 use crate::{diagnostics, load};
 
 #[derive(clap::Args)]
@@ -90,7 +90,7 @@ impl Simulate {
             _ => route::print_list(&paths)?,
         }
         if paths.is_cut_off {
-            let listed = diagnostics::count(paths.runs.len(), "path");
+            let listed = count(paths.runs.len(), "path");
             output::warn(&format!(
                 "the list is cut off after {listed}; raise --max-paths, or let `dip explore` cover them all"
             ))?;

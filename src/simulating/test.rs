@@ -10,9 +10,8 @@ use dip_simulator::suite::{self, Case, Coverage, Suite, Tested};
 use serde_json::{Value, json};
 
 use super::junit;
-use crate::diagnostics;
 use crate::load::{self, SUITE_SUFFIX, suite_of};
-use crate::output::{self, BAD, BOLD, DIM, GOOD, Usage, WARN, plain};
+use crate::output::{self, BAD, BOLD, DIM, GOOD, Usage, WARN, count, plain};
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -179,7 +178,7 @@ pub fn save(path: &Path, cases: &[Case]) -> anyhow::Result<()> {
     if added > 0 {
         load::write(path, text.as_bytes())?;
     }
-    let note = format!("added {} to {}", diagnostics::count(added, "test"), path.display());
+    let note = format!("added {} to {}", count(added, "test"), path.display());
     Ok(writeln!(io::stderr(), "{}", plain(&note))?)
 }
 

@@ -10,7 +10,7 @@ use ratatui::widgets::{List, ListState, Paragraph};
 
 use super::{Gate, Page};
 use crate::dashboard::text::{dialog, hints, pane, wrap};
-use crate::running::units;
+use crate::output::units;
 
 const WIDEST: u16 = 96;
 const FIELD_ROWS: usize = 5;

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 use super::section;
 use crate::explaining::words;
-use crate::running::units;
+use crate::output::units;
 
 pub fn of(history: &History) -> Markup {
     let view = &history.view;

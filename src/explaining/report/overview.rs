@@ -7,15 +7,14 @@ use maud::{Markup, html};
 
 use super::{prose, section, text, tone};
 use crate::explaining::{advice, diagnose, words};
-use crate::running::units;
+use crate::output::units;
 
 pub fn of(history: &History) -> Markup {
     let (summary, manifest) = (history.summary(), &history.run.manifest);
-    let about = if summary.spend.estimated { "about " } else { "" };
     let figures = [
         ("time", units::time(summary.elapsed_ms)),
         ("cost", units::dollars(summary.spend.cost_usd)),
-        ("tokens", format!("{about}{}", units::tokens(summary.spend.tokens()))),
+        ("tokens", units::tokens_of(summary.spend)),
         ("steps", history.view.visits.len().to_string()),
     ];
     html! {

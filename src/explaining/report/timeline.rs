@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use super::{section, tone};
 use crate::explaining::words;
-use crate::running::units;
+use crate::output::units;
 
 /// About the width of a letter, in percent of a lane. A bar with no room for most of its name has none.
 const LETTER: f64 = 0.7;

@@ -8,8 +8,8 @@ use maud::{Markup, html};
 use super::overview::guards;
 use super::{prose, section, text, tone};
 use crate::explaining::words;
-use crate::running::story::{self, Tone, glimpse};
-use crate::running::units;
+use crate::output::{count, glimpse, units};
+use crate::running::story::{self, Tone};
 
 pub fn of(history: &History) -> Markup {
     let content = html! {
@@ -65,7 +65,7 @@ fn done(visit: &Visit) -> Markup {
 
 fn act(entry: &Entry) -> Markup {
     let by = if entry.by_child { "Child: " } else { "" };
-    let lines = |content: &str| crate::diagnostics::count(content.lines().count(), "line");
+    let lines = |content: &str| count(content.lines().count(), "line");
     match (&entry.act, story::acted("", entry)) {
         (Act::Notice(_), _) | (_, None) => html! {},
         (Act::Text(said), _) => titled(&format!("{by}Response"), Some(said)),

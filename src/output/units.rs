@@ -1,5 +1,6 @@
 //! Times, tokens and money as people read them.
 
+use dip_check::analysis::Dollars;
 use dip_engine::{Millis, Spend};
 
 pub fn time(span: Millis) -> String {
@@ -34,4 +35,29 @@ pub fn dollars(amount: f64) -> String {
 pub fn spend(spend: Spend) -> Option<String> {
     (spend != Spend::default())
         .then(|| format!("{} tokens, {}", tokens_of(spend), dollars(spend.cost_usd)))
+}
+
+/// `$0.83 ($0.41 to $2.77)`
+pub fn range(cost: Dollars) -> String {
+    match cost.max > 0.0 {
+        true => {
+            format!(
+                "{} ({} to {})",
+                estimate(cost.expected),
+                estimate(cost.min),
+                estimate(cost.max)
+            )
+        }
+        false => estimate(0.0),
+    }
+}
+
+/// A guess, which is no finer than a cent, but never shows a cost as nothing.
+pub fn estimate(amount: f64) -> String {
+    if 0.0 < amount && amount < 0.005 { "<$0.01".to_owned() } else { format!("${amount:.2}") }
+}
+
+/// `, 900 tokens, $0.01`, or nothing where nothing was spent.
+pub fn and_spend(spent: Spend) -> String {
+    spend(spent).map(|spend| format!(", {spend}")).unwrap_or_default()
 }

@@ -1,0 +1,52 @@
+//! Text made fit to print.
+
+use std::borrow::Cow;
+
+/// Text from a file, a command or a model, with nothing left that a terminal would act on.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if text.contains(acts) {
+        anstream::adapter::strip_str(text).to_string().replace(acts, "").into()
+    } else {
+        text.into()
+    }
+}
+
+/// The same data. JSON itself escapes only some of the characters that a terminal acts on.
+pub fn plain_json(json: &str) -> String {
+    let acts = |c: char| c.is_control() && c > ' ';
+    let piece = |piece: &str| match piece.char_indices().next_back() {
+        Some((at, last)) if acts(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),
+        _ => piece.to_owned(),
+    };
+    json.split_inclusive(acts).map(piece).collect()
+}
+
+/// Text from a file, a command or a model, fit for a cell of a table.
+pub fn one_line(text: &str) -> String {
+    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The start of a text, on one line.
+pub fn glimpse(text: &str, chars: usize) -> String {
+    clipped(&one_line(text), chars)
+}
+
+/// An ellipsis stands for whatever follows the first `chars`.
+pub fn clipped(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// In quotes for a shell, unless it holds only letters, digits and `bare` characters.
+pub fn shell_quoted(word: &str, bare: &str) -> String {
+    let is_bare = word.chars().all(|c| c.is_alphanumeric() || bare.contains(c));
+    if is_bare { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// "1 error", "2 errors".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
