@@ -1,11 +1,10 @@
-//! How every command finds, reads and writes workflows.
+//! How every command finds and reads workflows.
 
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use dip_check::{Compiled, Compiler, Disk, Document, Files, Rejected, Source, read_limited};
 use dip_convert::bundle::Bundle;
 use dip_convert::dot::{self, Translating};
@@ -175,38 +174,9 @@ pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// Creates or replaces a file, all at once.
-pub fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
-    let create = || {
-        let mut builder = tempfile::Builder::new();
-        builder.permissions(fs::Permissions::from_mode(0o666));
-        let mut draft = builder.tempfile_in(path.with_file_name("."))?;
-        draft.write_all(content)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    let written = match fs::metadata(path) {
-        Ok(found) if found.is_file() => return overwrite(path, content),
-        // A device or a pipe, such as /dev/stdout, must not be replaced.
-        Ok(_) => fs::write(path, content),
-        Err(_) => create(),
-    };
-    written.with_context(|| format!("cannot write `{}`", path.display()))
-}
-
-/// Replaces a file's content all at once, keeping its permissions and any link to it.
-pub fn overwrite(path: &Path, content: &[u8]) -> anyhow::Result<()> {
-    let replace = || {
-        let real = path.canonicalize()?;
-        let permissions = fs::metadata(&real)?.permissions();
-        if permissions.readonly() {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
-        let mut draft = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-        draft.write_all(content)?;
-        draft.as_file().set_permissions(permissions)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&real).map(drop).map_err(|failure| failure.error)
-    };
-    replace().with_context(|| format!("cannot write `{}`", path.display()))
+/// Checking nothing must not pass for a clean result.
+pub fn some_workflows(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let found = workflows(paths)?;
+    ensure!(!found.is_empty(), "found no .dip file");
+    Ok(found)
 }

@@ -13,6 +13,7 @@ mod lsp;
 mod machine;
 mod output;
 mod running;
+mod save;
 mod simulating;
 mod starters;
 mod writing;

@@ -5,17 +5,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{panic, thread};
 
-use anyhow::ensure;
 use clap::Args;
 use dip_check::{Diagnostic, Fixed, Severity, Source};
 use dip_models::ModelEntry;
 
+use super::parallel::in_parallel;
 use crate::diagnostics::{self, tally};
 use crate::load::{self, Opened};
 use crate::output::{self, Format, Usage, count};
+use crate::save;
 
 #[derive(Args)]
 pub struct Scope {
@@ -79,7 +78,7 @@ impl Lint {
             } else if file.is_stream {
                 io::stdout().write_all(fixed.text.as_bytes())?;
             } else if fixed.count > 0 {
-                load::overwrite(&file.path, &before.encoding.encode(&fixed.text))?;
+                save::overwrite(&file.path, &before.encoding.encode(&fixed.text))?;
             }
         }
         if self.diff {
@@ -133,20 +132,13 @@ impl Scope {
             });
             Ok(Linted { diagnostics: compiler.lint(&entry), path: entry, fixed, is_stream })
         };
-        in_parallel(&some_workflows(&self.paths)?, lint).into_iter().collect()
+        in_parallel(&load::some_workflows(&self.paths)?, lint).into_iter().collect()
     }
 
     fn verdict(&self, found: &[Diagnostic]) -> ExitCode {
         let failing = if self.deny_warnings { Severity::Warning } else { Severity::Error };
         ExitCode::from(u8::from(found.iter().any(|diagnostic| diagnostic.severity >= failing)))
     }
-}
-
-/// Checking nothing must not pass for a clean result.
-pub fn some_workflows(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let found = load::workflows(paths)?;
-    ensure!(!found.is_empty(), "found no .dip file");
-    Ok(found)
 }
 
 /// A fault in `dip.toml` or in a shared child is found once for each workflow that uses it.
@@ -174,27 +166,4 @@ pub fn summary(found: &[Diagnostic], files: usize, applied: usize) -> String {
         }
     }
     line
-}
-
-/// The results are in the order of the items.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    if let [only] = items {
-        return vec![work(only)];
-    }
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claimed.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
-    };
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(items.len());
-    let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|_| scope.spawn(worker)).collect();
-        let mut results = worker();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        }
-        results
-    });
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

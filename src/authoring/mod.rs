@@ -2,6 +2,7 @@
 
 mod explain;
 mod lint;
+mod parallel;
 mod watch;
 
 use std::io::{self, Write};
@@ -57,7 +58,7 @@ impl Command {
 
 fn validate(paths: &[PathBuf], format: Format) -> anyhow::Result<ExitCode> {
     let mut found = Vec::new();
-    for path in lint::some_workflows(paths)? {
+    for path in load::some_workflows(paths)? {
         let opened = load::open(&path)?;
         let compiled = opened.compiler.compile(&opened.entry);
         found.extend(compiled.map_or_else(|rejected| rejected.diagnostics, |it| it.warnings));

@@ -13,9 +13,9 @@ use dip_ir::Child;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::load;
 use crate::output::{self, count, print_json};
 use crate::writing::inputs;
+use crate::{load, save};
 
 /// These codes are part of the bundle format.
 pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
@@ -76,7 +76,7 @@ impl Pack {
         if to_stdout {
             return Ok(io::stdout().write_all(&zip)?);
         } else if !self.dry_run {
-            load::write(&output, &zip)?;
+            save::write(&output, &zip)?;
         }
         let done = if self.dry_run { "would pack" } else { "packed" };
         report(bundle.manifest(), done, &output, is_json)

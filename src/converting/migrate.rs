@@ -11,7 +11,7 @@ use dip_convert::{dot, inline, parity};
 
 use super::export::print;
 use crate::output::{Usage, plain, print_json};
-use crate::{diagnostics, load};
+use crate::{diagnostics, load, save};
 
 #[derive(Args)]
 pub struct Migrate {
@@ -38,7 +38,7 @@ impl Migrate {
         }
         match self.output {
             Some(path) => {
-                load::write(&path, translation.text.as_bytes()).map(|()| ExitCode::SUCCESS)
+                save::write(&path, translation.text.as_bytes()).map(|()| ExitCode::SUCCESS)
             }
             None => print(&translation.text),
         }

@@ -16,8 +16,8 @@ use std::process::ExitCode;
 use dip_runner::History;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::load;
 use crate::output::{Usage, plain, print_json};
+use crate::save;
 
 pub fn write(history: &History, output: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
     let path = match output {
@@ -28,7 +28,7 @@ pub fn write(history: &History, output: Option<PathBuf>, json: bool) -> anyhow::
             io::stdout().write_all(page(history).as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        Some(path) => load::write(&path, page(history).as_bytes()).map(|()| path)?,
+        Some(path) => save::write(&path, page(history).as_bytes()).map(|()| path)?,
         None => dip_runner::write_artifact(&history.run.manifest, "report.html", &page(history))?,
     };
     match json {

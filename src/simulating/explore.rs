@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use dip_engine::Plan;
 use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind, Report, Severity};
 
-use super::test;
+use super::suites;
 use crate::load;
 use crate::output::units::estimate;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, count, plain, shell_quoted};
@@ -29,8 +29,11 @@ pub struct Explore {
 
 impl Explore {
     pub fn run(self, as_json: bool) -> anyhow::Result<ExitCode> {
-        let destination =
-            self.write_tests.clone().map(|file| test::destination(file, &self.path)).transpose()?;
+        let destination = self
+            .write_tests
+            .clone()
+            .map(|file| suites::destination(file, &self.path))
+            .transpose()?;
         let compiled = load::program(&self.path)?;
         let plan = Plan::new(compiled.program.clone());
         let (catalog, max_states) = (compiled.settings.catalog(), self.max_states);
@@ -43,7 +46,7 @@ impl Explore {
             self.print(&report)?;
         }
         if let Some(destination) = destination {
-            test::save(&destination, &report.tests)?;
+            suites::add(&destination, &report.tests)?;
         }
         Ok(ExitCode::from(u8::from(report.findings.iter().any(|it| it.severity != Severity::Note))))
     }

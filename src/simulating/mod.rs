@@ -5,6 +5,7 @@ mod junit;
 mod replay;
 mod route;
 mod simulate;
+mod suites;
 mod test;
 
 use std::process::ExitCode;

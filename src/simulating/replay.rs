@@ -12,7 +12,7 @@ use dip_simulator::{Simulation, Trace, why};
 use dip_syntax::quoted;
 use serde_json::{Value, json};
 
-use super::{route, test};
+use super::{route, suites};
 use crate::output::{self, BOLD, DIM, GOOD, WARN, plain};
 use crate::{load, running};
 
@@ -67,7 +67,7 @@ impl Replay {
             let blank = Simulation::new(&plan, compiled.settings.catalog());
             let case = replayed.test(&format!("run {id}"), &blank);
             let case = case.context("no scenario can give this route, so no test was written")?;
-            test::save(&test::destination(named, &workflow)?, &[case])?;
+            suites::add(&suites::destination(named, &workflow)?, &[case])?;
             if replayed.was_resumed() {
                 output::warn(
                     "the run failed and was resumed; the test ends where it first failed",

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 use dip_engine::Plan;
-use dip_simulator::suite::{self, Case, Coverage, Suite, Tested};
+use dip_simulator::suite::{self, Coverage, Suite, Tested};
 use serde_json::{Value, json};
 
-use super::junit;
+use super::{junit, suites};
 use crate::load::{self, SUITE_SUFFIX, suite_of};
-use crate::output::{self, BAD, BOLD, DIM, GOOD, Usage, WARN, count, plain};
+use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, plain};
+use crate::save;
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -51,7 +52,7 @@ impl Test {
         }
         let reports: Vec<Report> = self.workflows()?.iter().map(|path| self.report(path)).collect();
         if let Some(path) = &self.junit {
-            load::write(path, junit::report(&reports).as_bytes())?;
+            save::write(path, junit::report(&reports).as_bytes())?;
         }
         let cases = || reports.iter().flat_map(|report| &report.cases);
         let (total, failed) =
@@ -111,7 +112,7 @@ impl Test {
         let compiled = load::quietly(path)?;
         let suite = match (&self.tests, load::builtin(path).and_then(|it| it.tests)) {
             (None, Some(own)) => Suite::parse(own).map_err(anyhow::Error::msg)?,
-            (named, _) => read(&named.clone().unwrap_or_else(|| suite_of(path)))?,
+            (named, _) => suites::read(&named.clone().unwrap_or_else(|| suite_of(path)))?,
         };
         let plan = Plan::new(compiled.program.clone());
         report.warnings = suite.warnings();
@@ -160,31 +161,6 @@ impl Test {
         }
         writeln!(out)
     }
-}
-
-/// The file that new tests of a workflow go to.
-pub fn destination(named: Option<PathBuf>, workflow: &Path) -> anyhow::Result<PathBuf> {
-    let beside = (!load::is_stream(workflow)).then(|| suite_of(workflow));
-    let problem = "a workflow that is piped in has no test file beside it, so name one";
-    named.or(beside).ok_or_else(|| Usage(problem.to_owned()).into())
-}
-
-/// Keeps the tests that the file has, and adds those that differ from them.
-pub fn save(path: &Path, cases: &[Case]) -> anyhow::Result<()> {
-    let before = if path.is_file() { Some(load::source(path)?) } else { None };
-    let added = suite::add(before.as_ref().map(|source| &*source.text), cases);
-    let (text, added) =
-        added.map_err(|it| anyhow!("`{}` is not a test file: {it}", path.display()))?;
-    if added > 0 {
-        load::write(path, text.as_bytes())?;
-    }
-    let note = format!("added {} to {}", count(added, "test"), path.display());
-    Ok(writeln!(io::stderr(), "{}", plain(&note))?)
-}
-
-fn read(path: &Path) -> anyhow::Result<Suite> {
-    let parsed = Suite::parse(&load::source(path)?.text);
-    parsed.map_err(|problem| anyhow!("`{}` is not a test file: {problem}", path.display()))
 }
 
 pub fn messages(case: &Tested) -> Vec<&str> {

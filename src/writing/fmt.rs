@@ -4,14 +4,14 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{anyhow, ensure};
+use anyhow::anyhow;
 use clap::Args;
 use dip_check::{Compiler, Disk, Source};
 use dip_syntax::Issue;
 use serde_json::json;
 
-use crate::load;
 use crate::output::{self, Usage, plain, print_json};
+use crate::{load, save};
 
 #[derive(Args)]
 pub struct Fmt {
@@ -33,8 +33,7 @@ pub struct Fmt {
 
 impl Fmt {
     pub fn run(self, is_json: bool) -> anyhow::Result<ExitCode> {
-        let paths = load::workflows(&self.paths)?;
-        ensure!(!paths.is_empty(), "found no .dip file");
+        let paths = load::some_workflows(&self.paths)?;
         let prints = !(self.write || self.check || self.diff);
         let misuse = match () {
             () if is_json && (prints || self.diff) => {
@@ -88,7 +87,7 @@ impl Fmt {
         } else if self.check {
             tell("not canonically formatted")?;
         } else if self.write && has_changed {
-            load::overwrite(path, &source.encoding.encode(&formatted))?;
+            save::overwrite(path, &source.encoding.encode(&formatted))?;
             tell("formatted")?;
         } else if !self.write && io::stdout().is_terminal() {
             io::stdout().write_all(plain(&formatted).as_bytes())?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use dip_ir::{Input, InputType};
 
 use crate::Error;
-use crate::store::write_private;
+use crate::disk::{make_ignored, write_private};
 
 pub const DIRECTORY: &str = ".tracker/inputs";
 const MAX_BYTES: u64 = 10 << 20;
@@ -98,26 +98,6 @@ impl Bound {
 pub fn delete_secrets(declared: &[Input], directory: &Path) {
     for input in declared.iter().filter(|input| input.kind == Some(InputType::Secret)) {
         let _ = fs::remove_file(directory.join(DIRECTORY).join(&input.name));
-    }
-}
-
-/// Makes a directory of the run's own that git does not see. A link on the way could lead a secret elsewhere.
-pub fn make_ignored(directory: &Path, relative: &str) -> Result<(), Error> {
-    let path = directory.join(relative);
-    if let Some(link) =
-        path.ancestors().take_while(|it| *it != directory).find(|it| it.is_symlink())
-    {
-        return Err(Error::Refused(format!(
-            "`{}` is a symbolic link, and must be a directory",
-            link.display()
-        )));
-    }
-    fs::create_dir_all(&path).map_err(Error::at("create", &path))?;
-    let ignore = path.join(".gitignore");
-    if ignore.symlink_metadata().is_ok() {
-        Ok(())
-    } else {
-        fs::write(&ignore, "*\n").map_err(Error::at("write", &ignore))
     }
 }
 

@@ -11,6 +11,7 @@ mod artifacts;
 mod changes;
 mod control;
 pub mod diagnosis;
+mod disk;
 mod driver;
 mod error;
 pub mod events;

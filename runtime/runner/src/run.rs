@@ -23,7 +23,7 @@ use crate::secret_params::SecretParams;
 use crate::view::View;
 use crate::{
     Answerer, Control, Error, GitCheck, Manifest, Options, Registry, Site, Store, StoredRun,
-    Supplied, handlers, inputs, now, preflight, random_hex,
+    Supplied, disk, handlers, inputs, now, preflight, random_hex,
 };
 
 /// What a run is started or resumed with.
@@ -169,7 +169,7 @@ impl Run {
         dip_agent::process::allow_many_commands();
         checked.inputs.write(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
-            inputs::make_ignored(&manifest.directory, ".tracker/runs")?;
+            disk::make_ignored(&manifest.directory, ".tracker/runs")?;
         }
         std::fs::create_dir_all(manifest.artifacts())
             .map_err(Error::at("create", &manifest.artifacts()))?;

@@ -1,7 +1,6 @@
 //! Where runs are kept, out of reach of the directory that they work in.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::Write;
+use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -9,9 +8,9 @@ use dip_agent::process::Environment;
 use dip_check::{Compiled, Sources};
 use dip_engine::{Event, RunEnd};
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::disk::{read_json, sync_directory, write_json};
 use crate::journal::{self, Reader};
 use crate::{Error, Options};
 
@@ -247,28 +246,4 @@ impl Reader {
             _ => None,
         }
     }
-}
-
-/// Replaces a file all at once, with one that only its owner can read.
-pub(crate) fn write_private(path: &Path, content: &[u8]) -> Result<(), Error> {
-    let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        draft.write_all(content)?;
-        draft.as_file().sync_data()?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(Error::at("write", path))
-}
-
-fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    write_private(path, &serde_json::to_vec(value).map_err(Error::at("write", path))?)
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    serde_json::from_slice(&fs::read(path).map_err(Error::at("read", path))?)
-        .map_err(Error::at("read", path))
-}
-
-fn sync_directory(path: &Path) -> Result<(), Error> {
-    File::open(path).and_then(|directory| directory.sync_all()).map_err(Error::at("write", path))
 }

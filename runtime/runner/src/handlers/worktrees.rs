@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dip_engine::{Outcome, Return, Worktree};
 
-use crate::{Job, inputs};
+use crate::{Job, disk, inputs};
 
 pub async fn directory(job: &Job) -> Result<PathBuf, String> {
     let mut directory = job.site.manifest.directory.clone();
@@ -65,7 +65,7 @@ async fn ensure(job: &Job, around: &Path, worktree: &Worktree) -> Result<PathBuf
     let _turn = job.site.repository.lock().await;
     let directory = root.join(git.run(["rev-parse", "--show-prefix"]).await?.trim_end_matches('/'));
     if !root.join(".git").exists() {
-        inputs::make_ignored(home, ".tracker/worktrees").map_err(|error| error.to_string())?;
+        disk::make_ignored(home, ".tracker/worktrees").map_err(|error| error.to_string())?;
         let (path, branch) = (root.to_string_lossy(), worktree.branch.as_str());
         if git.run(["rev-parse", "--verify", "--quiet", branch]).await.is_ok() {
             git.run(["worktree", "add", "--force", &path, branch]).await?;

@@ -10,7 +10,7 @@ use super::restore::{Restoring, lacking};
 use super::{Files, Snapshot};
 use crate::git::Git;
 use crate::view::{View, Visit};
-use crate::{Manifest, StoredRun, inputs};
+use crate::{Manifest, StoredRun, disk};
 
 /// What is known of the files just before the visit.
 pub struct Moment<'m> {
@@ -113,6 +113,6 @@ impl Moment<'_> {
 }
 
 fn place(directory: &Path, relative: &str) -> Result<PathBuf, String> {
-    inputs::make_ignored(directory, relative).map_err(|error| error.to_string())?;
+    disk::make_ignored(directory, relative).map_err(|error| error.to_string())?;
     Ok(directory.join(relative))
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::OBJECTS;
 use crate::artifacts::{self, Place};
-use crate::store::write_private;
+use crate::disk::write_private;
 use crate::{Error, Manifest, Site, StoredRun};
 
 const MAX_ENTRIES: usize = 1000;
