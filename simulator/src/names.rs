@@ -16,7 +16,7 @@ pub fn node<'p>(plan: &'p Plan, scoped: &str) -> Option<&'p Node> {
 }
 
 /// The workflow that the named node calls.
-pub fn child_of<'p>(plan: &'p Plan, scoped: &str) -> Option<&'p Plan> {
+fn child_of<'p>(plan: &'p Plan, scoped: &str) -> Option<&'p Plan> {
     Some(plan.child(node(plan, scoped)?.child_reference()?)?)
 }
 

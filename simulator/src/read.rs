@@ -1,6 +1,6 @@
 //! What a later decision can learn from a context key.
 
-use dip_ir::{Comparison, Condition, Operator, Text};
+use dip_ir::{Action, Comparison, Condition, Operator, Text, Workflow};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Read {
@@ -27,6 +27,17 @@ pub enum Seen {
 impl Read {
     pub fn of(condition: &Condition) -> Vec<Self> {
         condition.comparisons().into_iter().flat_map(|(it, _)| Self::of_comparison(it)).collect()
+    }
+
+    /// What the guards of its edges and of its managers read.
+    pub fn of_workflow(workflow: &Workflow) -> impl Iterator<Item = Self> {
+        let managers = workflow.nodes.iter().filter_map(|node| match &node.action {
+            Action::ManagerLoop(manager) => Some(manager),
+            _ => None,
+        });
+        let watching = managers.flat_map(|it| it.stop_condition.iter().chain(&it.steer_condition));
+        let guards = workflow.edges.iter().flat_map(|edge| &edge.guard).chain(watching);
+        guards.flat_map(|guard| Self::of(&guard.condition))
     }
 
     fn of_comparison(comparison: &Comparison) -> Vec<Self> {

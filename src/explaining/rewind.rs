@@ -67,7 +67,7 @@ impl Rewind {
 fn announce(run: &Run, restored: &Restored) -> io::Result<()> {
     let (mut out, manifest, kept) =
         (anstream::stderr(), &run.stored.manifest, View::of(&run.history));
-    let steps = kept.visits.iter().filter(|visit| visit.outcome().is_some()).count();
+    let steps = kept.finished_steps();
     let paid = units::spend(kept.spend).map(|spend| format!(" ({spend})")).unwrap_or_default();
     let origin = manifest.origin.as_ref().map(words::origin).unwrap_or_default();
     let (id, steps) = (&manifest.id, count(steps, "finished step"));

@@ -1,10 +1,9 @@
 //! `dip lineage`: a run's delegations as a tree.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use dip_engine::lineage::{Edge, EdgeStatus, Ledger};
+use dip_engine::lineage::{Edge, EdgeStatus, Ledger, Tree};
 use dip_engine::{Id, ROOT, Spend};
 use dip_runner::StoredRun;
 
@@ -22,58 +21,30 @@ pub fn print(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
     let tree = Tree::of(&ledger);
     let mut out = anstream::stdout().lock();
     let (workflow, id) = (plain(&run.manifest.workflow), &run.manifest.id);
-    writeln!(out, "{BOLD}{workflow}{BOLD:#} {DIM}run {id}{DIM:#}{}", tree.cost(ROOT))?;
-    tree.draw(&mut out, ROOT, "")?;
-    if tree.children.is_empty() {
+    writeln!(out, "{BOLD}{workflow}{BOLD:#} {DIM}run {id}{DIM:#}{}", cost(tree.spend(ROOT)))?;
+    draw(&mut out, &tree, ROOT, "")?;
+    if ledger.edges().next().is_none() {
         writeln!(out, "The run delegated nothing.")?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub struct Tree<'l> {
-    ledger: &'l Ledger,
-    children: BTreeMap<Id, Vec<&'l Edge>>,
+fn draw(out: &mut impl Write, tree: &Tree, parent: Id, indent: &str) -> io::Result<()> {
+    let edges = tree.below(parent);
+    for (index, edge) in edges.iter().enumerate() {
+        let (twig, stem) =
+            if index + 1 == edges.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let cost = cost(tree.spend(edge.spawned.child));
+        writeln!(out, "{DIM}{indent}{twig}{DIM:#}{}{cost}", described(edge))?;
+        draw(out, tree, edge.spawned.child, &format!("{indent}{stem}"))?;
+    }
+    Ok(())
 }
 
-impl<'l> Tree<'l> {
-    pub fn of(ledger: &'l Ledger) -> Self {
-        let mut children = BTreeMap::<_, Vec<_>>::new();
-        ledger.edges().for_each(|edge| children.entry(edge.spawned.parent).or_default().push(edge));
-        Self { ledger, children }
-    }
-
-    fn draw(&self, out: &mut impl Write, parent: Id, indent: &str) -> io::Result<()> {
-        let edges = self.below(parent);
-        for (index, edge) in edges.iter().enumerate() {
-            let (twig, stem) =
-                if index + 1 == edges.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            writeln!(
-                out,
-                "{DIM}{indent}{twig}{DIM:#}{}{}",
-                described(edge),
-                self.cost(edge.spawned.child)
-            )?;
-            self.draw(out, edge.spawned.child, &format!("{indent}{stem}"))?;
-        }
-        Ok(())
-    }
-
-    pub fn below(&self, parent: Id) -> &[&Edge] {
-        self.children.get(&parent).map_or(&[], Vec::as_slice)
-    }
-
-    fn cost(&self, execution: Id) -> String {
-        match self.spend(execution) {
-            spend if spend == Spend::default() => String::new(),
-            spend => format!("  ${:.4}, {} tokens", spend.cost_usd, spend.tokens_shown()),
-        }
-    }
-
-    /// An execution's own, and that of all below it.
-    pub fn spend(&self, execution: Id) -> Spend {
-        let mut total = self.ledger.spend(execution);
-        self.below(execution).iter().for_each(|edge| total += self.spend(edge.spawned.child));
-        total
+fn cost(spend: Spend) -> String {
+    match spend == Spend::default() {
+        true => String::new(),
+        false => format!("  ${:.4}, {} tokens", spend.cost_usd, spend.tokens_shown()),
     }
 }
 

@@ -3,13 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
 use dip_engine::{Answer, Plan, Question};
 use dip_ir::HumanMode;
-use dip_runner::remote::{self, Link};
+use dip_runner::remote::{self, Link, wait_for_exit};
 use dip_runner::view::{Summary, View};
 use dip_runner::{Store, StoredRun};
 
@@ -115,12 +114,8 @@ impl Command {
 
 impl Which {
     pub fn find(&self) -> anyhow::Result<StoredRun> {
-        let (store, here) = (Store::locate()?, directory(self.workdir.as_deref())?);
-        let mut live = if self.id.is_none() { store.runs_in(&here) } else { Vec::new() };
-        live.retain(StoredRun::is_live);
-        let ids: Vec<&str> = live.iter().map(|run| &*run.manifest.id).collect();
-        ensure!(ids.len() < 2, "several runs are running here; name one of: {}", ids.join(", "));
-        Ok(store.named_or_latest(self.id.as_deref().or(ids.first().copied()), &here)?)
+        Ok(Store::locate()?
+            .named_or_current(self.id.as_deref(), &directory(self.workdir.as_deref())?)?)
     }
 }
 
@@ -168,15 +163,6 @@ fn conclude(run: &StoredRun, view: &View) -> anyhow::Result<ExitCode> {
 
 fn exit_code(view: &View) -> ExitCode {
     ExitCode::from(u8::from(view.end.as_ref().is_none_or(|end| !end.status.is_success())))
-}
-
-/// Until the run's files are complete, and it can be resumed. If someone has resumed it already, both are so.
-fn wait_for_exit(run: &StoredRun) {
-    let resumes = || run.read().map(|journal| View::of(&journal.records).resumed_at.len()).ok();
-    let before = run.is_live().then(resumes);
-    while run.is_live() && Some(resumes()) == before {
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// Gives the gate's node.

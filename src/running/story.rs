@@ -1,7 +1,7 @@
 //! Records as sentences, for the progress lines and the dashboard's log alike.
 
 use dip_agent::{NoteKind, Progress, Verified};
-use dip_engine::{Event, Finish, Id, Move, Reason, Record, Status};
+use dip_engine::{Event, Finish, Id, Move, Record, Status};
 use dip_ir::NodeKind;
 use dip_runner::view::{Act, Entry, View, Visit};
 use serde_json::Value;
@@ -143,8 +143,7 @@ fn finished(visit: &Visit, Finish { outcome, .. }: &Finish) -> Vec<Beat> {
 
 /// A move that nobody could wonder about goes untold.
 fn moved(step: &Move) -> Option<Beat> {
-    let is_plain = matches!(step.reason, Reason::Weight | Reason::Join);
-    if is_plain && step.restart.is_none() && step.guards.is_empty() {
+    if step.is_obvious() && step.restart.is_none() {
         return None;
     }
     let mut text = match step.guards.iter().find(|tried| tried.held && tried.to == step.to) {

@@ -32,7 +32,7 @@ pub fn print(
         _ => {}
     }
     if view.end.as_ref().is_none_or(RunEnd::is_resumable) {
-        let finished = view.visits.iter().filter(|visit| visit.outcome().is_some()).count();
+        let finished = view.finished_steps();
         writeln!(out, "\nThe run is saved, with {}.", count(finished, "finished step"))?;
         match saved {
             Some(Ok(reference)) => writeln!(out, "Uncommitted work is in the git ref {reference}")?,
@@ -108,13 +108,10 @@ pub fn larger_budget(view: &View, limit: Limit) -> Option<String> {
 
 /// The nodes that did work, or the dearest and slowest of many, and then the models.
 fn table(out: &mut dyn Write, view: &View) -> io::Result<()> {
-    let mut nodes = view.by_node();
-    nodes.retain(|total| total.kind == NodeKind::Tool || total.spend != Spend::default());
+    let mut nodes = view.by_working_node();
     let mut rest = Vec::new();
     if nodes.len() > MOST_NODES {
-        let weight =
-            |it: &NodeTotal| (it.spend.cost_usd.to_bits(), it.spend.tokens(), it.elapsed_ms);
-        nodes.sort_by_key(|total| std::cmp::Reverse(weight(total)));
+        nodes.sort_by_key(NodeTotal::rank);
         rest = nodes.split_off(MOST_NODES - 1);
     }
     let others = rest.len();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use dip_engine::{Cause, Plan, Reason, Status};
+use dip_engine::{Cause, Plan, Status};
 use dip_ir::NodeKind;
 use dip_simulator::paths::Paths;
 use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
@@ -110,12 +110,10 @@ fn result(visit: &Visit, stub: Option<&Stubbed>) -> String {
 fn write_departure(out: &mut impl Write, visit: &Visit) -> io::Result<()> {
     let margin = margin(visit);
     for step in &visit.moves {
-        let is_obvious =
-            matches!(step.reason, Reason::Weight | Reason::Join) && step.guards.is_empty();
         for guard in step.guards.iter().filter(|guard| !guard.held) {
             writeln!(out, "{margin}{DIM}{}{DIM:#}", why::refused(guard))?;
         }
-        if !is_obvious || step.restart.is_some() {
+        if !step.is_obvious() || step.restart.is_some() {
             writeln!(out, "{margin}→ {} {}", plain(&step.to), why::of(step))?;
         }
     }

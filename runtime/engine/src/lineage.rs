@@ -2,6 +2,8 @@
 //!
 //! It is a fold over the run's records. The engine and every reader hold a record to the same checks.
 
+mod tree;
+
 use std::fmt;
 
 use dip_ir::{Backend, Effort, ModelSource, Text};
@@ -9,6 +11,7 @@ use jiff::Timestamp;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync, VectorSync};
 use serde::{Deserialize, Serialize};
 
+pub use self::tree::Tree;
 use crate::text::first_chars;
 use crate::{Cause, Ending, Event, Id, Map, ROOT, Record, Role, Spend, is_default};
 

@@ -312,6 +312,13 @@ pub enum Reason {
     GateFallback,
 }
 
+impl Move {
+    /// No guard, label or fallback had a say in it.
+    pub fn is_obvious(&self) -> bool {
+        matches!(self.reason, Reason::Weight | Reason::Join) && self.guards.is_empty()
+    }
+}
+
 impl Reason {
     /// Completes "the run went there ...".
     pub fn explanation(self) -> &'static str {

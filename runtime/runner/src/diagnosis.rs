@@ -2,7 +2,7 @@
 
 mod repeats;
 
-use dip_engine::{Cause, Ending, Halt, Id, Move, Notice, Reason, Tried};
+use dip_engine::{Cause, Ending, Halt, Id, Notice, Reason, Tried};
 use dip_ir::{NodeKind, Text};
 use serde::Serialize;
 
@@ -166,10 +166,7 @@ fn last_decisions<'h>(way: &[&'h Visit]) -> Vec<Decision<'h>> {
 
 /// Latest first, and without the moves that had no alternative.
 fn decisions(visit: &Visit) -> impl Iterator<Item = Decision<'_>> {
-    let is_choice = |step: &&Move| {
-        !step.guards.is_empty() || !matches!(step.reason, Reason::Weight | Reason::Join)
-    };
-    visit.moves.iter().rev().filter(is_choice).map(|step| Decision {
+    visit.moves.iter().rev().filter(|step| !step.is_obvious()).map(|step| Decision {
         from: &visit.node,
         visit: visit.number,
         to: &step.to,

@@ -7,7 +7,7 @@ use dip_agent::process::Environment;
 use dip_policy::looks_secret;
 
 /// Everything under the directory but the run's own files.
-pub const WORK: [&str; 3] = ["--", ".", ":(exclude).tracker"];
+const WORK: [&str; 3] = ["--", ".", ":(exclude).tracker"];
 
 /// What dip commits is signed by no key, and needs no identity of the user's.
 const CONFIG: [&str; 6] =
@@ -75,7 +75,11 @@ impl Git {
     }
 
     pub async fn has_commit(&self) -> bool {
-        self.run(["rev-parse", "--verify", "--quiet", "HEAD"]).await.is_ok()
+        self.has("HEAD").await
+    }
+
+    pub async fn has(&self, revision: &str) -> bool {
+        self.run(["rev-parse", "--verify", "--quiet", revision]).await.is_ok()
     }
 
     pub async fn is_dirty(&self) -> Result<bool, String> {

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use dip_agent::process::Environment;
-use dip_engine::RunEnd;
 use serde::Serialize;
 
 use crate::git::Git;
@@ -42,10 +41,7 @@ impl Store {
             let written = written.unwrap_or(run.manifest.started_at.into());
             written.elapsed().unwrap_or_default() >= retention.older_than && !run.is_live()
         };
-        let may_go = |run: &&StoredRun| {
-            retention.unfinished
-                || run.read().is_ok_and(|journal| !journal.end().is_none_or(RunEnd::is_resumable))
-        };
+        let may_go = |run: &&StoredRun| retention.unfinished || run.is_finished();
         let (going, spared): (Vec<_>, Vec<_>) =
             runs.iter().skip(retention.keep).filter(is_old).partition(may_go);
         (going.into_iter().map(|run| run.manifest.id.clone()).collect(), spared.len())

@@ -10,6 +10,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use dip_engine::{Answer, Id, Question, Record};
 use dip_ir::Text;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use server::Server;
 
+use crate::view::View;
 use crate::{Control, Error, StoredRun, Update};
 
 const SOCKET: &str = "control";
@@ -101,6 +103,15 @@ pub fn follow(run: &StoredRun) -> Result<(Vec<Record>, mpsc::Receiver<Update>), 
         }
     });
     Ok((history, updates))
+}
+
+/// Waits until the run's files are complete, and it can be resumed. If someone has resumed it already, both are so.
+pub fn wait_for_exit(run: &StoredRun) {
+    let resumes = || run.read().map(|journal| View::of(&journal.records).resumed_at.len()).ok();
+    let before = run.is_live().then(resumes);
+    while run.is_live() && Some(resumes()) == before {
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }
 
 type Reply = Result<serde_json::Value, String>;

@@ -65,7 +65,7 @@ impl Manifest {
         self.origin.as_ref().map_or(&self.directory, |origin| &origin.home)
     }
 
-    pub fn belongs_to(&self, directory: &Path) -> bool {
+    fn belongs_to(&self, directory: &Path) -> bool {
         self.directory == directory || self.home() == directory
     }
 
@@ -175,11 +175,26 @@ impl Store {
         )
     }
 
+    /// As [`Self::named_or_latest`], but the one that is running in `directory` comes before its latest.
+    pub fn named_or_current(
+        &self,
+        prefix: Option<&str>,
+        directory: &Path,
+    ) -> Result<StoredRun, Error> {
+        let mut live = if prefix.is_none() { self.runs_in(directory) } else { Vec::new() };
+        live.retain(StoredRun::is_live);
+        let ids: Vec<&str> = live.iter().map(|run| &*run.manifest.id).collect();
+        if ids.len() > 1 {
+            let ids = ids.join(", ");
+            return Err(Error::Refused(format!(
+                "several runs are running here; name one of: {ids}"
+            )));
+        }
+        self.named_or_latest(prefix.or(ids.first().copied()), directory)
+    }
+
     pub fn latest_unfinished(&self, directory: &Path) -> Result<StoredRun, Error> {
-        let is_finished = |run: &StoredRun| {
-            run.read().is_ok_and(|it| it.end().is_some_and(|end| !end.is_resumable()))
-        };
-        let found = self.runs_in(directory).into_iter().find(|run| !is_finished(run));
+        let found = self.runs_in(directory).into_iter().find(|run| !run.is_finished());
         found.ok_or_else(|| {
             Error::Refused(format!("no run in `{}` is unfinished", directory.display()))
         })
@@ -214,6 +229,11 @@ impl StoredRun {
 
     pub fn is_live(&self) -> bool {
         journal::is_locked(&self.journal())
+    }
+
+    /// It has ended, and cannot be resumed.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.read().is_ok_and(|journal| journal.end().is_some_and(|end| !end.is_resumable()))
     }
 
     /// The files that the run was last started or resumed from.

@@ -7,6 +7,7 @@ mod summary;
 mod transcript;
 mod visit;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use dip_engine::{
@@ -48,10 +49,6 @@ pub struct Frame {
     pub parent: Option<Id>,
     /// The task of the parallel, subgraph or manager node that opened it.
     pub caller: Option<Id>,
-    /// 0 for the top level.
-    pub depth: usize,
-    pub started_at: Millis,
-    pub ended_at: Option<Millis>,
     pub ending: Option<Ending>,
     /// The tasks of its own visits, in order.
     pub visits: Vec<Id>,
@@ -116,6 +113,17 @@ impl View {
         self.visits.iter().filter(|visit| visit.number == 1).map(total).collect()
     }
 
+    /// Those of [`Self::by_node`] that are commands or have spent something.
+    pub fn by_working_node(&self) -> Vec<NodeTotal> {
+        let mut nodes = self.by_node();
+        nodes.retain(|total| total.kind == NodeKind::Tool || total.spend != Spend::default());
+        nodes
+    }
+
+    pub fn finished_steps(&self) -> usize {
+        self.visits.iter().filter(|visit| visit.outcome().is_some()).count()
+    }
+
     /// How long the run has worked, up to its last record.
     pub fn elapsed(&self) -> Millis {
         self.clock.elapsed(self.clock.at)
@@ -128,7 +136,7 @@ impl View {
             Event::RunStarted { workflow, setup } => {
                 (self.workflow, self.setup) = (workflow.clone(), (**setup).clone());
                 self.started_at = at;
-                self.frames.insert(ROOT, Frame::new(Role::Root, at));
+                self.frames.insert(ROOT, Frame::new(Role::Root));
             }
             Event::RunResumed { setup } => {
                 (self.setup, self.stopping, self.end) = ((**setup).clone(), None, None);
@@ -141,7 +149,7 @@ impl View {
                 self.end = Some(end.clone());
                 self.cut_off(at);
             }
-            Event::FrameStarted(opening) => self.open(seq, at, opening),
+            Event::FrameStarted(opening) => self.open(seq, opening),
             Event::FrameContinued { frame } => self.take_up(*frame, at),
             Event::FrameEnded { frame, ending } => self.close(*frame, at, ending),
             Event::NodeStarted { frame, node, kind, attempt, .. } => {
@@ -208,15 +216,14 @@ impl View {
         self.clock.switch(was, visit.is_running().then_some(visit.kind));
     }
 
-    fn open(&mut self, id: Id, at: Millis, opening: &Opening) {
+    fn open(&mut self, id: Id, opening: &Opening) {
         let Some(parent) = self.frames.get(&opening.parent).filter(|_| opening.parent < id) else {
             return;
         };
         let frame = Frame {
             parent: Some(opening.parent),
             caller: parent.visits.last().copied(),
-            depth: parent.depth + 1,
-            ..Frame::new(opening.role.clone(), at)
+            ..Frame::new(opening.role.clone())
         };
         self.change(frame.caller, |caller| caller.children.push(id));
         self.frames.insert(id, frame);
@@ -224,7 +231,7 @@ impl View {
 
     fn close(&mut self, id: Id, at: Millis, ending: &Ending) {
         let Some(frame) = self.frames.get_mut(&id) else { return };
-        (frame.ended_at, frame.ending) = (Some(at), Some(ending.clone()));
+        frame.ending = Some(ending.clone());
         if let Ending::Halt(halt) = ending
             && let Some(visit) = self.latest_in(id).filter(|visit| visit.is_running())
         {
@@ -242,7 +249,7 @@ impl View {
     /// A resumed frame goes on with the visit that it did not finish, and its caller waits for it again.
     fn take_up(&mut self, id: Id, at: Millis) {
         let Some(frame) = self.frames.get_mut(&id) else { return };
-        (frame.ended_at, frame.ending) = (None, None);
+        frame.ending = None;
         let caller = frame.caller;
         let unfinished = self.latest_in(id).filter(|visit| visit.outcome().is_none());
         for task in unfinished.map(|visit| visit.task).into_iter().chain(caller) {
@@ -274,9 +281,15 @@ pub fn timestamp(at: Millis) -> jiff::Timestamp {
     at.unwrap_or(jiff::Timestamp::MAX)
 }
 
+impl NodeTotal {
+    /// A key that sorts the dearest first, and then the slowest.
+    pub fn rank(&self) -> Reverse<(u64, u64, Millis)> {
+        Reverse((self.spend.cost_usd.to_bits(), self.spend.tokens(), self.elapsed_ms))
+    }
+}
+
 impl Frame {
-    fn new(role: Role, started_at: Millis) -> Self {
-        let (parent, caller, depth, ended_at, ending, visits) = Default::default();
-        Self { role, parent, caller, depth, started_at, ended_at, ending, visits }
+    fn new(role: Role) -> Self {
+        Self { role, parent: None, caller: None, ending: None, visits: Vec::new() }
     }
 }

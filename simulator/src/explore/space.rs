@@ -245,6 +245,11 @@ impl Space {
     }
 }
 
+/// Any other halt of a branch or a child is a result, which its caller routes.
+pub fn is_a_fault_anywhere(cause: Cause) -> bool {
+    matches!(cause, Cause::Fatal | Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit)
+}
+
 fn suppose(driver: &mut Driver, it: &Use, count: u32) {
     driver.engine.suppose(it.frame, it.counter.tally, &it.counter.node, count);
 }
@@ -272,14 +277,8 @@ impl Fact {
             }
             Event::FrameEnded { frame: ROOT, ending: Ending::Success } => vec![Self::Succeeded],
             Event::FrameEnded { frame, ending: Ending::Halt(halt) } => {
-                // The failure of a branch or a child is a result like any other, which its caller routes.
-                let is_told = match halt.cause {
-                    Cause::Fatal | Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit => {
-                        true
-                    }
-                    Cause::Abandoned => false,
-                    _ => *frame == ROOT,
-                };
+                let is_told = is_a_fault_anywhere(halt.cause)
+                    || *frame == ROOT && halt.cause != Cause::Abandoned;
                 Vec::from_iter(is_told.then(|| Self::Halted(halt.cause, halt.node.clone())))
             }
             _ => Vec::new(),

@@ -11,7 +11,7 @@ use dip_ir::Text;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counter::{Counter, Use};
-use super::space::{Fact, START, Space, Step};
+use super::space::{Fact, START, Space, Step, is_a_fault_anywhere};
 use crate::Trace;
 use crate::driver::Driver;
 use crate::results::Possible;
@@ -230,11 +230,8 @@ impl Goal {
             _ => return None,
         };
         let inner = trace.visits.iter().flat_map(|visit| &visit.halt);
-        let is_inner_too = matches!(
-            cause,
-            Cause::Fatal | Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit
-        );
-        let mut halts = trace.halt().into_iter().chain(inner.filter(|_| is_inner_too));
+        let mut halts =
+            trace.halt().into_iter().chain(inner.filter(|_| is_a_fault_anywhere(cause)));
         halts.find(|halt| halt.cause == cause && halt.node == *node)
     }
 

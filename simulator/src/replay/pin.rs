@@ -109,20 +109,13 @@ pub fn outlasting(takes: Millis) -> Values {
 fn reads_of(plan: &Plan) -> Vec<Read> {
     let mut reads = Vec::new();
     for workflow in plan.program.with_descendants().into_iter().map(|it| &it.workflow) {
-        let mut guards: Vec<_> = workflow.edges.iter().flat_map(|edge| &edge.guard).collect();
         for node in &workflow.nodes {
-            match &node.action {
-                Action::ManagerLoop(it) => {
-                    guards.extend(it.stop_condition.iter().chain(&it.steer_condition));
-                }
-                Action::Subgraph(call) => {
-                    let passed = call.params.values().flat_map(Template::references);
-                    reads.extend(passed.map(|it| Read::whole(&it.key)));
-                }
-                _ => {}
+            if let Action::Subgraph(call) = &node.action {
+                let passed = call.params.values().flat_map(Template::references);
+                reads.extend(passed.map(|it| Read::whole(&it.key)));
             }
         }
-        reads.extend(guards.into_iter().flat_map(|guard| Read::of(&guard.condition)));
+        reads.extend(Read::of_workflow(workflow));
     }
     reads
 }

@@ -27,24 +27,18 @@ impl Vocabulary {
         let built_in = built_in.into_iter().chain(TOOL_KEYS).chain(GATE_KEYS).chain(SESSION_KEYS);
         let mut keys: BTreeSet<String> = built_in.map(str::to_owned).collect();
         for workflow in plan.program.with_descendants().into_iter().map(|it| &it.workflow) {
-            let mut guards: Vec<_> = workflow.edges.iter().flat_map(|edge| &edge.guard).collect();
             for node in &workflow.nodes {
                 let templates: Vec<&Template> = match &node.action {
                     Action::Agent(agent) => agent.prompt.iter().collect(),
                     Action::Human(human) => human.prompt.iter().collect(),
                     Action::Tool(tool) => vec![&tool.command],
                     Action::Subgraph(call) => call.params.values().collect(),
-                    Action::ManagerLoop(it) => {
-                        guards.extend(it.stop_condition.iter().chain(&it.steer_condition));
-                        Vec::new()
-                    }
                     _ => Vec::new(),
                 };
                 let references = templates.into_iter().flat_map(Template::references);
                 keys.extend(references.map(|it| it.key.clone()).chain(node.writes.clone()));
             }
-            let reads = guards.into_iter().flat_map(|guard| Read::of(&guard.condition));
-            keys.extend(reads.map(|read| read.key.to_string()));
+            keys.extend(Read::of_workflow(workflow).map(|read| read.key.to_string()));
         }
         let workflow = plan.workflow();
         keys.extend(workflow.vars.keys().map(|name| format!("params.{name}")));

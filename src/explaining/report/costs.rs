@@ -1,7 +1,6 @@
 //! What each node and each model cost.
 
 use dip_engine::Spend;
-use dip_ir::NodeKind;
 use dip_runner::History;
 use dip_runner::view::NodeTotal;
 use maud::{Markup, html};
@@ -12,10 +11,8 @@ use crate::output::units;
 
 pub fn of(history: &History) -> Markup {
     let view = &history.view;
-    let mut nodes = view.by_node();
-    nodes.retain(|total| total.kind == NodeKind::Tool || total.spend != Spend::default());
-    let weight = |it: &NodeTotal| (it.spend.cost_usd.to_bits(), it.spend.tokens(), it.elapsed_ms);
-    nodes.sort_by_key(|total| std::cmp::Reverse(weight(total)));
+    let mut nodes = view.by_working_node();
+    nodes.sort_by_key(NodeTotal::rank);
     let money = |spend: Spend| {
         let share = 100.0 * spend.cost_usd / view.spend.cost_usd.max(f64::MIN_POSITIVE);
         html! {

@@ -1,13 +1,13 @@
 //! Who delegated what to whom.
 
-use dip_engine::lineage::Ledger;
+use dip_engine::lineage::{Ledger, Tree};
 use dip_engine::{Id, ROOT};
 use dip_runner::History;
 use maud::{Markup, html};
 
 use super::{section, tone};
 use crate::explaining::words;
-use crate::running::lineage::{Tree, detail};
+use crate::running::lineage::detail;
 
 pub fn of(history: &History) -> Markup {
     let ledger = Ledger::of(&history.journal.records);

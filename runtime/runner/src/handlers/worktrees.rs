@@ -33,7 +33,7 @@ pub async fn seal(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> {
 pub async fn merge(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> {
     let git = job.site.git(job.directory().await?);
     let _turn = job.site.repository.lock().await;
-    if git.run(["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]).await.is_ok() {
+    if git.has("MERGE_HEAD").await {
         return Ok(Return::Done(Outcome::failed(
             "a merge is under way in the working directory: finish or abort it",
         )));
@@ -48,7 +48,7 @@ pub async fn merge(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> 
             files if files.is_empty() => error,
             files => format!("the git branch `{branch}` conflicts in {files}"),
         });
-        if git.run(["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]).await.is_ok() {
+        if git.has("MERGE_HEAD").await {
             git.run(["merge", "--abort"]).await?;
         }
         outcome.set("fan_in.unmerged_branch", branch.as_str());
@@ -67,7 +67,7 @@ async fn ensure(job: &Job, around: &Path, worktree: &Worktree) -> Result<PathBuf
     if !root.join(".git").exists() {
         disk::make_ignored(home, ".tracker/worktrees").map_err(|error| error.to_string())?;
         let (path, branch) = (root.to_string_lossy(), worktree.branch.as_str());
-        if git.run(["rev-parse", "--verify", "--quiet", branch]).await.is_ok() {
+        if git.has(branch).await {
             git.run(["worktree", "add", "--force", &path, branch]).await?;
         } else {
             if git.is_dirty().await? {

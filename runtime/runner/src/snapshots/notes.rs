@@ -68,7 +68,7 @@ impl Notes {
         notes
     }
 
-    pub fn none(why: &str) -> Self {
+    fn none(why: &str) -> Self {
         Self { files: Vec::new(), left_out: vec![format!("`$TRACKER_RUN_DIR`, as {why}")] }
     }
 
