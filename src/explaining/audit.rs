@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::Style;
-use dip_engine::{Millis, Reason};
+use dip_engine::{Millis, Reason, timestamp};
 use dip_runner::History;
-use dip_runner::view::{Visit, timestamp};
+use dip_runner::view::Visit;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 

@@ -42,6 +42,12 @@ pub type Millis = u64;
 pub type Map<K, V> =
     rpds::HashTrieMapSync<K, V, std::hash::BuildHasherDefault<rustc_hash::FxHasher>>;
 
+/// A time beyond the calendar is its last moment.
+pub fn timestamp(at: Millis) -> jiff::Timestamp {
+    let at = at.try_into().ok().and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
+    at.unwrap_or(jiff::Timestamp::MAX)
+}
+
 fn millis(duration: std::time::Duration) -> Millis {
     duration.as_millis().try_into().unwrap_or(Millis::MAX)
 }

@@ -9,14 +9,14 @@ use std::thread::{self, JoinHandle};
 
 use dip_agent::Secrets;
 use dip_check::{Compiler, Sources};
-use dip_engine::{Event, Reason, Record, State};
+use dip_engine::{Event, Reason, Record, State, timestamp};
 use dip_ir::NodeKind;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use bundle::export_bundle;
 
-use crate::view::{Act, Summary, View, Visit, timestamp};
+use crate::view::{Act, Summary, View, Visit};
 use crate::{Error, Manifest, events};
 pub(crate) use place::Place;
 

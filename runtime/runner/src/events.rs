@@ -2,13 +2,14 @@
 
 use dip_agent::Progress;
 use dip_engine::{
-    Event, Finish, Millis, Move, Notice, Question, Reason, Record, RunEnd, RunStatus, Spend, Status,
+    Event, Finish, Millis, Move, Notice, Question, Reason, Record, RunEnd, RunStatus, Spend,
+    Status, timestamp,
 };
 use dip_ir::NodeKind;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::view::{Act, Entry, View, Visit, timestamp};
+use crate::view::{Act, Entry, View, Visit};
 
 /// Adds the events that a record stands for. `view` has just taken the record in.
 pub fn write(out: &mut Vec<u8>, view: &View, record: &Record) {

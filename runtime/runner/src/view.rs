@@ -276,11 +276,6 @@ impl View {
     }
 }
 
-pub fn timestamp(at: Millis) -> jiff::Timestamp {
-    let at = at.try_into().ok().and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
-    at.unwrap_or(jiff::Timestamp::MAX)
-}
-
 impl NodeTotal {
     /// A key that sorts the dearest first, and then the slowest.
     pub fn rank(&self) -> Reverse<(u64, u64, Millis)> {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use dip_ir::Text;
-use jiff::Timestamp;
 
 use crate::lineage::{ChildKind, EdgeStatus, Fingerprint, Finished, Spawned, summarise};
-use crate::{Engine, Event, Frame, Id, Notice, Opening, Progress, Return, Role, Status, digest};
+use crate::{
+    Engine, Event, Frame, Id, Notice, Opening, Progress, Return, Role, Status, digest, timestamp,
+};
 
 struct Child {
     execution: Id,
@@ -124,7 +125,7 @@ impl Engine {
             id: edge.spawned.id.clone(),
             status,
             summary: summarise(summary),
-            completed_at: self.timestamp(),
+            completed_at: timestamp(self.now),
             result_seq: self.state.seq,
             nodes: execution.nodes.iter().cloned().collect(),
             reconciled: reconciling.is_some(),
@@ -171,7 +172,7 @@ impl Engine {
             node: child.node,
             attempt: predecessor.map_or(1, |earlier| earlier.attempt + 1),
             tag: child.tag,
-            spawned_at: self.timestamp(),
+            spawned_at: timestamp(self.now),
             spawn_seq: self.state.seq,
             brief_digest: child.brief_digest,
             fingerprint: child.fingerprint,
@@ -187,11 +188,6 @@ impl Engine {
                 }
             }
         });
-    }
-
-    fn timestamp(&self) -> Timestamp {
-        Timestamp::from_millisecond(self.now.try_into().unwrap_or(i64::MAX))
-            .unwrap_or(Timestamp::MAX)
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use dip_engine::{Halt, Millis, Spend};
+use dip_engine::{Halt, Millis, Spend, timestamp};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{NodeTotal, View, timestamp};
+use super::{NodeTotal, View};
 use crate::Manifest;
 
 #[derive(Debug, Serialize)]
