@@ -158,7 +158,7 @@ fn moved(step: &Move) -> Option<Beat> {
 pub fn acted(node: &str, entry: &Entry) -> Option<Beat> {
     let output = |failed: bool| if failed { Tone::FailedOutput } else { Tone::Output };
     let (tone, text) = match &entry.act {
-        Act::Replied { .. } => return None,
+        Act::Replied => return None,
         Act::Reasoning(text) => (Tone::Reasoning, text.clone()),
         Act::Text(text) => (Tone::Text, text.clone()),
         Act::ToolCall { name, arguments, .. } => (Tone::Call, call(name, arguments)),
@@ -173,7 +173,7 @@ pub fn acted(node: &str, entry: &Entry) -> Option<Beat> {
         Act::ChildStarted { brief, model } => {
             (Tone::Prompt, format!("to a child ({model}): {brief}"))
         }
-        Act::ChildEnded { .. } => return None,
+        Act::ChildEnded => return None,
         Act::Notice(notice) => (Tone::Warning, notice.message.clone()),
     };
     let text = if entry.by_child { format!("child: {text}") } else { text };

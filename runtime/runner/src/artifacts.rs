@@ -137,7 +137,7 @@ fn transcript(visit: &Visit) -> String {
     let (mut parts, mut turns) = (Vec::new(), 0);
     for entry in visit.entries.iter().filter(|entry| !entry.by_child) {
         parts.push(match &entry.act {
-            Act::Replied { .. } => {
+            Act::Replied => {
                 turns += 1;
                 format!("TURN {turns}\n")
             }

@@ -190,7 +190,7 @@ impl View {
             }
             Event::Noticed { node, notice } => {
                 let task = self.visits_to(node).next_back().map(|visit| visit.task);
-                let entry = Entry { seq, at, by_child: false, act: Act::Notice(notice.clone()) };
+                let entry = Entry { seq, by_child: false, act: Act::Notice(notice.clone()) };
                 self.change(task, |visit| visit.entries.push(entry));
             }
             _ => {}

@@ -32,7 +32,6 @@ pub enum CommandPart {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ToolEnd {
     Exited(i32),
-    Signalled(i32),
     TimedOut,
 }
 
@@ -91,9 +90,6 @@ impl ToolWork {
         match end {
             ToolEnd::Exited(0) => {}
             ToolEnd::Exited(code) => outcome.fail(format!("the command exited with {code}")),
-            ToolEnd::Signalled(signal) => {
-                outcome.fail(format!("the command was killed by signal {signal}"))
-            }
             ToolEnd::TimedOut => {
                 let message = format!("command timed out after {:?}", self.timeout);
                 stderr = if stderr.is_empty() {

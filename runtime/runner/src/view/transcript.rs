@@ -1,7 +1,7 @@
 //! What was said and done during a visit, read from the details that its handler recorded.
 
 use dip_agent::{Note, Record as Turn, Verification};
-use dip_engine::{Millis, Notice, Question, Record};
+use dip_engine::{Notice, Question, Record};
 use dip_llm::Block;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,7 +12,6 @@ use super::Visit;
 pub struct Entry {
     /// Of the record that holds it.
     pub seq: u64,
-    pub at: Millis,
     /// It is the doing of an agent that the node's agent started.
     pub by_child: bool,
     pub act: Act,
@@ -21,9 +20,7 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Act {
     /// A model's reply begins. Its reasoning and text follow.
-    Replied {
-        model: String,
-    },
+    Replied,
     Reasoning(String),
     Text(String),
     ToolCall {
@@ -44,10 +41,7 @@ pub enum Act {
         brief: String,
         model: String,
     },
-    ChildEnded {
-        succeeded: bool,
-        summary: String,
-    },
+    ChildEnded,
     Notice(Notice),
 }
 
@@ -69,7 +63,7 @@ pub(super) fn extend(visit: &mut Visit, record: &Record, detail: &Value) {
         (_, Ok(AtGate::Autopilot { reply })) => (false, vec![Act::Text(reply)]),
         _ => return,
     };
-    let entry = |act| Entry { seq: record.seq, at: record.at, by_child, act };
+    let entry = |act| Entry { seq: record.seq, by_child, act };
     visit.entries.extend(acts.into_iter().map(entry));
 }
 
@@ -82,10 +76,7 @@ fn acts(visit: &mut Visit, turn: Turn) -> Vec<Act> {
                 Block::Reasoning(it) if !it.text.is_empty() => Some(Act::Reasoning(it.text)),
                 _ => None,
             });
-            return [Act::Replied { model: reply.target.to_string() }]
-                .into_iter()
-                .chain(said)
-                .collect();
+            return [Act::Replied].into_iter().chain(said).collect();
         }
         Turn::ToolStarted { call_id, name, arguments } => {
             let whole = visit.calls.iter().rposition(|call| call.id == call_id);
@@ -106,7 +97,7 @@ fn acts(visit: &mut Visit, turn: Turn) -> Vec<Act> {
         Turn::ChildStarted { brief, target } => {
             Act::ChildStarted { brief, model: target.to_string() }
         }
-        Turn::ChildEnded { succeeded, summary } => Act::ChildEnded { succeeded, summary },
+        Turn::ChildEnded { .. } => Act::ChildEnded,
         Turn::JailDegraded => Act::Notice(Notice {
             kind: "warning".to_owned(),
             message: "commands run unconfined, as this kernel has no Landlock".to_owned(),

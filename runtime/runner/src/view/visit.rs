@@ -108,7 +108,7 @@ impl Visit {
 
     /// The response of an agent whose replies are not among its entries, as with an external backend.
     pub fn unrecorded_response(&self) -> Option<&str> {
-        let is_recorded = self.entries.iter().any(|entry| matches!(entry.act, Act::Replied { .. }));
+        let is_recorded = self.entries.iter().any(|entry| matches!(entry.act, Act::Replied));
         self.response().filter(|_| self.kind == NodeKind::Agent && !is_recorded)
     }
 

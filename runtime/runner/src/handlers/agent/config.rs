@@ -22,9 +22,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     Ok(Config {
         backend: backend(agent, options).word().parse().unwrap_or_default(),
         target: target(work.provider.as_deref(), work.model.as_deref(), options, &site.client),
-        effort: agent
-            .reasoning_effort
-            .and_then(|effort| serde_json::from_value(effort.word().into()).ok()),
+        effort: agent.reasoning_effort.and_then(|effort| effort.word().parse().ok()),
         system_prompt: work.system_prompt.clone().unwrap_or_default(),
         prompt: format!("{}\n\n{}", runtime_block(job, &directory), work.prompt),
         episodes: work
