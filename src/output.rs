@@ -10,7 +10,9 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
-pub use self::text::{clipped, count, glimpse, one_line, plain, plain_json, shell_quoted};
+pub use self::text::{
+    clipped, count, glimpse, one_line, plain, plain_json, shell_quoted, shell_word,
+};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -6,8 +6,7 @@ use dip_runner::History;
 use dip_runner::diagnosis::{Diagnosis, Seen};
 use serde::Serialize;
 
-use super::words;
-use crate::output::one_line;
+use crate::output::{one_line, shell_word};
 use crate::running::larger_budget;
 
 #[derive(Serialize)]
@@ -19,12 +18,12 @@ pub struct Advice {
 /// The likeliest help comes first.
 pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
     let (manifest, view) = (&history.run.manifest, &history.view);
-    let (id, file) = (words::shell(&manifest.id), words::shell(&manifest.file.to_string_lossy()));
+    let (id, file) = (shell_word(&manifest.id), shell_word(&manifest.file.to_string_lossy()));
     let (resume, edited) = (format!("dip resume {id}"), format!("dip run {file} --resume {id}"));
     let rewind = |node: &str, visit: usize| {
         let is_latest = view.visits_to(node).count() == visit;
         let target = if is_latest { node.to_owned() } else { format!("{node}@{visit}") };
-        format!("dip rewind {id} {} {file}", words::shell(&target))
+        format!("dip rewind {id} {} {file}", shell_word(&target))
     };
     let mut advice = Vec::new();
     let mut add = |text: &str, command: Option<&str>| {
@@ -91,7 +90,9 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
         | Cause::RetriesExhausted
         | Cause::GateUnmet
         | Cause::StopCondition => {
-            if let Some(Seen { node: first, visit, .. }) = diagnosis.led_by {
+            // A fatal error, such as a refused key, is no verdict on the failure that led there.
+            let led_by = diagnosis.led_by.as_ref().filter(|_| halt.cause != Cause::Fatal);
+            if let Some(&Seen { node: first, visit, .. }) = led_by {
                 let text = format!(
                     "A resume would only run `{node}` again. To try `{first}` again, go back to it"
                 );

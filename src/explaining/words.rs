@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::{BAD, DIM, GOOD, WARN, one_line, shell_quoted, units};
+use crate::output::{BAD, DIM, GOOD, WARN, one_line, shell_word, units};
 
 /// A visit, as `dip rewind` takes it.
 pub fn visit(node: &str, number: usize) -> String {
@@ -54,16 +54,11 @@ pub fn saw(tried: &Tried) -> Vec<String> {
     tried.saw.iter().map(told).collect()
 }
 
-/// One word of a command that can be pasted into a shell.
-pub fn shell(word: &str) -> String {
-    shell_quoted(&word.replace(char::is_control, "?"), "/._-@+:,")
-}
-
 /// Relative to the current directory, if it is inside that.
 pub fn path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let near = path.strip_prefix(here).ok().filter(|near| !near.as_os_str().is_empty());
-    shell(&near.unwrap_or(path).to_string_lossy())
+    shell_word(&near.unwrap_or(path).to_string_lossy())
 }
 
 /// A heading that starts with `>` has its column set to the right. A column with nothing in it is left out.

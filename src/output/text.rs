@@ -50,3 +50,8 @@ pub fn shell_quoted(word: &str, bare: &str) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// One word of a command that can be pasted into a shell.
+pub fn shell_word(word: &str) -> String {
+    shell_quoted(&word.replace(char::is_control, "?"), "/._-@+:,")
+}

@@ -7,7 +7,9 @@ use dip_ir::NodeKind;
 use dip_runner::Manifest;
 use dip_runner::view::{NodeTotal, View, Visit};
 
-use crate::output::{BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, units};
+use crate::output::{
+    BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, shell_word, units,
+};
 
 const MOST_NODES: usize = 20;
 const OUTPUT_LINES: usize = 12;
@@ -41,8 +43,14 @@ pub fn print(
             }
             None => {}
         }
-        let flag = halt.and_then(|halt| larger_budget(view, halt.limit?)).unwrap_or_default();
-        writeln!(out, "Continue with: {BOLD}dip resume {id}{flag}{BOLD:#}")?;
+        if halt.is_some_and(needs_an_edit) {
+            let file = shell_word(&manifest.file.to_string_lossy());
+            let command = format!("dip run {file} --resume {id}");
+            writeln!(out, "Edit the workflow, and continue with: {BOLD}{command}{BOLD:#}")?;
+        } else {
+            let flag = halt.and_then(|halt| larger_budget(view, halt.limit?)).unwrap_or_default();
+            writeln!(out, "Continue with: {BOLD}dip resume {id}{flag}{BOLD:#}")?;
+        }
         if halt.is_some_and(is_failure) {
             writeln!(out, "Look closer with: dip diagnose {id}")?;
         }
@@ -56,6 +64,11 @@ pub fn print(
     let spend = units::and_spend(view.spend);
     let took = units::time(view.elapsed());
     writeln!(out, "\n{style}{status}{style:#} in {took}{spend} {DIM}(run {id}){DIM:#}")
+}
+
+/// With the same workflow, a resume would make the same decision.
+fn needs_an_edit(halt: &Halt) -> bool {
+    matches!(halt.cause, Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit)
 }
 
 fn is_failure(halt: &Halt) -> bool {

@@ -138,3 +138,20 @@ fn no_report_is_upset_by_a_missing_line() {
         assert!(sandbox.dip(&["report", "-o", "-"]).exits(0).stdout.contains("id=\"integrity\""));
     }
 }
+
+#[test]
+fn a_refused_key_in_a_repair_is_met_with_a_resume() {
+    let model = ScriptedModel::answering(|_| Turn::error(401, "authentication_error", "bad key"));
+    let sandbox = with_model(flow(&repair_loop("false", agent("Fix", "Fix it."))), &model);
+    let id = run(&sandbox, 1);
+    let found = json(&sandbox, &["diagnose"], 1);
+    assert_eq!(found["advice"][0]["command"], format!("dip resume {id}"));
+}
+
+#[test]
+fn the_summary_asks_for_an_edit_where_a_resume_would_fail_alike() {
+    let sandbox = flow(&repair_loop("false", tool("Fix", "true")));
+    let ended = sandbox.dip(&["run", "flow.dip"]).exits(1);
+    let said = ended.stdout + &ended.stderr;
+    assert!(said.contains("flow.dip --resume ") && !said.contains("dip resume"), "{said}");
+}
