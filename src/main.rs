@@ -78,7 +78,7 @@ fn run(Cli { format, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Simulating(command) => command.run(format),
         Command::Machine(command) => command.run(format),
         Command::Converting(command) => command.run(format),
-        Command::Version => compat::version(),
+        Command::Version => compat::version(format),
         Command::Lsp(server) => server.run(),
     }
 }

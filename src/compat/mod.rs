@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::output::{self, Usage};
+use crate::output::{self, Format, Usage, print_json};
 use crate::{Cli, help};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,12 +68,16 @@ pub fn enter(run: impl FnOnce(Cli) -> anyhow::Result<ExitCode>) -> ExitCode {
     })
 }
 
-pub fn version() -> anyhow::Result<ExitCode> {
+pub fn version(format: Option<Format>) -> anyhow::Result<ExitCode> {
     let (name, build) = match Tool::current() {
         Tool::Dip => ("dip", ""),
         Tool::Dippin => ("dippin", " (commit: none, built: unknown)"),
         Tool::Tracker => ("tracker", " (dip)"),
     };
-    writeln!(io::stdout(), "{name} {}{build}", env!("CARGO_PKG_VERSION"))?;
+    let version = env!("CARGO_PKG_VERSION");
+    match format {
+        Some(Format::Json) => print_json(&serde_json::json!({ "name": name, "version": version }))?,
+        _ => writeln!(io::stdout(), "{name} {version}{build}")?,
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -13,6 +13,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use dip_runner::History;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -29,7 +30,8 @@ pub fn write(history: &History, output: Option<PathBuf>, json: bool) -> anyhow::
             return Ok(ExitCode::SUCCESS);
         }
         Some(path) => save::write(&path, page(history).as_bytes()).map(|()| path)?,
-        None => dip_runner::write_artifact(&history.run.manifest, "report.html", &page(history))?,
+        None => dip_runner::write_artifact(&history.run.manifest, "report.html", &page(history))
+            .context("the report needs another place, which `-o FILE` gives")?,
     };
     match json {
         true => print_json(&serde_json::json!({ "path": path.to_string_lossy() }))?,

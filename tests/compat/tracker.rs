@@ -107,3 +107,27 @@ fn the_flags_for_watching_and_the_runs_files_are_trackers() {
         .exits(0);
     machine.sh("tracker status -w . | grep success; rm .tracker/runs/*/run.json; test -f $(tracker run-json)").exits(0);
 }
+
+#[test]
+fn a_smoke_script_finds_an_agents_tool_calls_in_the_newest_run() {
+    let call = Turn::call("bash", serde_json::json!({ "command": "true" }));
+    let model = ScriptedModel::start([call, Turn::text("Done.")]);
+    let Machine(sandbox) = Machine::new();
+    let machine =
+        Machine(model.env().into_iter().fold(sandbox, |it, (name, value)| it.env(&name, value)));
+    let flow = "workflow X\n  start: Work\n  exit: Done\n  agent Work\n    prompt: Go.\n  agent Done\n    \
+                label: Done\n  edges\n    Work -> Done\n";
+    machine.0.write("x.dip", flow);
+    let script = r#"tracker --no-tui --auto-approve x.dip
+        cd "$(ls -dt .tracker/runs/*/ | head -n 1)"
+        grep '^TOOL CALL: bash' Work/response.md
+        grep '"type":"stage_started".*"node_id":"Work"' activity.jsonl
+        grep tool_call_start activity.jsonl"#;
+    machine.sh(script).exits(0);
+}
+
+#[test]
+fn the_version_is_json_when_asked() {
+    let version = Machine::new().sh("dip version --format json").exits(0).json();
+    assert_eq!(version["version"], env!("CARGO_PKG_VERSION"));
+}
