@@ -34,15 +34,17 @@ def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
             path.write_text(SHAPES[shape](size))
         return path
 
-    def call(*arguments: str | Path, is_wall: bool = False) -> Work:
-        return lambda program: program.calls(list(arguments), is_wall=is_wall)
+    def call(*arguments: str | Path, is_wall: bool = False, exit_code: int = 0) -> Work:
+        return lambda program: program.calls(arguments, is_wall=is_wall, exit_code=exit_code)
+
+    def check_each(program: Program) -> Figure:
+        return program.calls(*(("check", path) for path in real))
 
     largest = max(real, key=lambda path: path.stat().st_size)
     lines = len(largest.read_bytes().splitlines())
     yield Row("`version`", call("version"), "dippin")
     yield Row(f"`check`, a real file of {lines:,} lines", call("check", largest), "dippin")
-    each: Work = lambda program: program.calls(*(["check", path] for path in real))  # noqa: E731
-    yield Row(f"`check`, {len(real)} real files", call("check", *real), "dippin", each)
+    yield Row(f"`check`, {len(real)} real files", call("check", *real), "dippin", check_each)
     for command in ("check", "fmt"):
         for size in SIZES:
             yield Row(f"`{command}`, mixed {size:,}", call(command, generated("mixed", size)), "dippin")
@@ -58,9 +60,10 @@ def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
             path = generated(shape, size)
             ours, theirs = call("run", "--no-tui", path, is_wall=True), call("--no-tui", path, is_wall=True)
             yield Row(f"`run`, {shape} {size:,}", ours, "tracker" if size == SIZES[0] else "", theirs)
-    for command, shape in (("simulate", "mixed"), ("check", "diamonds"), ("explore", "diamonds")):
+    # A conditional always succeeds, so `explore` reports one side of each diamond.
+    for command, shape, code in (("simulate", "mixed", 0), ("check", "diamonds", 0), ("explore", "diamonds", 1)):
         for size in SIZES:
-            yield Row(f"`{command}`, {shape} {size:,}", call(command, generated(shape, size)))
+            yield Row(f"`{command}`, {shape} {size:,}", call(command, generated(shape, size), exit_code=code))
 
 
 def cells(figure: Figure) -> list[str]:

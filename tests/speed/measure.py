@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from editor import Editor
 MOST_RUNS = 41
 FEWEST_RUNS = 3
 ENOUGH_SECONDS = 2
+
+Words = Sequence[str | Path]
 
 
 @dataclass
@@ -26,32 +28,32 @@ class Program:
     path: Path
     home: Path
 
-    def start(self, command: list[str | Path], pipes: int) -> "subprocess.Popen[bytes]":
+    def start(self, command: Words, pipes: int) -> "subprocess.Popen[bytes]":
         environment = {"PATH": os.defpath, "HOME": str(self.home)}
         return subprocess.Popen(
             command, cwd=self.home, env=environment, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL
         )
 
-    def once(self, command: list[str | Path], is_wall: bool) -> float:
+    def once(self, command: Words, is_wall: bool, exit_code: int) -> float:
         """CPU time counts the program's children too."""
         start = time.perf_counter()
         process = self.start(command, subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode != exit_code:
             raise SystemExit(f"exit code {process.returncode} from {' '.join(map(str, command))[:300]}")
         return time.perf_counter() - start if is_wall else usage.ru_utime + usage.ru_stime
 
-    def peak_mib(self, command: list[str | Path]) -> float:
+    def peak_mib(self, command: Words, exit_code: int) -> float:
         # A child of Python would start with Python's own peak.
-        self.once(["time", "-f", "%M", "-o", "peak", *command], is_wall=True)
+        self.once(["time", "--quiet", "-f", "%M", "-o", "peak", *command], is_wall=True, exit_code=exit_code)
         return int((self.home / "peak").read_text()) / 1024
 
-    def calls(self, *calls: list[str | Path], is_wall: bool = False) -> Figure:
+    def calls(self, *calls: Words, is_wall: bool = False, exit_code: int = 0) -> Figure:
         """All the calls together, one process for each."""
-        commands = [[self.path, *call] for call in calls]
-        mib = max(map(self.peak_mib, commands))
-        return Figure(median(lambda: sum(self.once(command, is_wall) for command in commands)), mib)
+        commands = [(self.path, *call) for call in calls]
+        mib = max(self.peak_mib(command, exit_code) for command in commands)
+        return Figure(median(lambda: sum(self.once(command, is_wall, exit_code) for command in commands)), mib)
 
     def edits(self, workflow: Path, place: str, count: int | None = None) -> Figure:
         with self.start([self.path, "lsp"], subprocess.PIPE) as server:
