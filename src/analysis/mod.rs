@@ -21,6 +21,7 @@ use crate::machine;
 use crate::output::{Format, print_json};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Estimate what a run will cost
     #[command(visible_alias = "estimate")]

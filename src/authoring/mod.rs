@@ -15,6 +15,7 @@ use crate::output::Format;
 use crate::{diagnostics, load};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Find mistakes in workflows, and fix those that can be fixed
     Lint(lint::Lint),

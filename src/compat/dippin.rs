@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::flags::{Arguments, command_in};
+use super::flags::{Arguments, command_in, subcommand};
 
 /// These have a `--format` of their own, or only one form, and ignore the one before the command.
 const OWN_FORMAT: [&str; 13] = [
@@ -34,10 +34,10 @@ pub fn arguments(
     if OWN_FORMAT.iter().any(|own| name == *own) {
         given.drain(..at);
     }
-    let Some(command) = grammar.find_subcommand(&name) else {
+    let Some(command) = subcommand(grammar, &name) else {
         return Ok([name].into_iter().chain(given).collect());
     };
-    let mut arguments = Arguments::read(&[command, grammar], &[], given)?;
+    let mut arguments = Arguments::read(&[&command, grammar], &[], given)?;
     // There, `text` is what no `--format` means: events on stdout, and a summary on stderr.
     if name == "simulate" && arguments.has("format", "text") {
         arguments.take("format");

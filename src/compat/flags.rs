@@ -85,6 +85,13 @@ impl Arguments {
     }
 }
 
+/// With its flags, which the grammar defines only on demand so that `dip` starts sooner.
+pub fn subcommand(grammar: &Command, name: impl AsRef<OsStr>) -> Option<Command> {
+    let mut command = grammar.find_subcommand(name)?.clone();
+    command.build();
+    Some(command)
+}
+
 /// The position of the first word that is not a global flag or its value.
 pub fn command_in(grammar: &Command, given: &[OsString]) -> Option<usize> {
     let mut at = 0;

@@ -10,7 +10,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use dip_check::Severity;
 use dip_convert::dot::is_dot;
 
-use super::flags::Arguments;
+use super::flags::{Arguments, subcommand};
 use crate::machine::doctor::{self, Status};
 use crate::{diagnostics, load, output};
 
@@ -60,9 +60,8 @@ pub fn enter(
         _ if name != "run" => _ = given.remove(0),
         _ => {}
     }
-    let own = Own::command();
-    let command = own.find_subcommand(name).or(grammar.find_subcommand(name));
-    let commands: Vec<_> = command.into_iter().chain([grammar]).collect();
+    let command = subcommand(&Own::command(), name).or_else(|| subcommand(grammar, name));
+    let commands: Vec<_> = command.iter().chain([grammar]).collect();
     let mut arguments = Arguments::read(&commands, &DOCTOR_SCOPE, given)?;
 
     match name {

@@ -13,6 +13,7 @@ use clap::Subcommand;
 use crate::output::Format;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Draw a workflow in the terminal, or as SVG
     Graph(graph::Graph),

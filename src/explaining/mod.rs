@@ -19,6 +19,7 @@ use crate::output::Format;
 use crate::running::Which;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the runs of this directory
     List(list::List),

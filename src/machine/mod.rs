@@ -11,6 +11,7 @@ use clap::{CommandFactory, Subcommand};
 use crate::output::Format;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Store provider keys in a file that only you can read
     Setup(setup::Args),

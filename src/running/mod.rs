@@ -27,6 +27,7 @@ pub use remote::Which;
 pub use summary::larger_budget;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a workflow, with real commands and agents
     Run {

@@ -18,6 +18,7 @@ use crate::dashboard::{self, Dashboard};
 use crate::output::{Usage, one_line, print_json, warn_all};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the dashboard on a run, be it running or over
     Attach(Which),

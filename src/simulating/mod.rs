@@ -16,6 +16,7 @@ pub use self::simulate::drawn;
 use crate::output::Format;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the route that a run would take, without running anything
     Simulate(simulate::Simulate),

@@ -14,6 +14,7 @@ use crate::output::Format;
 use crate::starters::BUILTIN;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Give workflows the canonical layout
     Fmt(fmt::Fmt),
