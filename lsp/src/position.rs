@@ -46,12 +46,10 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(text: &str, encoding: Encoding) -> Self {
-        let mut starts = vec![0];
-        starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
-        let after_returns = text.match_indices('\r').map(|(at, _)| at + 1);
-        starts.extend(after_returns.filter(|&next| !text[next..].starts_with('\n')));
-        starts.sort_unstable();
-        Self { starts, encoding }
+        let bytes = text.as_bytes();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes);
+        let ends = ends.filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect(), encoding }
     }
 
     pub fn position(&self, text: &str, offset: TextSize) -> Position {

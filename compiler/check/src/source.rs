@@ -10,6 +10,9 @@ use line_index::LineIndex;
 
 use crate::ReadError;
 
+/// Up to this many bytes into a line, counting its characters is cheaper than indexing the file's.
+const SHORT_LINE: u32 = 1000;
+
 pub struct Source {
     pub path: PathBuf,
     /// Without a byte order mark.
@@ -74,13 +77,19 @@ impl Source {
     pub fn position(&self, offset: TextSize) -> Position {
         let offset = self.text.floor_char_boundary(offset.into()) as u32;
         let place = self.lines().line_col(offset.into());
+        Position { line: place.line + 1, column: self.characters(offset - place.col, offset) + 1 }
+    }
+
+    fn characters(&self, start: u32, end: u32) -> u32 {
+        if end - start <= SHORT_LINE {
+            return self.text[start as usize..end as usize].chars().count() as u32;
+        }
         let continuations = self.continuations.get_or_init(|| {
             let end = if self.text.is_ascii() { 0 } else { self.text.len() as u32 };
             (0..end).filter(|&at| !self.text.is_char_boundary(at as usize)).collect()
         });
         let before = |end: u32| continuations.partition_point(|&at| at < end) as u32;
-        let extra_bytes = before(offset) - before(offset - place.col);
-        Position { line: place.line + 1, column: place.col - extra_bytes + 1 }
+        (end - before(end)) - (start - before(start))
     }
 }
 
@@ -107,5 +116,24 @@ impl Eq for Source {}
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_on_short_and_long_lines() {
+        let text = format!("é\r\n{}\n\nx", "a€🦀".repeat(SHORT_LINE as usize));
+        let source = Source::new("long.dip", text.clone()).unwrap();
+        let mut expected = Position { line: 1, column: 1 };
+        for (at, c) in text.char_indices() {
+            assert_eq!(source.position(TextSize::new(at as u32)), expected);
+            expected = match c {
+                '\n' => Position { line: expected.line + 1, column: 1 },
+                _ => Position { column: expected.column + 1, ..expected },
+            };
+        }
     }
 }

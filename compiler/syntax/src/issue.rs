@@ -91,14 +91,15 @@ pub fn did_you_mean(word: &str) -> String {
 /// The author's text in backticks: on one line, shortened, and with invisible characters spelt out.
 pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 80;
-    let mut shown = String::from("`");
+    let mut shown = String::with_capacity(text.len().min(LONGEST) + 2);
+    shown.push('`');
     for (count, c) in text.chars().enumerate() {
         match c {
             _ if count == LONGEST => {
                 shown.push('…');
                 break;
             }
-            '"' | '\'' | '\\' => shown.push(c),
+            ' '..='~' => shown.push(c),
             _ => shown.extend(c.escape_debug()),
         }
     }

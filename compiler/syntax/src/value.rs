@@ -95,7 +95,7 @@ impl Text {
         out.text.reserve(written.len());
         out.map.jumps.reserve(memchr::memchr_iter(b'\n', written.as_bytes()).count());
         for line in lines(written) {
-            let cut = indent(line).min(baseline);
+            let cut = line.bytes().take(baseline).take_while(is_blank).count();
             if let Some(code) = line.strip_suffix("\r\n") {
                 out.push(code[cut..].trim_end_matches('\r'), at + cut);
                 out.push("\n", at + line.len() - 1);
@@ -152,7 +152,11 @@ pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// The number of spaces and tabs that `line` starts with.
 pub fn indent(line: &str) -> usize {
-    line.bytes().take_while(|b| matches!(b, b' ' | b'\t')).count()
+    line.bytes().take_while(is_blank).count()
+}
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
 }
 
 /// The length of the quoted string that `text` starts with, if it starts with one that closes.

@@ -33,6 +33,7 @@ fn check(document: &Document, findings: &mut Findings) {
         return;
     }
     let (catalog, Some(workflow)) = (document.catalog(), document.workflow()) else { return };
+    let providers = catalog.providers();
     for (node, lowered) in document.nodes().zip(&workflow.nodes) {
         let Some(agent) = lowered.prompted_agent().filter(|agent| agent.provider.is_none()) else {
             continue;
@@ -45,10 +46,7 @@ fn check(document: &Document, findings: &mut Findings) {
         else {
             continue;
         };
-        let owner = catalog
-            .providers()
-            .into_iter()
-            .find(|provider| catalog.find(provider, model).is_some());
+        let owner = providers.iter().copied().find(|provider| catalog.find(provider, model).is_some());
         let edit = owner.and_then(|owner| document.add_field(node, &format!("provider: {owner}")));
         findings
             .at(

@@ -20,8 +20,8 @@ pub fn first_program<'a>(source: &'a str, script: Option<&'a Script>) -> Option<
 
 fn first_of<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let sources = |name: &str| matches!(name, "." | "source");
-    let name =
-        names.find(|name| sources(name) || !ALWAYS_THERE.split(' ').any(|known| known == *name))?;
+    let is_there = |name: &str| ALWAYS_THERE.split_ascii_whitespace().any(|known| known == name);
+    let name = names.find(|name| sources(name) || !is_there(name))?;
     (!sources(name) && without_placeholders(name) == name).then_some(name)
 }
 

@@ -256,8 +256,9 @@ impl Reading {
     }
 
     pub(super) fn name(&mut self, name: &ast::Name) -> String {
-        self.issues.extend(name.token().as_ref().and_then(odd_word));
-        name.text()
+        let Some(token) = name.token() else { return String::new() };
+        self.issues.extend(odd_word(&token));
+        ast::text_of(&token).text
     }
 
     pub(super) fn arrow_after(&mut self, name: &ast::Name) {
