@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from editor import PLACES
-from measure import Figure, Program
+from measure import Figure, Program, in_turns
 from shapes import SHAPES
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,9 +96,11 @@ def main() -> None:
         for row in rows(given.inputs or home, sorted(given.real.rglob("*.dip"))):
             if given.only not in row.name:
                 continue
-            ours, compared = row.ours(Program(dip, home)), [""] * 4
+            trials = [partial(row.ours, Program(dip, home))]
             if peer := vars(given).get(row.peer):
-                theirs = (row.theirs or row.ours)(Program(peer, home))
+                trials.append(partial(row.theirs or row.ours, Program(peer, home)))
+            (ours, *peers), compared = in_turns(trials), [""] * 4
+            for theirs in peers:
                 compared = [*cells(theirs), f"{theirs.seconds / ours.seconds:.1f}", f"{theirs.mib / ours.mib:.1f}"]
             print(f"| {' | '.join([row.name, *cells(ours), *compared])} |", flush=True)
 

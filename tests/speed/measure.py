@@ -10,9 +10,11 @@ from pathlib import Path
 
 from editor import Editor
 
-MOST_RUNS = 41
-FEWEST_RUNS = 3
-ENOUGH_SECONDS = 2
+MOST_RUNS = 21
+ENOUGH_SECONDS = 0.5
+FEWEST_ROUNDS = 3
+MOST_ROUNDS = 9
+ENOUGH_SECONDS_IN_ALL = 20
 
 Words = Sequence[str | Path]
 
@@ -68,8 +70,20 @@ class Program:
             return figure
 
 
+def in_turns(trials: Sequence[Callable[[], Figure]]) -> list[Figure]:
+    """A shared machine changes speed by the second, so programs that are compared take turns."""
+    deadline = time.monotonic() + ENOUGH_SECONDS_IN_ALL
+    rounds: list[list[Figure]] = []
+    while len(rounds) < FEWEST_ROUNDS or (len(rounds) < MOST_ROUNDS and time.monotonic() < deadline):
+        rounds.append([trial() for trial in trials])
+    return [
+        Figure(statistics.median(it.seconds for it in figures), statistics.median(it.mib for it in figures))
+        for figures in zip(*rounds, strict=True)
+    ]
+
+
 def median(sample: Callable[[], float]) -> float:
     samples: list[float] = []
-    while len(samples) < FEWEST_RUNS or (len(samples) < MOST_RUNS and sum(samples) < ENOUGH_SECONDS):
+    while len(samples) < MOST_RUNS and sum(samples) < ENOUGH_SECONDS:
         samples.append(sample())
     return statistics.median(samples)
