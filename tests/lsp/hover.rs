@@ -87,6 +87,54 @@ fn a_node_says_where_a_failure_goes() {
         "goes to `Build` if `ctx.tool_stdout contains flaky`, else goes to `Abort`"
     );
     assert_eq!(failure("tool Ab‸ort"), "stops the run");
+    assert_eq!(failure("agent Do‸ne"), "stops the run");
+}
+
+#[test]
+fn a_guarded_fork_that_fails_goes_to_its_join_unless_its_policy_is_strict() {
+    for (policy, next) in [("any", "Join"), ("all", "Abort")] {
+        let workflow = format!(
+            "workflow Fork
+  start: Fan
+  exit: Done
+  defaults
+    on_failure: Abort
+  parallel F‸an -> Left, Right
+    params:
+      fan_in_policy: {policy}
+  tool Left
+    command: false
+  tool Right
+    command: false
+  fan_in Join <- Left, Right
+  tool Abort
+    command: true
+  tool Done
+    command: true
+  edges
+    Fan -> Join
+    Fan -> Done  when ctx.outcome = success
+    Join -> Done
+    Abort -> Done
+"
+        );
+        let answer = Editor::new(&workflow).ask("hover");
+        let text = answer["contents"]["value"].as_str().unwrap();
+        assert!(text.contains(&format!("**On failure** goes to `{next}`")), "{text}");
+
+        let sandbox = dip_sandbox::sandbox!();
+        sandbox.write("flow.dip", workflow.replace('‸', ""));
+        let run = sandbox.dip(&[
+            "simulate",
+            "flow.dip",
+            "--scenario",
+            "Left.outcome=fail",
+            "--scenario",
+            "Right.outcome=fail",
+        ]);
+        let taken = format!(r#""from":"Fan","to":"{next}""#);
+        assert!(run.stdout.contains(&taken), "{}", run.stdout);
+    }
 }
 
 #[test]

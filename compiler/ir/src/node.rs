@@ -65,6 +65,12 @@ impl Node {
         matches!(&self.action, Action::Agent(agent) if agent.goal_gate)
     }
 
+    /// A `parallel` that needs more than any one branch to succeed.
+    pub fn has_strict_policy(&self) -> bool {
+        let Action::Parallel(parallel) = &self.action else { return false };
+        parallel.policy.unwrap_or_default() != JoinPolicy::Any
+    }
+
     /// The text that names this node's child workflow.
     pub fn child_reference(&self) -> Option<&str> {
         match &self.action {

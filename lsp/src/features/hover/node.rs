@@ -47,6 +47,9 @@ pub fn describe(workspace: &Workspace, document: &Document, node: NodeView) -> V
 
 /// The routes that a failure can take, in the order in which a run tries them.
 fn failure(workflow: &Workflow, id: NodeId) -> String {
+    if id == workflow.exit {
+        return "stops the run".into();
+    }
     let graph = Graph::new(workflow);
     let goes_to = |target: NodeId| format!("goes to {}", code(&workflow[target].name));
     let edges = || graph.edges_from(id).iter().map(|&edge| &workflow.edges[edge]);
@@ -66,11 +69,13 @@ fn failure(workflow: &Workflow, id: NodeId) -> String {
     }
     // Any guard at all tells a run that the author has thought of failure.
     let is_guarded = edges().any(|edge| edge.guard.is_some());
-    let unguarded = edges().filter(|edge| is_guarded && edge.guard.is_none());
-    let plain = unguarded.min_by_key(|edge| (Reverse(edge.weight), &workflow[edge.to].name));
+    let join = graph.fork(id).map(|fork| fork.join);
+    let unguarded = edges().filter(|edge| edge.guard.is_none() && Some(edge.to) != join);
+    let heaviest = unguarded.min_by_key(|edge| (Reverse(edge.weight), &workflow[edge.to].name));
+    let onward = join.filter(|_| !workflow[id].has_strict_policy()).or(heaviest.map(|it| it.to));
     let elsewhere = |target: Option<NodeId>| target.filter(|&target| target != id);
-    routes.push(if let Some(edge) = plain {
-        goes_to(edge.to)
+    routes.push(if let Some(target) = onward.filter(|_| is_guarded) {
+        goes_to(target)
     } else if let Some(target) = elsewhere(workflow[id].retry.fallback) {
         format!("{}, its fallback, once", goes_to(target))
     } else if !graph.branches_through(id).is_empty() {

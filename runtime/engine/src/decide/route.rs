@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use dip_ir::{Action, Edge, Guard, JoinPolicy, NodeId, NodeKind, RetryPolicy, Text};
+use dip_ir::{Edge, Guard, NodeId, NodeKind, RetryPolicy, Text};
 
 use super::Route;
 use crate::text::first_chars;
@@ -35,7 +35,7 @@ pub fn onward(frame: &Frame) -> Route {
             return router.along(edge, Reason::Label);
         }
         let join = frame.plan.graph.fork(node).map(|fork| fork.join);
-        let policy_failed = failed && has_strict_policy(frame);
+        let policy_failed = failed && frame.current().has_strict_policy();
         if let Some(join) = join.filter(|_| !policy_failed) {
             return match router.edges().find(|(_, edge)| edge.to == join) {
                 Some((edge, _)) => router.along(edge, Reason::Join),
@@ -148,10 +148,6 @@ fn with_error(message: String, frame: &Frame) -> String {
         Some(error) => format!("{message}: {error}"),
         None => message,
     }
-}
-
-fn has_strict_policy(frame: &Frame) -> bool {
-    matches!(&frame.current().action, Action::Parallel(it) if it.policy.unwrap_or_default() != JoinPolicy::Any)
 }
 
 /// One decision in the making, and the guards tried for it.
