@@ -37,6 +37,6 @@ fn check(document: &Document, findings: &mut Findings) {
                 ),
             )
             .inherited_by(choice.agent)
-            .help("`dip models` lists each provider's models.");
+            .help(RULE.remedy);
     }
 }
