@@ -18,10 +18,7 @@ pub fn routes<'db>(document: &Document<'db>, tool: NodeView<'db>) -> Vec<String>
 pub fn markers<'db>(document: &Document<'db>, tool: NodeView<'db>) -> Vec<String> {
     let matched = || {
         let regex = regex::Regex::new(tool.fields.some(Key::MarkerGrep)?).ok()?;
-        let marker = |line: &str| {
-            let found = regex.captures(line)?;
-            Some(found.get(1).or(found.get(0))?.as_str().to_owned())
-        };
+        let marker = |line: &str| dip_ir::Tool::marker(&regex, line).map(str::to_owned);
         Some(outputs(document, tool).iter().flat_map(|it| it.lines()).filter_map(marker).collect())
     };
     document.values_of(tool, "tool_marker").or_else(matched).unwrap_or_default()

@@ -95,7 +95,7 @@ fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
     let declared = node.fields.list(Key::Outputs).iter().filter(|output| !output.is_empty());
     let declared_outputs: Vec<_> = declared.cloned().collect();
     let command = document.command(node).filter(|_| declared_outputs.is_empty());
-    let script = command.and_then(|command| dip_policy::shell::parse(command.text).ok());
+    let script = command.and_then(|command| document.script(&command).as_ref().ok());
     let mut extracted_outputs = script.map(|it| it.printed_literals()).unwrap_or_default();
     // Beside a marker, anything else that is printed is only a message.
     extracted_outputs.retain(|output| {

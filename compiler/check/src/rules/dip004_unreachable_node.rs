@@ -29,7 +29,8 @@ fn check(document: &Document, findings: &mut Findings) {
         let id = quoted(&node.id);
         if document.shape.find(&node.id) != Some(node.index) {
             continue;
-        } else if document.topology.reachable[node.index] {
+        }
+        if document.topology.reachable[node.index] {
             findings
                 .at(node.name(), format!("only a fallback, a retry or a restart leads to {id}"))
                 .severity(Severity::Warning)

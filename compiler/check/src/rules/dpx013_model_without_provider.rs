@@ -25,11 +25,9 @@ agent Build
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    let agents = document.nodes_of(NodeKind::Agent);
+    let mut agents = document.nodes_of(NodeKind::Agent);
     let has_none = |fields: &dip_syntax::summary::Fields| !fields.is_set(Key::Provider);
-    if !has_none(&document.summary.defaults)
-        || agents.filter(|it| has_none(&it.fields)).count() == 0
-    {
+    if !has_none(&document.summary.defaults) || !agents.any(|it| has_none(&it.fields)) {
         return;
     }
     let (catalog, Some(workflow)) = (document.catalog(), document.workflow()) else { return };

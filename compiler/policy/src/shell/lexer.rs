@@ -115,7 +115,7 @@ impl<'a> Lexer<'a> {
                 break start;
             } else if self.sees("((") && self.arithmetic()? {
                 self.bashism(start, "`(( ))`", "use `[ $(( )) -ne 0 ]`, or `x=$(( ))` to assign");
-                position.push(Token::Word("%".into(), span(start..self.at)));
+                position.tokens.push(Token::Word("%".into(), span(start..self.at)));
             } else if let Some(operator) = self.operator_ahead() {
                 self.at += operator.len();
                 self.operator(operator, start, &mut position)?;
@@ -150,7 +150,7 @@ impl<'a> Lexer<'a> {
         }
         match (operator, position.open.last_mut()) {
             ("<<" | "<<-", _) => {
-                position.push(token("<", self.at));
+                position.tokens.push(token("<", self.at));
                 return self.heredoc_tag(operator == "<<-", position);
             }
             ("\n", _) => {
@@ -164,7 +164,7 @@ impl<'a> Lexer<'a> {
             ("(", _) => {
                 // The grammar would take two parentheses in a row for arithmetic.
                 if matches!(position.tokens.last(), Some(Token::Operator(last, _)) if last == "(") {
-                    position.push(token("\n", start));
+                    position.tokens.push(token("\n", start));
                 }
                 self.descend(1)?;
                 position.open.push(Open::Parenthesis);
@@ -172,7 +172,7 @@ impl<'a> Lexer<'a> {
             (")", Some(Open::Parenthesis)) => self.close(position),
             _ => {}
         }
-        position.push(token(operator, start + operator.len()));
+        position.tokens.push(token(operator, start + operator.len()));
         position.in_command = operator.contains(['<', '>']);
         Ok(())
     }
@@ -217,7 +217,7 @@ impl<'a> Lexer<'a> {
         if matches!(word.as_str(), "[[" | "coproc") {
             word = "%".into();
         }
-        position.push(Token::Word(word, span(start..self.at)));
+        position.tokens.push(Token::Word(word, span(start..self.at)));
         position.in_command = !reserved;
         Ok(())
     }
@@ -241,7 +241,7 @@ impl<'a> Lexer<'a> {
             let tag = start..self.at;
             self.mark(tag.clone(), Quoting::Closed(&Place("in the delimiter of a here-document")));
             let delimiter = self.source[tag.clone()].replace(['\'', '"', '\\'], "");
-            position.push(Token::Word("%".into(), span(tag.clone())));
+            position.tokens.push(Token::Word("%".into(), span(tag.clone())));
             position.awaiting_body.push(Heredoc { tag, delimiter, body: 0..0, strips_tabs });
         }
         Ok(())
@@ -337,12 +337,6 @@ impl<'a> Lexer<'a> {
 
     pub fn bashism(&mut self, start: usize, what: &'static str, instead: &'static str) {
         self.out.bashisms.push(Bashism { span: start..self.at, what, instead });
-    }
-}
-
-impl Position {
-    fn push(&mut self, token: Token) {
-        self.tokens.push(token);
     }
 }
 

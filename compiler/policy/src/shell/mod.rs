@@ -14,6 +14,7 @@ mod words;
 use std::ops::Range;
 
 pub use bashisms::Bashism;
+pub(crate) use commands::read;
 pub use printouts::{Printout, printouts};
 pub use program::first_program;
 
@@ -85,5 +86,3 @@ impl Word {
         self.literal.as_deref().unwrap_or(&self.text)
     }
 }
-
-pub(crate) use commands::read;
