@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
@@ -140,17 +140,11 @@ async fn probe(client: &Client, target: Target) -> Check {
 }
 
 fn program((name, need, if_absent): (&str, &str, Status)) -> Check {
-    let (status, detail) = match on_path(name) {
-        Some(path) => (Status::Ok, path.display().to_string()),
-        None => (if_absent, format!("not on PATH; {need}")),
+    let (status, detail) = match which::which(name) {
+        Ok(path) => (Status::Ok, path.display().to_string()),
+        Err(_) => (if_absent, format!("not on PATH; {need}")),
     };
     Check { area: "programs", name: name.into(), status, detail }
-}
-
-fn on_path(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH")?;
-    let mut candidates = std::env::split_paths(&path).map(|directory| directory.join(name));
-    candidates.find(|file| file.is_file() && has_mode(file, 0o111))
 }
 
 fn has_mode(file: &Path, any_of: u32) -> bool {

@@ -4,7 +4,8 @@ mod fixing;
 mod formats;
 mod reading;
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use dip_sandbox::{Output, Sandbox, sandbox, wait_until};
 
@@ -152,4 +153,19 @@ impl Drop for Ended {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
+}
+
+#[test]
+fn a_file_on_path_is_a_program_only_if_it_can_be_run() {
+    let sandbox = with(CLEAN.replace("echo built", "builder --all"));
+    let directory = sandbox.path("bin").display().to_string();
+    let sandbox = sandbox.env("PATH", directory);
+    sandbox.write("bin/builder", "#!/bin/sh\n");
+    let is_missed = || {
+        let output = sandbox.dip(&["lint", "--format", "json"]).exits(0);
+        output.stdout.contains("`builder` is not installed")
+    };
+    assert!(is_missed());
+    fs::set_permissions(sandbox.path("bin/builder"), Permissions::from_mode(0o755)).unwrap();
+    assert!(!is_missed());
 }

@@ -94,11 +94,7 @@ impl Files for Disk {
     }
 
     fn has_program(&self, name: &str) -> bool {
-        if name.contains('/') {
-            return Path::new(name).is_file();
-        }
-        let directories = env::var_os("PATH").unwrap_or_default();
-        env::split_paths(&directories).any(|directory| directory.join(name).is_file())
+        which::which(name).is_ok()
     }
 }
 

@@ -1,7 +1,6 @@
 //! What is checked before a run spends anything.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use dip_agent::process::Environment;
@@ -33,15 +32,8 @@ pub fn params(program: &Program, given: &BTreeMap<String, String>) -> Vec<String
 
 /// `requires:`, git aside.
 pub fn programs(program: &Program, environment: &Environment, directory: &Path) -> Vec<String> {
-    let runs = |path: &Path| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    let is_found = |name: &str| match name.contains('/') {
-        true => runs(&directory.join(name)),
-        false => std::env::split_paths(environment.get("PATH").unwrap_or_default())
-            .any(|it| runs(&it.join(name))),
-    };
-    let missing = required(program).into_iter().filter(|name| *name != "git" && !is_found(name));
+    let is_found = |name| which::which_in(name, environment.get("PATH"), directory).is_ok();
+    let missing = required(program).into_iter().filter(|name| *name != "git" && !is_found(*name));
     missing.map(|name| format!("the workflow requires `{name}`, which is not on PATH")).collect()
 }
 
