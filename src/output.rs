@@ -1,5 +1,6 @@
 //! What every command shares when it prints.
 
+mod table;
 mod text;
 pub mod units;
 
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
+pub use self::table::{table, unstyled};
 pub use self::text::{
     clipped, count, glimpse, one_line, plain, plain_json, shell_quoted, shell_word,
 };

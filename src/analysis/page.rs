@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use crate::output::{DIM, plain};
+use crate::output::{plain, table, unstyled};
 
 pub const PLAIN: Style = Style::new();
 
@@ -21,30 +21,18 @@ impl Page {
         }
     }
 
-    /// Nothing, if there are no rows. A column whose heading starts with `>` is aligned right.
+    /// Nothing, if there are no rows.
     pub fn table<const N: usize>(
         &mut self,
         headings: [&str; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) {
-        let mut lines = vec![headings.map(|heading| heading.trim_start_matches('>').to_owned())];
-        lines.extend(rows);
-        if lines.len() == 1 {
-            return;
+        let rows: Vec<_> = rows.into_iter().map(unstyled).collect();
+        if !rows.is_empty() {
+            self.gap();
+            self.0 += &table(&headings, &rows);
+            self.gap();
         }
-        let widths: [usize; N] = std::array::from_fn(|column| {
-            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
-        });
-        self.gap();
-        for (index, line) in lines.iter().enumerate() {
-            let cells = line.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
-                let padding = " ".repeat(width - cell.chars().count());
-                if heading.starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
-            });
-            let text = cells.collect::<Vec<_>>().join("  ");
-            self.line(if index == 0 { DIM } else { PLAIN }, text.trim_end());
-        }
-        self.gap();
     }
 
     pub fn text(self) -> String {

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::{diagnose, words};
-use crate::output::{BOLD, DIM, glimpse, one_line, print_json, units};
+use crate::output::{BOLD, DIM, glimpse, one_line, print_json, table, units};
 
 pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
     let view = &history.view;
@@ -41,8 +41,7 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
         rows.push(row(history, depth, visit));
     }
     rows.extend(resumes.map(resumed));
-    writeln!(out)?;
-    words::table(&mut out, &["Start", "Node", "Status", ">Time", ">Cost", "Then"], &rows)?;
+    write!(out, "\n{}", table(&["Start", "Node", "Status", ">Time", ">Cost", "Then"], &rows))?;
 
     section(&mut out, history, "Retries", |visit| {
         let retries =

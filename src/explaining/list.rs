@@ -9,7 +9,7 @@ use clap::Args;
 use dip_runner::{Listed, Store};
 
 use super::words;
-use crate::output::{BOLD, DIM, glimpse, print_json, units, warn};
+use crate::output::{BOLD, DIM, glimpse, print_json, table, units, warn};
 use crate::running::directory;
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ impl List {
             let headings =
                 ["Run", "Workflow", "Status", "At", "Started", ">Time", ">Cost", "Directory", ""];
             let rows: Vec<_> = runs.iter().map(|run| self.row(run)).collect();
-            words::table(&mut out, &headings, &rows)?;
+            write!(out, "{}", table(&headings, &rows))?;
             for run in &runs {
                 run.problem.iter().try_for_each(|it| warn(&format!("run {}: {it}", run.run_id)))?;
             }

@@ -1,6 +1,5 @@
 //! What the reports on a run say alike. None of it holds anything that a terminal would act on.
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use anstyle::Style;
@@ -8,9 +7,8 @@ use dip_engine::{Move, Spend, Tried};
 use dip_runner::Origin;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use unicode_width::UnicodeWidthStr;
 
-use crate::output::{BAD, DIM, GOOD, WARN, one_line, shell_word, units};
+use crate::output::{BAD, GOOD, WARN, one_line, shell_word, units};
 
 /// A visit, as `dip rewind` takes it.
 pub fn visit(node: &str, number: usize) -> String {
@@ -59,32 +57,4 @@ pub fn path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let near = path.strip_prefix(here).ok().filter(|near| !near.as_os_str().is_empty());
     shell_word(&near.unwrap_or(path).to_string_lossy())
-}
-
-/// A heading that starts with `>` has its column set to the right. A column with nothing in it is left out.
-pub fn table(
-    out: &mut impl Write,
-    headings: &[&str],
-    rows: &[Vec<(Style, String)>],
-) -> io::Result<()> {
-    let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].1.width()).max().filter(|&it| it > 0)?;
-        Some((column, widest.max(headings[column].trim_start_matches('>').len())))
-    };
-    let columns: Vec<_> = (0..headings.len()).filter_map(width).collect();
-    let top = headings.iter().map(|it| (DIM, it.trim_start_matches('>').to_owned())).collect();
-    for row in [&top].into_iter().chain(rows) {
-        let (mut line, mut gap) = (String::new(), 0);
-        for &(column, width) in &columns {
-            let ((style, text), slack) = (&row[column], width - row[column].1.width());
-            let before = if headings[column].starts_with('>') { slack } else { 0 };
-            gap += before;
-            if !text.is_empty() {
-                line += &format!("{}{style}{text}{style:#}", " ".repeat(std::mem::take(&mut gap)));
-            }
-            gap += slack - before + 2;
-        }
-        writeln!(out, "{line}")?;
-    }
-    Ok(())
 }

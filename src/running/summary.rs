@@ -1,6 +1,7 @@
 //! What is printed when a run ends.
 
 use std::io::{self, Write};
+use std::iter::once;
 
 use dip_engine::{Cause, Halt, Limit, RunEnd, Spend};
 use dip_ir::NodeKind;
@@ -8,7 +9,8 @@ use dip_runner::Manifest;
 use dip_runner::view::{NodeTotal, View, Visit};
 
 use crate::output::{
-    BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, shell_word, units,
+    BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, shell_word, table, units,
+    unstyled,
 };
 
 const MOST_NODES: usize = 20;
@@ -55,7 +57,7 @@ pub fn print(
             writeln!(out, "Look closer with: dip diagnose {id}")?;
         }
     }
-    table(out, view)?;
+    totals(out, view)?;
     let (style, status) = match &view.end {
         Some(end) if end.status.is_success() => (GOOD, end.status.to_string()),
         Some(end) => (BAD, end.status.to_string()),
@@ -120,7 +122,7 @@ pub fn larger_budget(view: &View, limit: Limit) -> Option<String> {
 }
 
 /// The nodes that did work, or the dearest and slowest of many, and then the models.
-fn table(out: &mut dyn Write, view: &View) -> io::Result<()> {
+fn totals(out: &mut dyn Write, view: &View) -> io::Result<()> {
     let mut nodes = view.by_working_node();
     let mut rest = Vec::new();
     if nodes.len() > MOST_NODES {
@@ -136,35 +138,21 @@ fn table(out: &mut dyn Write, view: &View) -> io::Result<()> {
         sum
     }));
 
-    let names = nodes.iter().map(|it| &*it.node).chain(view.spend_by_model.keys().map(|it| &**it));
-    let width = names.map(|name| name.chars().count()).max().unwrap_or_default().max(5);
-    let row = |name: &str, visits: &str, time: &str, [tokens, cost]: [String; 2]| {
-        let row = format!("{:width$} {visits:>7} {time:>8} {tokens:>12} {cost:>9}", one_line(name));
-        row.trim_end().to_owned()
-    };
     let money = |spend: Spend| match spend == Spend::default() {
         true => Default::default(),
         false => [units::tokens_of(spend), units::dollars(spend.cost_usd)],
     };
-    let headings = || match view.spend_by_model.is_empty() {
-        true => Default::default(),
-        false => ["Tokens", "Cost"].map(str::to_owned),
+    let nodes = nodes.iter().map(|it| {
+        let work = [it.node.to_string(), it.visits.to_string(), units::time(it.elapsed_ms)];
+        unstyled(work.into_iter().chain(money(it.spend)))
+    });
+    let models = view.spend_by_model.iter();
+    let models =
+        models.map(|(model, spend)| unstyled(once(model.to_string()).chain(money(*spend))));
+    let mut show = |headings: &[&str], rows: Vec<_>| match rows.is_empty() {
+        true => Ok(()),
+        false => write!(out, "\n{}", table(headings, &rows)),
     };
-    if !nodes.is_empty() {
-        writeln!(out, "\n{DIM}{}{DIM:#}", row("Node", "Visits", "Time", headings()))?;
-    }
-    for NodeTotal { node, visits, elapsed_ms, spend, .. } in &nodes {
-        writeln!(
-            out,
-            "{}",
-            row(node, &visits.to_string(), &units::time(*elapsed_ms), money(*spend))
-        )?;
-    }
-    if !view.spend_by_model.is_empty() {
-        writeln!(out, "\n{DIM}{}{DIM:#}", row("Model", "", "", headings()))?;
-    }
-    for (model, spend) in &view.spend_by_model {
-        writeln!(out, "{}", row(model, "", "", money(*spend)))?;
-    }
-    Ok(())
+    show(&["Node", ">Visits", ">Time", ">Tokens", ">Cost"], nodes.collect())?;
+    show(&["Model", ">Tokens", ">Cost"], models.collect())
 }
