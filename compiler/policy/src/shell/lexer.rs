@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use brush_parser::ast::IoFd;
 use brush_parser::{SourcePosition, SourceSpan, Token};
 
 use super::{Bashism, MAX_NESTING, SyntaxError};
@@ -215,6 +216,10 @@ impl<'a> Lexer<'a> {
         }
         // As an argument, these would send the grammar down paths that the nesting limit does not cover.
         if matches!(word.as_str(), "[[" | "coproc") {
+            word = "%".into();
+        }
+        // Before a redirection, the grammar panics on a number too large for a descriptor. To a shell it is a word.
+        if word.bytes().all(|byte| byte.is_ascii_digit()) && word.parse::<IoFd>().is_err() {
             word = "%".into();
         }
         position.tokens.push(Token::Word(word, span(start..self.at)));

@@ -33,6 +33,18 @@ fn text_is_not_taken_for_commands() {
 }
 
 #[test]
+fn a_number_too_large_for_a_descriptor_is_an_argument() {
+    for redirection in [">out", ">>out", "<in", "<<END\nEND", "<<<text", ">&2"] {
+        let words = |number: &str| {
+            let script = parse(&format!("echo {number}{redirection}")).unwrap();
+            script.commands[0].words.iter().map(|it| it.value().to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!(words("2147483647"), ["echo"]);
+        assert_eq!(words("2147483648"), ["echo", "2147483648"]);
+    }
+}
+
+#[test]
 fn a_syntax_error_points_at_its_bytes() {
     for (source, marked, message) in [
         ("echo é 'x", "'", "this `'` is never closed"),
