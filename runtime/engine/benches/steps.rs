@@ -33,8 +33,10 @@ fn microseconds_a_node(plan: &Arc<Plan>) -> f64 {
             step.records.iter().filter(|it| matches!(it.event, Event::NodeFinished(_))).count();
         tasks.extend(step.effects);
         let Some(Effect::Run(task)) = tasks.pop() else { break };
-        fails ^= task.node.starts_with("Flaky");
-        let mut outcome = Outcome::new(if fails { Status::Fail } else { Status::Success });
+        let is_flaky = task.node.starts_with("Flaky");
+        fails ^= is_flaky;
+        let mut outcome =
+            Outcome::new(if is_flaky && fails { Status::Fail } else { Status::Success });
         outcome.set("tool_stdout", "printed");
         step = engine.step(0, Input::Returned { task: task.id, result: Return::Done(outcome) });
     }
