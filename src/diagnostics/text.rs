@@ -13,7 +13,7 @@ use crate::output::plain;
 /// A longer line would fill the screen, so its diagnostics are shown without it.
 const LONGEST_LINE: usize = 2_000;
 
-/// The files that have been quoted from, by path.
+/// The start of each file that has been quoted from, by path.
 #[derive(Default)]
 pub struct Excerpts(HashMap<String, ariadne::Source>);
 
@@ -62,7 +62,11 @@ impl Excerpts {
         let end = usize::from(span.range.end()).min(line_end);
         let start = usize::from(span.range.start()).min(text.floor_char_boundary(line_end - 1));
         let name = plain(&span.path().to_string_lossy()).into_owned();
-        self.0.entry(name.clone()).or_insert_with(|| harmless(text).into());
+        // ariadne indexes every line that it is given. Doubling keeps the work linear.
+        if self.0.get(&name).is_none_or(|known| known.text().len() < line_end) {
+            let enough = &text[..text.floor_char_boundary(2 * line_end)];
+            self.0.insert(name.clone(), harmless(enough).into());
+        }
         Some((name, start..text.ceil_char_boundary(end.max(start + 1))))
     }
 }
