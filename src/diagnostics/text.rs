@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use ariadne::{Cache, Color, Config, IndexType, Label, Report, ReportKind};
+use ariadne::{Cache, Color, Label, Report, ReportKind};
 use dip_check::{Diagnostic, Severity, Span};
 
 use crate::output::plain;
@@ -37,7 +37,6 @@ impl Excerpts {
         let header = format!("{severity}[{code}]");
         let fix = diagnostic.fixes.first().map_or("here".into(), |fix| plain(&fix.title));
         let mut report = Report::build(ReportKind::Custom(&header, color), place.clone())
-            .with_config(Config::new().with_index_type(IndexType::Byte))
             .with_message(plain(message))
             .with_label(Label::new(place).with_color(color).with_message(fix));
         for (span, note) in &diagnostic.related {
@@ -50,10 +49,12 @@ impl Excerpts {
         Ok(out)
     }
 
-    /// The part of the span that lies on its first line, if that can be shown.
+    /// The part of the span that lies on its first line, if that can be shown. It counts characters:
+    /// given bytes, ariadne misplaces a label in a second file, or panics.
     fn place(&mut self, span: &Span) -> Option<(String, Range<usize>)> {
         let text = &span.source.text;
-        let line = span.source.lines().line(span.start().line - 1)?;
+        let number = span.start().line - 1;
+        let line = span.source.lines().line(number)?;
         let written = text[line].trim_end_matches(['\r', '\n']);
         if written.is_empty() || written.len() > LONGEST_LINE {
             return None;
@@ -67,7 +68,9 @@ impl Excerpts {
             let enough = &text[..text.floor_char_boundary(2 * line_end)];
             self.0.insert(name.clone(), harmless(enough).into());
         }
-        Some((name, start..text.ceil_char_boundary(end.max(start + 1))))
+        let before = self.0[&name].line(number as usize)?.offset();
+        let characters = |to: usize| before + text[line.start().into()..to].chars().count();
+        Some((name, characters(start)..characters(text.ceil_char_boundary(end.max(start + 1)))))
     }
 }
 

@@ -52,3 +52,14 @@ fn a_very_long_line_is_named_and_not_shown() {
     let stderr = with(CLEAN.replacen("5s", &"x".repeat(100_000), 1)).dip(&["lint"]).exits(1).stderr;
     assert!(stderr.contains("flow.dip:6:14") && stderr.len() < 1_000, "{stderr}");
 }
+
+#[test]
+fn a_place_in_a_second_file_is_right_after_text_that_is_not_ascii() {
+    for width in [1, 40, 41, 42] {
+        let flow = CLEAN.replace("command: echo tested", "command_file: test.sh");
+        let sandbox = with(format!("# {}\n{flow}", "─".repeat(width)));
+        sandbox.write("test.sh", "# é\necho ${inputs.absent}\n");
+        let stderr = sandbox.dip(&["lint"]).exits(1).stderr;
+        assert!(stderr.contains("test.sh:2:") && stderr.contains("flow.dip:12:19"), "{stderr}");
+    }
+}
