@@ -214,12 +214,7 @@ impl<'a> Lexer<'a> {
             }
             _ => reserved = false,
         }
-        // As an argument, these would send the grammar down paths that the nesting limit does not cover.
-        if matches!(word.as_str(), "[[" | "coproc") {
-            word = "%".into();
-        }
-        // Before a redirection, the grammar panics on a number too large for a descriptor. To a shell it is a word.
-        if word.bytes().all(|byte| byte.is_ascii_digit()) && word.parse::<IoFd>().is_err() {
+        if upsets_grammar(&word) {
             word = "%".into();
         }
         position.tokens.push(Token::Word(word, span(start..self.at)));
@@ -343,6 +338,13 @@ impl<'a> Lexer<'a> {
     pub fn bashism(&mut self, start: usize, what: &'static str, instead: &'static str) {
         self.out.bashisms.push(Bashism { span: start..self.at, what, instead });
     }
+}
+
+/// As an argument, `[[` and `coproc` send the grammar down paths that the nesting limit does not cover. Before a
+/// redirection, it panics on a number too large for a descriptor, which to a shell is a word.
+fn upsets_grammar(word: &str) -> bool {
+    let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(word, "[[" | "coproc") || (is_number && word.parse::<IoFd>().is_err())
 }
 
 pub(super) fn unclosed(start: usize, opener: &str) -> SyntaxError {
