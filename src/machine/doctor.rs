@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
-use dip_agent::process::Confinement;
+use dip_exec::Confinement;
 use dip_llm::{Catalog, Client, Message, Patience, Provider, Request, Settings, Target};
 use serde::Serialize;
 use serde_json::json;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 use dip_ir::{Backend, Budget};
 use dip_runner::{Answerer, GitCheck, Launch, Options, Persona, Supplied, Webhook};
 
@@ -181,14 +181,14 @@ impl Flags {
             },
             git: self.git_check()?,
             answerer: self.answerer()?,
-            environment: Environment::inherited(),
+            environment: environment(),
             providers,
             ..Launch::default()
         })
     }
 
     pub fn fails_on_override(&self) -> bool {
-        self.fail_on_override || Environment::inherited().is_on("FAIL_ON_OVERRIDE")
+        self.fail_on_override || environment().is_on("FAIL_ON_OVERRIDE")
     }
 
     fn options(&self) -> std::io::Result<Options> {
@@ -259,4 +259,11 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.strip_prefix("localhost").unwrap_or(text).strip_prefix(':');
     let full = port.map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
     full.parse().map_err(|_| "expected a port such as :8789, or an address such as 127.0.0.1:8789")
+}
+
+/// This process's variables, and the switches in the user's settings file.
+fn environment() -> Environment {
+    let mut environment = Environment::inherited();
+    environment.extend(dip_llm::Settings::of_process().with_user_files().stored_switches());
+    environment
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use dip_exec::{Secrets, Shell};
 use dip_llm::{Effort, ResponseFormat, Target};
 use dip_policy::backend::Backend;
 use dip_policy::lists::CommandLists;
 
-use crate::process::Shell;
-use crate::{Secrets, Settings};
+use crate::Settings;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {

@@ -13,9 +13,7 @@ mod config;
 mod episode;
 mod event;
 mod outcome;
-pub mod process;
 mod schema;
-mod secrets;
 mod session;
 mod settings;
 mod status;
@@ -26,7 +24,6 @@ pub use config::{Config, Jail};
 pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verification, Verified};
 pub use outcome::{Outcome, StatusRule, Verdict};
 pub use schema::Schema;
-pub use secrets::Secrets;
 pub use session::{Ending, Report, Session};
 pub use settings::{BadSetting, ClaudeCodeSettings, Settings};
 #[cfg(fuzzing)]

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use dip_exec::CancellationToken;
 use dip_llm::{Client, ErrorClass, Event, ToolResult};
 
-use crate::process::CancellationToken;
 use crate::{Config, Host, Progress, Record, Schema, Spend, ToolEnd, backends, episode, text};
 
 #[derive(Clone, Copy)]

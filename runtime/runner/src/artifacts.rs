@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
-use dip_agent::Secrets;
 use dip_check::{Compiler, Sources};
 use dip_engine::{Event, Reason, Record, State, timestamp};
+use dip_exec::Secrets;
 use dip_ir::NodeKind;
 use serde::Serialize;
 use serde_json::{Value, json};

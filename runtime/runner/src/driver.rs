@@ -5,9 +5,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dip_agent::Secrets;
-use dip_agent::process::CancellationToken;
 use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task};
+use dip_exec::{CancellationToken, Secrets};
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};

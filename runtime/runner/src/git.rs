@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 use dip_policy::looks_secret;
 
 /// Everything under the directory but the run's own files.

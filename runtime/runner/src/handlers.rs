@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dip_agent::process::CancellationToken;
 use dip_engine::{Input, Notice, Progress, Return, Task, Work};
+use dip_exec::CancellationToken;
 use dip_ir::NodeKind;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 use dip_ir::{Action, Child, Program};
 
 use crate::GitCheck;

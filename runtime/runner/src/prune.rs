@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 use serde::Serialize;
 
 use crate::git::Git;

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dip_agent::Secrets;
-use dip_agent::process::{Environment, Reaper};
 use dip_check::Compiled;
 use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, State, Step};
+use dip_exec::{Environment, Reaper, Secrets};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
 
@@ -166,7 +165,7 @@ impl Run {
         let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
         // Waits until no command of the run's former life is left.
         let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
-        dip_agent::process::allow_many_commands();
+        dip_exec::allow_many_commands();
         checked.inputs.write(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
             disk::make_ignored(&manifest.directory, ".tracker/runs")?;

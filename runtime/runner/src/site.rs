@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use dip_agent::Secrets;
-use dip_agent::process::{Environment, Reaper, Shell};
+use dip_exec::{Environment, Reaper, Secrets, Shell};
 use dip_llm::Client;
 
 use crate::{Control, Manifest, git::Git};

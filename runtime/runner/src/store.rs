@@ -4,9 +4,9 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use dip_agent::process::Environment;
 use dip_check::{Compiled, Sources};
 use dip_engine::{Event, RunEnd};
+use dip_exec::Environment;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

@@ -4,12 +4,12 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use dip_exec::{Environment, Exit, Process, Shell, Tail};
 use dip_llm::Provider;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 
 use crate::Ending;
-use crate::process::{Environment, Exit, Process, Shell, Tail};
 
 /// How long a program has to leave by itself.
 pub const GRACE: Duration = Duration::from_secs(5);
@@ -50,7 +50,7 @@ impl Program {
     pub async fn finish(mut self, grace: Duration) -> (Exit, String) {
         let exit = tokio::time::timeout(grace, self.wait()).await.unwrap_or(Exit::TimedOut);
         drop(self.process);
-        let _ = tokio::time::timeout(crate::process::DRAIN, self.reading).await;
+        let _ = tokio::time::timeout(dip_exec::DRAIN, self.reading).await;
         (exit, self.stderr.captured().text.trim().into())
     }
 }

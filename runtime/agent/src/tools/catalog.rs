@@ -1,11 +1,12 @@
 //! Each tool's name, description, parameters and output cap.
 
+use dip_exec::Secrets;
 use dip_llm::{ToolCall, ToolDefinition, ToolResult};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Answer;
-use crate::{Config, Secrets, ToolEnd, text};
+use crate::{Config, ToolEnd, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {

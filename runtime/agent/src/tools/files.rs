@@ -1,8 +1,9 @@
 //! `read`, `write` and `edit`.
 
+use dip_exec::Secrets;
+
 use super::Workspace;
 use super::document::Document;
-use crate::Secrets;
 
 pub fn read(
     workspace: &Workspace,

@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
+use dip_exec::{Confinement, Shell};
 use tempfile::TempDir;
 
 use super::Workspace;
 use crate::Jail;
-use crate::process::{Confinement, Shell};
 
 /// Lives as long as commands are confined.
 pub struct Cell {

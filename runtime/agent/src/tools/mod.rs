@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use dip_exec::{CancellationToken, Exit, Limits, Secrets, Shell};
 use dip_llm::{ToolCall, ToolDefinition};
 use dip_policy::jail::JailGlob;
 
@@ -21,8 +22,7 @@ use self::jail::Cell;
 #[cfg(fuzzing)]
 pub use self::patch::apply as apply_patch;
 pub use self::workspace::{Place, Workspace};
-use crate::process::{CancellationToken, Exit, Limits, Shell};
-use crate::{Config, Secrets, text};
+use crate::{Config, text};
 
 const LONGEST_COMMAND: Duration = Duration::from_secs(600);
 

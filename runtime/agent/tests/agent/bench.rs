@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use dip_agent::process::{CancellationToken, Environment, Shell};
 use dip_agent::{Config, Host, Outcome, Progress, Record, Report, Session, StatusRule, ToolEnd};
+use dip_exec::{CancellationToken, Environment, Shell};
 use dip_llm::{Catalog, Target};
 use dip_scripted_model::{ScriptedModel, Seen, Turn};
 use futures_util::future::BoxFuture;

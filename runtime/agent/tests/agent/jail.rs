@@ -1,7 +1,7 @@
 use std::os::unix::fs::symlink;
 
-use dip_agent::process::Confinement;
 use dip_agent::{Ending, Jail, Record, Verdict};
+use dip_exec::Confinement;
 use dip_policy::backend::Backend;
 use dip_scripted_model::Turn;
 use serde_json::json;

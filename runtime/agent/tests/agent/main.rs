@@ -4,7 +4,6 @@ mod claude_code;
 mod jail;
 mod limits;
 mod outcomes;
-mod process;
 mod resume;
 mod tools;
 mod turns;

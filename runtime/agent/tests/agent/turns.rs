@@ -1,6 +1,7 @@
 //! The mechanisms that shape a conversation.
 
-use dip_agent::{Ending, Progress, Record, Secrets, Verdict};
+use dip_agent::{Ending, Progress, Record, Verdict};
+use dip_exec::Secrets;
 use dip_llm::{ResponseFormat, Target};
 use dip_scripted_model::{Item, Turn};
 use serde_json::json;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 use dip_ir::NodeKind;
 
 use super::files_of;

@@ -1,7 +1,7 @@
 //! Runs a tool node's command.
 
-use dip_agent::process::{Exit, Limits};
 use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
+use dip_exec::{Exit, Limits};
 use dip_policy::data::{self, Piece};
 
 use crate::{Job, Options};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use dip_agent::process::Environment;
 use dip_engine::{Event, Record, Worktree};
+use dip_exec::Environment;
 use dip_ir::NodeKind;
 
 use super::restore::{Restoring, lacking};

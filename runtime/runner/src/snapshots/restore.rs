@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dip_agent::process::Environment;
+use dip_exec::Environment;
 
 use super::{Files, OBJECTS};
 use crate::StoredRun;

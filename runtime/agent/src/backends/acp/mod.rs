@@ -15,6 +15,7 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{self as acp, ByteStreams};
+use dip_exec::Environment;
 use dip_llm::{Provider, ResponseFormat};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
@@ -24,7 +25,6 @@ use self::services::Services;
 use self::updates::Updates;
 use super::program::{GRACE, Program, is_provider_key};
 use super::{Answer, Backend, JSON_OBJECT};
-use crate::process::Environment;
 use crate::session::Log;
 use crate::{Config, Ending, Record, text};
 

@@ -10,11 +10,11 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionResponse, SelectedPermissionOutcome, TerminalId, WaitForTerminalExitResponse,
 };
 use agent_client_protocol::{Error, Result};
+use dip_exec::DEFAULT_OUTPUT_LIMIT;
 use serde_json::{Value, json};
 
 use super::terminal::Terminal;
 use crate::Config;
-use crate::process::DEFAULT_OUTPUT_LIMIT;
 use crate::tools::{Document, Place, Workspace};
 
 const LARGEST_OUTPUT: u64 = 10 << 20;

@@ -4,9 +4,8 @@ use std::io;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{TerminalExitStatus, TerminalOutputResponse};
+use dip_exec::{CancellationToken, Exit, Shell, Tail};
 use tokio::sync::watch;
-
-use crate::process::{CancellationToken, Exit, Shell, Tail};
 
 /// Dropping it kills the command.
 pub struct Terminal {

@@ -3,11 +3,11 @@
 use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, SessionUpdate, ToolCallContent, ToolCallId, ToolCallStatus,
 };
+use dip_exec::CancellationToken;
 use dip_llm::{Target, Usage};
 use serde_json::Value;
 
 use crate::backends::Answer;
-use crate::process::CancellationToken;
 use crate::session::Log;
 use crate::{Record, Spend, text};
 

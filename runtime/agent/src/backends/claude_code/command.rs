@@ -1,11 +1,11 @@
 //! How `claude` is called.
 
+use dip_exec::Environment;
 use dip_llm::{Effort, ResponseFormat};
 use serde_json::{Map, json};
 
 use crate::Config;
 use crate::backends::program::is_provider_key;
-use crate::process::Environment;
 
 pub fn arguments(config: &Config, system: &str) -> Vec<String> {
     let mut arguments = Vec::from(["--print", "--verbose"].map(String::from));

@@ -3,6 +3,7 @@
 mod command;
 mod stream;
 
+use dip_exec::Exit;
 use dip_llm::{ResponseFormat, Usage};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -12,7 +13,6 @@ use tokio::process::ChildStdout;
 use self::stream::{Block, Line, Summary};
 use super::program::{GRACE, Program};
 use super::{Answer, Backend, JSON_OBJECT};
-use crate::process::Exit;
 use crate::session::Log;
 use crate::{Ending, Record, Spend, text};
 

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use dip_exec::Exit;
+
 use super::transcript::{Purpose, Transcript, Turn};
-use crate::process::Exit;
 use crate::session::Log;
 use crate::tools::Toolbox;
 use crate::{Ending, Settings, Verification, Verified};

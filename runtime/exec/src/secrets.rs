@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::process::Environment;
+use crate::Environment;
 
 const MARK: &str = "[redacted]";
 
@@ -34,7 +34,7 @@ impl Secrets {
     }
 
     /// Whether `new` looks like `old` written back as it was shown, with marks for its secrets.
-    pub(crate) fn would_be_lost(&self, old: &str, new: &str) -> bool {
+    pub fn would_be_lost(&self, old: &str, new: &str) -> bool {
         new.contains(MARK) && self.0.iter().any(|secret| old.contains(secret))
     }
 }

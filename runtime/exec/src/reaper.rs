@@ -39,7 +39,7 @@ impl Reaper {
         Ok(Self { lock: Some(Arc::new(file)) })
     }
 
-    pub(super) fn group(&self) -> io::Result<Group> {
+    pub(crate) fn group(&self) -> io::Result<Group> {
         let lock = self.lock.as_deref().map(File::try_clone).transpose()?;
         let leader = Command::new("/bin/sh")
             .args(["-c", LEADER])
@@ -55,7 +55,7 @@ impl Reaper {
 }
 
 impl Group {
-    pub(super) fn id(&self) -> i32 {
+    pub(crate) fn id(&self) -> i32 {
         self.id.as_raw_nonzero().get()
     }
 

@@ -1,7 +1,6 @@
 use std::time::Duration;
 
-use dip_agent::Secrets;
-use dip_agent::process::{CancellationToken, Environment, Exit, Limits, Output, Reaper, Shell};
+use dip_exec::{CancellationToken, Environment, Exit, Limits, Output, Reaper, Secrets, Shell};
 use tempfile::TempDir;
 
 const PATIENT: Limits = Limits { timeout: Duration::from_secs(60), output: 1024 };

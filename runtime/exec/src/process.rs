@@ -1,10 +1,5 @@
 //! Runs commands so that none outlives its purpose, or the process that started it.
 
-mod confinement;
-mod environment;
-mod reaper;
-mod tail;
-
 use std::ffi::OsString;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
@@ -17,12 +12,8 @@ use std::{fmt, io};
 use futures_util::future::{join, maybe_done, pending};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::process::Child;
-pub use tokio_util::sync::CancellationToken;
 
-pub use confinement::Confinement;
-pub use environment::Environment;
-pub use reaper::{Group, Reaper};
-pub use tail::{Captured, Tail};
+use crate::{CancellationToken, Captured, Confinement, Environment, Group, Reaper, Tail};
 
 pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
 
@@ -30,7 +21,7 @@ pub const DEFAULT_OUTPUT_LIMIT: usize = 64 * 1024;
 const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
 
 /// How long to read on after the group is dead. Only a daemon that left it keeps a pipe open.
-pub(crate) const DRAIN: Duration = Duration::from_millis(250);
+pub const DRAIN: Duration = Duration::from_millis(250);
 
 /// Where commands run, and with what.
 #[derive(Clone, Debug, Default)]

@@ -10,11 +10,9 @@ use dip_policy::looks_secret;
 pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
-    /// This process's own, and the switches in the user's settings file.
+    /// This process's own.
     pub fn inherited() -> Self {
-        let mut environment: Self = std::env::vars_os().collect();
-        environment.extend(dip_llm::Settings::of_process().with_user_files().stored_switches());
-        environment
+        std::env::vars_os().collect()
     }
 
     pub fn with(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {

@@ -25,7 +25,7 @@ impl Confinement {
     }
 
     /// Landlock binds a thread and its children for good, so a thread is spent on each command.
-    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let runtime = tokio::runtime::Handle::current();
         let spawn = || {
             let _inside = runtime.enter();
