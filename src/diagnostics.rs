@@ -9,8 +9,8 @@ use std::io::{self, BufWriter, Write};
 use dip_check::{Diagnostic, Severity};
 
 pub use self::machine::check_line;
-use crate::compat::Tool;
 use crate::output::{Format, plain, print_json};
+use crate::tool::Tool;
 
 pub const FORMATS: [Format; 5] =
     [Format::Text, Format::Concise, Format::Json, Format::Sarif, Format::Github];

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use dip_check::analysis::Subject;
 use dip_check::{Compiled, Compiler, Disk, Document, Files, Rejected, Source, read_limited};
 use dip_convert::bundle::Bundle;
 use dip_convert::dot::{self, Translating};
@@ -135,6 +136,12 @@ impl Opened {
     pub fn document(&self) -> anyhow::Result<Document<'_>> {
         let document = self.compiler.document(&self.entry);
         document.map_err(|error| anyhow!("`{}` {error}", self.entry.display()))
+    }
+
+    /// What the analyses work on, unless it has errors, which are printed.
+    pub fn subject(&self) -> anyhow::Result<Subject<'_>> {
+        self.document()?;
+        Subject::new(&self.compiler, &self.entry).or_else(|why| refuse(&self.entry, &why))
     }
 
     /// The document, unless it has syntax errors, which are printed.

@@ -1,8 +1,6 @@
 //! What every command shares when it prints.
 
 mod table;
-mod text;
-pub mod units;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -12,9 +10,10 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
 pub use self::table::{table, unstyled};
-pub use self::text::{
+pub use dip_history::text::{
     clipped, count, glimpse, one_line, plain, plain_json, shell_quoted, shell_word,
 };
+pub use dip_history::units;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -104,4 +103,25 @@ pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Resu
         };
         writeln!(anstream::stdout(), "{style}{line}{style:#}")
     })
+}
+
+/// The whole of a command's result.
+pub fn print(text: &str) -> anyhow::Result<ExitCode> {
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What a command has done, as data or as one line.
+pub fn print_done(is_json: bool, data: serde_json::Value, text: &str) -> anyhow::Result<ExitCode> {
+    if is_json { print_json(&data) } else { writeln!(io::stdout(), "{}", one_line(text)) }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Of a run or a visit.
+pub fn status_style(status: &str) -> Style {
+    match status {
+        "success" => GOOD,
+        "fail" | "crashed" | "damaged" | "unreadable" => BAD,
+        _ => WARN,
+    }
 }

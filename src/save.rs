@@ -7,6 +7,8 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use crate::output::plain;
+
 /// Creates or replaces a file, all at once.
 pub fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let create = || {
@@ -41,4 +43,12 @@ pub fn overwrite(path: &Path, content: &[u8]) -> anyhow::Result<()> {
         draft.persist(&real).map(drop).map_err(|failure| failure.error)
     };
     replace().with_context(|| format!("cannot write `{}`", path.display()))
+}
+
+/// Never replaces a file.
+pub fn create(path: &Path, text: &str) -> anyhow::Result<()> {
+    fs::File::create_new(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot create `{}`", path.display()))?;
+    Ok(writeln!(io::stderr(), "Wrote {}", plain(&path.to_string_lossy()))?)
 }

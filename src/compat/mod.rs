@@ -7,36 +7,17 @@ mod tracker;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::output::{self, Format, Usage, print_json};
-use crate::{Cli, help};
+use crate::commands::Cli;
+use crate::help;
+use crate::output::{self, Usage};
+use crate::tool::Tool;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
-    Dip,
-    Dippin,
-    Tracker,
-}
-
-impl Tool {
-    /// By the name that this process was started under.
-    pub fn current() -> Self {
-        let program = env::args_os().next().unwrap_or_default();
-        match Path::new(&program).file_name().and_then(|name| name.to_str()) {
-            Some("dippin") => Self::Dippin,
-            Some("tracker") => Self::Tracker,
-            _ => Self::Dip,
-        }
-    }
-}
-
-/// Reads the command line, and hands it to `run`.
-pub fn enter(run: impl FnOnce(Cli) -> anyhow::Result<ExitCode>) -> ExitCode {
+/// Reads the command line, and carries it out.
+pub fn enter() -> ExitCode {
     let (tool, grammar) = (Tool::current(), help::grouped(Cli::command()));
     let given: Vec<_> = env::args_os().skip(1).collect();
     let command = flags::command_in(&grammar, &given).map(|at| given[at].to_string_lossy());
@@ -49,7 +30,7 @@ pub fn enter(run: impl FnOnce(Cli) -> anyhow::Result<ExitCode>) -> ExitCode {
     let dip = |arguments: Vec<OsString>| {
         let words = ["dip".into()].into_iter().chain(arguments);
         let matches = grammar.clone().try_get_matches_from(words)?;
-        run(Cli::from_arg_matches(&matches)?)
+        Cli::from_arg_matches(&matches)?.run()
     };
     let outcome = match tool {
         Tool::Dip => dip(given),
@@ -66,18 +47,4 @@ pub fn enter(run: impl FnOnce(Cli) -> anyhow::Result<ExitCode>) -> ExitCode {
             if error.is::<Usage>() { ExitCode::from(usage_code) } else { code }
         }
     })
-}
-
-pub fn version(format: Option<Format>) -> anyhow::Result<ExitCode> {
-    let (name, build) = match Tool::current() {
-        Tool::Dip => ("dip", ""),
-        Tool::Dippin => ("dippin", " (commit: none, built: unknown)"),
-        Tool::Tracker => ("tracker", " (dip)"),
-    };
-    let version = env!("CARGO_PKG_VERSION");
-    match format {
-        Some(Format::Json) => print_json(&serde_json::json!({ "name": name, "version": version }))?,
-        _ => writeln!(io::stdout(), "{name} {version}{build}")?,
-    }
-    Ok(ExitCode::SUCCESS)
 }

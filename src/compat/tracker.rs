@@ -11,7 +11,7 @@ use dip_check::Severity;
 use dip_convert::dot::is_dot;
 
 use super::flags::{Arguments, subcommand};
-use crate::machine::doctor::{self, Status};
+use crate::commands::machine::doctor::{self, Status};
 use crate::{diagnostics, load, output};
 
 /// Each of Tracker's commands, and the one that does its work: one of [`Own`], or else dip's.

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use dip_agent::Progress;
 use dip_engine::{Event, Id, Record};
-use dip_runner::view::{Act, View};
+use dip_history::story::{self, Message, Tone};
+use dip_history::view::{Act, View};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
@@ -15,7 +16,6 @@ use ratatui::widgets::{Padding, Paragraph};
 
 use super::text::pane;
 use crate::output::one_line;
-use crate::running::story::{self, Beat, Tone};
 use rows::{Lens, Row};
 
 /// The rows that each agent gets while several speak at once.
@@ -23,11 +23,11 @@ const SHARED_ROWS: usize = 4;
 
 #[derive(Default)]
 pub struct Log {
-    beats: Vec<Beat>,
+    messages: Vec<Message>,
     /// By task. Their text is as it came, and a record replaces it.
-    streams: BTreeMap<Id, Beat>,
+    streams: BTreeMap<Id, Message>,
     pub lens: Lens,
-    /// The first `laid` beats, as they look through `laid_for`.
+    /// The first `laid` messages, as they look through `laid_for`.
     rows: Vec<Row>,
     laid: usize,
     laid_for: Lens,
@@ -39,12 +39,12 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn push(&mut self, beat: Beat) {
-        self.beats.push(beat);
+    pub fn push(&mut self, message: Message) {
+        self.messages.push(message);
     }
 
     pub fn record(&mut self, view: &View, record: &Record) {
-        self.beats.extend(story::tell(view, record));
+        self.messages.extend(story::tell(view, record));
         if let Event::Worked { task, .. } = &record.event
             && let Some(visit) = view.visit(*task)
             && visit.entries_of(record.seq).iter().any(|it| !matches!(it.act, Act::Notice(_)))
@@ -63,9 +63,9 @@ impl Log {
                 self.streams.remove(&task);
                 return;
             }
-            _ => return self.beats.extend(story::tell_live(node, &progress)),
+            _ => return self.messages.extend(story::tell_live(node, &progress)),
         };
-        let stream = self.streams.entry(task).or_insert_with(|| Beat::new(node, tone, ""));
+        let stream = self.streams.entry(task).or_insert_with(|| Message::new(node, tone, ""));
         if std::mem::replace(&mut stream.tone, tone) != tone {
             stream.text.clear();
         }
@@ -139,28 +139,29 @@ impl Log {
         self.rows.iter().enumerate().filter(|(_, row)| row.is_hit).map(|(at, _)| at)
     }
 
-    /// Only new beats are wrapped, unless the lens has changed.
+    /// Only new messages are wrapped, unless the lens has changed.
     fn lay_out(&mut self) {
         let mut anchor = None;
         if self.lens != self.laid_for {
-            anchor = self.top.and_then(|top| self.rows.get(top)).map(|row| row.beat);
+            anchor = self.top.and_then(|top| self.rows.get(top)).map(|row| row.message);
             (self.laid_for, self.laid, self.top, self.hit) = (self.lens.clone(), 0, None, None);
             self.rows.clear();
         }
-        for (index, beat) in self.beats.iter().enumerate().skip(self.laid) {
-            let before = self.rows.last().map(|row| &*self.beats[row.beat].node);
-            self.rows.extend(self.lens.rows(index, beat, before));
+        for (index, message) in self.messages.iter().enumerate().skip(self.laid) {
+            let before = self.rows.last().map(|row| &*self.messages[row.message].node);
+            self.rows.extend(self.lens.rows(index, message, before));
         }
-        self.laid = self.beats.len();
-        if let Some(beat) = anchor {
-            self.top = self.rows.iter().position(|row| row.beat >= beat);
+        self.laid = self.messages.len();
+        if let Some(message) = anchor {
+            self.top = self.rows.iter().position(|row| row.message >= message);
         }
     }
 
     fn live_rows(&self) -> Vec<Row> {
-        let streams: Vec<&Beat> = self.streams.values().filter(|it| self.lens.shows(it)).collect();
+        let streams: Vec<&Message> =
+            self.streams.values().filter(|it| self.lens.shows(it)).collect();
         let most = if streams.len() > 1 { SHARED_ROWS } else { self.height };
-        let mut before = self.rows.last().map(|row| &*self.beats[row.beat].node);
+        let mut before = self.rows.last().map(|row| &*self.messages[row.message].node);
         let rows = streams
             .into_iter()
             .flat_map(|stream| self.lens.latest_rows(stream, before.replace(&stream.node), most));

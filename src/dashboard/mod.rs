@@ -12,25 +12,23 @@ mod outline;
 mod terminal;
 mod text;
 
-use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use dip_engine::{Event, Millis, Plan, Record};
+use dip_history::story::{Message, Tone};
+use dip_history::view::View;
 use dip_runner::Update;
 use dip_runner::remote::Link;
-use dip_runner::view::View;
 use ratatui_textarea::TextArea;
 
-pub use terminal::{exit_now, is_possible};
-
-use crate::running::story::{Beat, Tone};
 use gate::Gate;
 use log::Log;
 use outline::Outline;
 use terminal::Screen;
+pub use terminal::{exit_now, is_possible};
 
 /// Updates are gathered for this long before they are drawn.
 const FRAME: Duration = Duration::from_millis(33);
@@ -95,7 +93,7 @@ impl Dashboard {
     }
 
     pub fn warn(&mut self, message: &str) {
-        self.log.push(Beat::new("", Tone::Warning, message));
+        self.log.push(Message::new("", Tone::Warning, message));
     }
 
     /// Gives the run if it is over, and `None` if the person left before that.
@@ -159,6 +157,6 @@ impl Dashboard {
     }
 
     fn now(&self) -> Millis {
-        if self.is_over { self.view.clock.at } else { dip_runner::now() }
+        if self.is_over { self.view.clock.at } else { dip_history::now() }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use dip_engine::{Millis, Plan, Status};
+use dip_history::view::{Standing, View, Visit};
 use dip_ir::{Action, NodeId, NodeKind};
-use dip_runner::view::{Standing, View, Visit};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;

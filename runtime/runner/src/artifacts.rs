@@ -10,14 +10,15 @@ use std::thread::{self, JoinHandle};
 use dip_check::{Compiler, Sources};
 use dip_engine::{Event, Reason, Record, State, timestamp};
 use dip_exec::Secrets;
+use dip_history::view::{Act, Summary, View, Visit};
+use dip_history::{Manifest, events};
 use dip_ir::NodeKind;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::Error;
 pub use bundle::export_bundle;
 
-use crate::view::{Act, Summary, View, Visit};
-use crate::{Error, Manifest, events};
 pub(crate) use place::Place;
 
 /// The files that dip writes beside the nodes' directories.

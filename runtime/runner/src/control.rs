@@ -26,12 +26,12 @@ pub struct Control(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    desk: Mutex<Desk>,
+    board: Mutex<Board>,
     interrupted: Notify,
 }
 
 #[derive(Default)]
-struct Desk {
+struct Board {
     watchers: Vec<mpsc::Sender<Update>>,
     questions: BTreeMap<Id, Open>,
     /// The running agents, and what has been said to each.
@@ -49,19 +49,19 @@ impl Control {
     /// Everything from now on. The channel has no bound, so the run never waits for it.
     pub fn watch(&self) -> mpsc::Receiver<Update> {
         let (sender, receiver) = mpsc::channel();
-        self.desk().watchers.push(sender);
+        self.board().watchers.push(sender);
         receiver
     }
 
     /// Stops the run cleanly, so that it can be resumed.
     pub fn interrupt(&self, reason: &str) {
-        self.desk().interruption = Some(reason.to_owned());
+        self.board().interruption = Some(reason.to_owned());
         self.0.interrupted.notify_one();
     }
 
     /// The gates that wait for a person, oldest first.
     pub fn questions(&self) -> Vec<(Id, Text, Question)> {
-        self.desk()
+        self.board()
             .questions
             .iter()
             .map(|(&task, open)| (task, open.node.clone(), open.question.clone()))
@@ -70,7 +70,7 @@ impl Control {
 
     /// After an error that is about the answer, the gate is still open.
     pub fn answer(&self, task: Id, answer: &Answer) -> Result<(), String> {
-        let question = self.desk().questions.get(&task).map(|open| open.question.clone());
+        let question = self.board().questions.get(&task).map(|open| open.question.clone());
         let outcome = question.ok_or("that gate is not open")?.outcome(answer, Actor::Human)?;
         self.settle(task, Ok(outcome));
         Ok(())
@@ -83,9 +83,9 @@ impl Control {
 
     /// Queues a message for the next turn of the agent at `node`, or of every agent. Gives the nodes that got it.
     pub fn steer(&self, node: Option<&str>, message: &str) -> Vec<Text> {
-        let mut desk = self.desk();
+        let mut board = self.board();
         let agents =
-            desk.agents.values_mut().filter(|(name, _)| node.is_none_or(|node| **name == *node));
+            board.agents.values_mut().filter(|(name, _)| node.is_none_or(|node| **name == *node));
         let queue = |(name, messages): &mut (Text, Vec<String>)| {
             messages.push(message.to_owned());
             name.clone()
@@ -94,18 +94,18 @@ impl Control {
     }
 
     pub(crate) fn publish(&self, update: Update) {
-        self.desk().watchers.retain(|watcher| watcher.send(update.clone()).is_ok());
+        self.board().watchers.retain(|watcher| watcher.send(update.clone()).is_ok());
     }
 
     pub(crate) async fn interruption(&self) -> String {
         self.0.interrupted.notified().await;
-        self.desk().interruption.clone().unwrap_or_default()
+        self.board().interruption.clone().unwrap_or_default()
     }
 
     pub(crate) async fn ask(&self, task: &Task, question: &Question) -> Result<Outcome, String> {
         let (reply, replied) = oneshot::channel();
         let node = task.node.clone();
-        self.desk()
+        self.board()
             .questions
             .insert(task.id, Open { node: node.clone(), question: question.clone(), reply });
         self.publish(Update::Asked { task: task.id, node, question: Box::new(question.clone()) });
@@ -113,11 +113,11 @@ impl Control {
     }
 
     pub(crate) fn listen(&self, task: &Task) {
-        self.desk().agents.insert(task.id, (task.node.clone(), Vec::new()));
+        self.board().agents.insert(task.id, (task.node.clone(), Vec::new()));
     }
 
     pub(crate) fn steering(&self, task: Id) -> Vec<String> {
-        self.desk()
+        self.board()
             .agents
             .get_mut(&task)
             .map(|(_, messages)| std::mem::take(messages))
@@ -125,18 +125,18 @@ impl Control {
     }
 
     pub(crate) fn forget(&self, task: Id) {
-        let mut desk = self.desk();
-        desk.questions.remove(&task);
-        desk.agents.remove(&task);
+        let mut board = self.board();
+        board.questions.remove(&task);
+        board.agents.remove(&task);
     }
 
     fn settle(&self, task: Id, result: Result<Outcome, String>) {
-        if let Some(open) = self.desk().questions.remove(&task) {
+        if let Some(open) = self.board().questions.remove(&task) {
             let _ = open.reply.send(result);
         }
     }
 
-    fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.0.desk.lock().unwrap_or_else(PoisonError::into_inner)
+    fn board(&self) -> MutexGuard<'_, Board> {
+        self.0.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 
 use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task};
 use dip_exec::{CancellationToken, Secrets};
+use dip_history::journal::Journal;
+use dip_history::now;
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::artifacts::Artifacts;
-use crate::journal::Journal;
 use crate::secret_params::SecretParams;
 use crate::snapshots::{Snapshots, Taking};
-use crate::{Error, Job, Registry, Site, Update, now};
+use crate::{Error, Job, Registry, RunContext, Update};
 
 /// How long a cancelled handler has to return before it is dropped.
 const GRACE: Duration = Duration::from_secs(30);
@@ -24,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(30);
 pub type Message = (Input, Option<oneshot::Sender<()>>);
 
 pub struct Driver {
-    pub site: Arc<Site>,
+    pub context: Arc<RunContext>,
     engine: Engine,
     journal: Journal,
     artifacts: Artifacts,
@@ -52,14 +53,14 @@ impl Driver {
         engine: Engine,
         journal: Journal,
         artifacts: Artifacts,
-        site: Arc<Site>,
+        context: Arc<RunContext>,
         registry: Registry,
         hidden: SecretParams,
         past: BTreeMap<Id, Vec<Value>>,
     ) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
         Self {
-            site,
+            context,
             engine,
             journal,
             artifacts,
@@ -88,7 +89,7 @@ impl Driver {
             waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
             if let Some(end) = &self.engine.state().end {
                 let (end, state) = (end.clone(), self.engine.state().clone());
-                self.snapshots.take(&self.site, &state).await;
+                self.snapshots.take(&self.context, &state).await;
                 return Ok(Driven { end, state, artifacts: self.artifacts, journal: self.journal });
             }
 
@@ -109,7 +110,7 @@ impl Driver {
 
     fn now(&self) -> Millis {
         let (wall, awake) = self.began;
-        match self.site.manifest.options.sleep_aware {
+        match self.context.manifest.options.sleep_aware {
             true => wall + awake.elapsed().as_millis() as Millis,
             false => now(),
         }
@@ -121,13 +122,13 @@ impl Driver {
         self.journal.sync()?;
         for record in step.records {
             self.artifacts.apply(&record);
-            self.site.control.publish(Update::Record(Arc::new(record)));
+            self.context.control.publish(Update::Record(Arc::new(record)));
         }
         let mut snapshot = None;
         for effect in step.effects {
             match effect {
                 Effect::Run(task) => {
-                    let take = || self.snapshots.take(&self.site, self.engine.state());
+                    let take = || self.snapshots.take(&self.context, self.engine.state());
                     let snapshot = snapshot.get_or_insert_with(take).clone();
                     self.start(*task, snapshot);
                 }
@@ -144,7 +145,7 @@ impl Driver {
         let mut messages = Vec::new();
         tokio::select! {
             biased;
-            reason = self.site.control.interruption() => messages.push((Input::Interrupt { reason }, None)),
+            reason = self.context.control.interruption() => messages.push((Input::Interrupt { reason }, None)),
             _ = self.inbox.recv_many(&mut messages, 1024) => {}
             () = std::future::ready(()), if wake_at.is_some() && wait.is_zero() => messages.push((Input::Tick, None)),
             () = tokio::time::sleep(wait), if wake_at.is_some() => messages.push((Input::Tick, None)),
@@ -157,7 +158,7 @@ impl Driver {
         let job = Job {
             past: self.past.remove(&id).unwrap_or_default(),
             cancel: CancellationToken::new(),
-            site: self.site.clone(),
+            context: self.context.clone(),
             sender: self.sender.clone(),
             task,
         };
@@ -177,9 +178,9 @@ impl Driver {
                 }
                 () = job.cancel.cancelled().then(|()| tokio::time::sleep(GRACE)) => Return::Cancelled,
             };
-            job.site.control.forget(id);
+            job.context.control.forget(id);
             let _ = job.sender.send((
-                Input::Returned { task: id, result: redacted(result, &job.site.secrets) },
+                Input::Returned { task: id, result: redacted(result, &job.context.secrets) },
                 None,
             ));
         });

@@ -1,12 +1,12 @@
 //! Why a run could not be started, stored or opened.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {verb} `{}`: {cause}", path.display())]
-    File { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Stored(#[from] dip_history::Error),
     #[error("{0}")]
     Refused(String),
 }
@@ -14,7 +14,7 @@ pub enum Error {
 impl Error {
     /// For `map_err`.
     pub fn at<E: Into<io::Error>>(verb: &'static str, path: &Path) -> impl Fn(E) -> Self {
-        move |cause| Self::File { verb, path: path.to_owned(), cause: cause.into() }
+        move |cause| dip_history::Error::at(verb, path)(cause).into()
     }
 
     /// Reports every problem at once, so that they can be put right in one go.

@@ -4,13 +4,13 @@ mod autopilot;
 mod webhook;
 
 use dip_engine::{Actor, Answer, Progress, Question, Return};
+use dip_history::Options;
 use dip_ir::{Action, HumanMode, Program};
 use dip_llm::Client;
 
+use crate::{Error, Job};
 pub use autopilot::Persona;
 pub use webhook::Webhook;
-
-use crate::{Error, Job, Options};
 
 #[derive(Clone, Default)]
 pub enum Answerer {
@@ -27,7 +27,7 @@ pub enum Gates {
     People,
     AutoApprove,
     Autopilot(Persona),
-    Webhook(webhook::Line),
+    Webhook(webhook::Listening),
 }
 
 impl Answerer {
@@ -94,12 +94,14 @@ impl Gates {
         }
         let answered = async {
             match self {
-                Self::People => job.site.control.ask(&job.task, question).await.map(Return::Done),
+                Self::People => {
+                    job.context.control.ask(&job.task, question).await.map(Return::Done)
+                }
                 Self::AutoApprove => {
                     question.outcome(&question.approval(), Actor::Autopilot).map(Return::Done)
                 }
                 Self::Autopilot(persona) => autopilot::ask(job, question, *persona).await,
-                Self::Webhook(line) => line.ask(job, question).await.map(Return::Done),
+                Self::Webhook(webhook) => webhook.ask(job, question).await.map(Return::Done),
             }
         };
         tokio::select! {

@@ -15,7 +15,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::Site;
+use crate::RunContext;
 use crate::driver::Message;
 use crate::gates::Gates;
 
@@ -36,7 +36,7 @@ pub struct Job {
     /// The details that the task recorded before a resume.
     pub past: Vec<serde_json::Value>,
     pub cancel: CancellationToken,
-    pub site: Arc<Site>,
+    pub context: Arc<RunContext>,
     pub(crate) sender: mpsc::UnboundedSender<Message>,
 }
 
@@ -53,7 +53,8 @@ impl Job {
     }
 
     pub fn notice(&self, kind: &str, message: impl Into<String>) {
-        let notice = Notice { kind: kind.to_owned(), message: self.site.secrets.redact(message) };
+        let notice =
+            Notice { kind: kind.to_owned(), message: self.context.secrets.redact(message) };
         let _ = self.sender.send((
             Input::Progress { task: self.task.id, progress: Progress::Notice(notice) },
             None,

@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use dip_history::disk::{make_ignored, write_private};
 use dip_ir::{Input, InputType};
 
 use crate::Error;
-use crate::disk::{make_ignored, write_private};
 
 pub const DIRECTORY: &str = ".tracker/inputs";
 const MAX_BYTES: u64 = 10 << 20;

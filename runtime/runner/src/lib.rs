@@ -9,47 +9,33 @@
 
 mod artifacts;
 mod changes;
+mod context;
 mod control;
-pub mod diagnosis;
-mod disk;
 mod driver;
 mod error;
-pub mod events;
 mod gates;
 mod git;
 mod handlers;
-mod history;
 mod inputs;
-pub mod journal;
-mod options;
 mod preflight;
 mod prune;
 pub mod remote;
 mod run;
 mod secret_params;
-mod site;
 mod snapshots;
-mod store;
-pub mod view;
 
 pub use artifacts::{export_bundle, write_artifact, write_summary};
 pub use changes::changes;
+pub use context::RunContext;
 pub use control::{Control, Update};
 pub use error::Error;
 pub use gates::{Answerer, Persona, Webhook};
 pub use handlers::{Handler, Job, Registry};
-pub use history::{History, Listed};
 pub use inputs::Supplied;
-pub use options::{GitCheck, Options};
-pub use prune::{Pruned, Retention};
+pub use preflight::GitCheck;
+pub use prune::{Pruned, Retention, expired, prune};
 pub use run::{Ended, Launch, Rewind, Run};
-pub use site::Site;
 pub use snapshots::Restored;
-pub use store::{Manifest, Origin, Store, StoredRun};
-
-pub fn now() -> dip_engine::Millis {
-    jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()
-}
 
 /// Random hex digits, fit for a token.
 fn random_hex(digits: usize) -> String {

@@ -6,7 +6,6 @@ use std::path::Path;
 use dip_exec::Environment;
 use dip_ir::{Action, Child, Program};
 
-use crate::GitCheck;
 use crate::git::Git;
 
 pub fn children(program: &Program) -> impl Iterator<Item = String> {
@@ -90,7 +89,7 @@ fn required(program: &Program) -> BTreeSet<&str> {
 }
 
 /// A run is stored as JSON, which holds only text.
-pub fn paths(manifest: &crate::Manifest, sources: &dip_check::Sources) -> Option<String> {
+pub fn paths(manifest: &dip_history::Manifest, sources: &dip_check::Sources) -> Option<String> {
     let others = sources.root.iter().chain(&manifest.options.artifact_dir);
     let mut paths = [&manifest.directory, &manifest.file].into_iter().chain(others);
     let odd = paths.find(|path| path.to_str().is_none())?;
@@ -98,4 +97,16 @@ pub fn paths(manifest: &crate::Manifest, sources: &dip_check::Sources) -> Option
         "the path `{}` is not UTF-8, so the run cannot be stored; rename it",
         odd.display()
     ))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GitCheck {
+    /// Demands a repository if the workflow needs one.
+    #[default]
+    Auto,
+    Off,
+    Warn,
+    Require,
+    /// Makes one, in an empty directory.
+    Init,
 }

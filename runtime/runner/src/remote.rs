@@ -13,14 +13,14 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use dip_engine::{Answer, Id, Question, Record};
+use dip_history::StoredRun;
+use dip_history::view::View;
 use dip_ir::Text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::{Control, Error, Update};
 pub(crate) use server::Server;
-
-use crate::view::View;
-use crate::{Control, Error, StoredRun, Update};
 
 const SOCKET: &str = "control";
 

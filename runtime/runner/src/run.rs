@@ -9,21 +9,21 @@ use std::sync::Arc;
 use dip_check::Compiled;
 use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, State, Step};
 use dip_exec::{Environment, Reaper, Secrets};
+use dip_history::journal::Journal;
+use dip_history::view::View;
+use dip_history::{Manifest, Options, Store, StoredRun, disk, now};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
 
-pub use rewind::Rewind;
-
 use crate::artifacts::Artifacts;
 use crate::driver::{Driven, Driver};
-use crate::journal::Journal;
 use crate::remote::Server;
 use crate::secret_params::SecretParams;
-use crate::view::View;
 use crate::{
-    Answerer, Control, Error, GitCheck, Manifest, Options, Registry, Site, Store, StoredRun,
-    Supplied, disk, handlers, inputs, now, preflight, random_hex,
+    Answerer, Control, Error, GitCheck, Registry, RunContext, Supplied, handlers, inputs,
+    preflight, random_hex,
 };
+pub use rewind::Rewind;
 
 /// What a run is started or resumed with.
 #[derive(Default)]
@@ -135,22 +135,23 @@ impl Run {
     }
 
     pub fn control(&self) -> Control {
-        self.driver.site.control.clone()
+        self.driver.context.control.clone()
     }
 
     /// An error means that the journal could not be written. The work in flight has then been stopped.
     pub async fn drive(self) -> Result<Ended, Error> {
-        let site = self.driver.site.clone();
+        let context = self.driver.context.clone();
         let driven = self.driver.drive(self.first).await;
         drop(self.server);
-        site.control.publish(crate::Update::Closed);
+        context.control.publish(crate::Update::Closed);
         let Driven { end, state, artifacts, journal: _lock } = driven?;
         if !end.is_resumable() {
-            inputs::delete_secrets(&self.plan.workflow().inputs, &site.manifest.directory);
+            inputs::delete_secrets(&self.plan.workflow().inputs, &context.manifest.directory);
         }
-        let saved = save_work(&site, &end, &self.stored.path).await;
+        let saved = save_work(&context, &end, &self.stored.path).await;
         let reference = saved.as_ref().and_then(|saved| saved.as_deref().ok());
-        let (view, unwritten) = artifacts.close(&site.manifest, &state, &site.secrets, reference);
+        let (view, unwritten) =
+            artifacts.close(&context.manifest, &state, &context.secrets, reference);
         Ok(Ended { end, state, view, unwritten, saved })
     }
 
@@ -180,7 +181,7 @@ impl Run {
             .with(hidden.values())
             .with(launch.answerer.secret());
         let registry = launch.registry.over_real_handlers(launch.answerer.open().await?);
-        let site = Site {
+        let context = RunContext {
             stored_at: stored.path.clone(),
             manifest,
             environment: launch.environment,
@@ -192,15 +193,15 @@ impl Run {
         };
         let plan = engine.state().root().plan.clone();
         let mut warnings = checked.warnings;
-        let server = Server::listen(&stored.path, site.control.clone())
+        let server = Server::listen(&stored.path, context.control.clone())
             .map_err(|error| {
                 warnings.push(format!("no other terminal can reach this run: {error}"))
             })
             .ok();
-        let artifacts = Artifacts::open(&site.manifest, checked.sources, &history);
+        let artifacts = Artifacts::open(&context.manifest, checked.sources, &history);
         let past = work_so_far(&history);
         let driver =
-            Driver::new(engine, journal, artifacts, Arc::new(site), registry, hidden, past);
+            Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
         Ok(Self { stored, plan, history, warnings, driver, server, first })
     }
 }
@@ -272,17 +273,22 @@ fn work_so_far(history: &[Record]) -> BTreeMap<dip_engine::Id, Vec<serde_json::V
     work
 }
 
-async fn save_work(site: &Site, end: &RunEnd, scratch: &Path) -> Option<Result<String, String>> {
+async fn save_work(
+    context: &RunContext,
+    end: &RunEnd,
+    scratch: &Path,
+) -> Option<Result<String, String>> {
     let halt = end
         .halt
         .as_ref()
         .filter(|halt| end.status == RunStatus::Fail && halt.cause != Cause::Interrupted)?;
-    let git = site.git(&site.manifest.directory);
+    let git = context.git(&context.manifest.directory);
     if !git.has_commit().await || git.is_dirty().await == Ok(false) {
         return None;
     }
     let node = crate::git::ref_part(&halt.node);
-    let reference = format!("refs/tracker/wip/{}/{node}", site.manifest.id);
-    let message = format!("Uncommitted work when run {} failed at {}", site.manifest.id, halt.node);
+    let reference = format!("refs/tracker/wip/{}/{node}", context.manifest.id);
+    let message =
+        format!("Uncommitted work when run {} failed at {}", context.manifest.id, halt.node);
     Some(git.snapshot(&reference, &message, scratch).await.map(|()| reference))
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use dip_engine::Record;
+use dip_history::journal::each_string;
 use dip_policy::looks_secret;
-
-use crate::journal::each_string;
 
 /// Anything shorter, or a number such as `max_tokens`, is a setting.
 const SHORTEST_CREDENTIAL: usize = 8;

@@ -14,14 +14,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dip_engine::{State, Worktree};
+use dip_history::StoredRun;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use serde::{Deserialize, Serialize};
 
-pub use moment::{Moment, Restored};
-
 use self::notes::Notes;
-use crate::{Error, Site, StoredRun};
+use crate::{Error, RunContext};
+pub use moment::{Moment, Restored};
 
 const LOG: &str = "snapshots.jsonl";
 const OBJECTS: &str = "objects";
@@ -59,27 +59,27 @@ pub(crate) struct Snapshots {
 pub(crate) type Taking = Shared<BoxFuture<'static, ()>>;
 
 impl Snapshots {
-    pub fn take(&mut self, site: &Arc<Site>, state: &State) -> Taking {
+    pub fn take(&mut self, context: &Arc<RunContext>, state: &State) -> Taking {
         let now = state.frames.values().filter_map(|frame| frame.worktree.clone()).collect();
         // One that has just gone out of use is saved once more, as it was left.
         let mut worktrees = std::mem::replace(&mut self.in_use, now);
         worktrees.retain(|worktree| !self.in_use.contains(worktree));
         worktrees.extend(self.in_use.clone());
-        let (site, seq, plan) = (site.clone(), state.seq, state.root().plan.clone());
+        let (context, seq, plan) = (context.clone(), state.seq, state.root().plan.clone());
         let taking = async move {
-            let _turn = site.repository.lock().await;
-            let home = &site.manifest.directory;
-            let files = capture::files(&site, home).await;
-            let notes = Notes::save(&site, &plan);
+            let _turn = context.repository.lock().await;
+            let home = &context.manifest.directory;
+            let files = capture::files(&context, home).await;
+            let notes = Notes::save(&context, &plan);
             let mut snapshot = Snapshot { seq, files, worktrees: Vec::new(), notes };
             for worktree in worktrees {
                 let root = home.join(&worktree.path);
                 if root.join(".git").exists() {
-                    snapshot.worktrees.push((worktree, capture::files(&site, &root).await));
+                    snapshot.worktrees.push((worktree, capture::files(&context, &root).await));
                 }
             }
             // A run is worth more than its snapshots, and a rewind says which it lacks.
-            let _ = append(&site.stored_at, &[snapshot]);
+            let _ = append(&context.stored_at, &[snapshot]);
         };
         taking.boxed().shared()
     }

@@ -1,12 +1,12 @@
-//! How a beat looks in the log: filtered, folded, wrapped and searched.
+//! How a message looks in the log: filtered, folded, wrapped and searched.
 
 use std::ops::Range;
 
+use dip_history::story::{Message, Tone};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use crate::dashboard::text::wrap;
-use crate::running::story::{Beat, Tone};
 
 /// Everything that decides the log's rows.
 #[derive(Clone, Default, PartialEq)]
@@ -30,8 +30,8 @@ pub enum Filter {
 }
 
 pub struct Row {
-    /// The position of the beat that it is part of.
-    pub beat: usize,
+    /// The position of the message that it is part of.
+    pub message: usize,
     pub is_hit: bool,
     mark: Span<'static>,
     /// How many bytes at the start of the text are the node's name.
@@ -73,36 +73,38 @@ impl Filter {
 }
 
 impl Lens {
-    pub fn shows(&self, beat: &Beat) -> bool {
+    pub fn shows(&self, message: &Message) -> bool {
         let is_within = |node: &String| {
-            beat.node
+            message
+                .node
                 .strip_prefix(node)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        self.filter.passes(beat.tone) && self.focus.as_ref().is_none_or(is_within)
+        self.filter.passes(message.tone) && self.focus.as_ref().is_none_or(is_within)
     }
 
     /// `before` is the node of the row above.
-    pub fn rows(&self, index: usize, beat: &Beat, before: Option<&str>) -> Vec<Row> {
-        if !self.shows(beat) {
+    pub fn rows(&self, index: usize, message: &Message, before: Option<&str>) -> Vec<Row> {
+        if !self.shows(message) {
             return Vec::new();
         }
-        let is_named = !beat.tone.is_detail() && !beat.node.is_empty();
-        let text = if is_named { &format!("{}  {}", beat.node, beat.text) } else { &beat.text };
+        let is_named = !message.tone.is_detail() && !message.node.is_empty();
+        let text =
+            if is_named { &format!("{}  {}", message.node, message.text) } else { &message.text };
         let is_found = find(text, &self.query).next().is_some();
         // A prompt is long, and starts like every other.
-        if beat.tone == Tone::Prompt && !(self.unfolds || is_found) {
+        if message.tone == Tone::Prompt && !(self.unfolds || is_found) {
             return Vec::new();
         }
-        let mut rows = self.wrapped(index, beat.tone, text);
+        let mut rows = self.wrapped(index, message.tone, text);
         if let Some(most) =
-            fold(beat.tone).filter(|most| rows.len() > most + 1 && !self.unfolds && !is_found)
+            fold(message.tone).filter(|most| rows.len() > most + 1 && !self.unfolds && !is_found)
         {
             let hidden = rows.len() - most;
             let note =
                 Row::new(index, "  ".into(), format!("… {hidden} more lines"), Style::new().dim());
             // A command's verdict is at its end.
-            let is_output = matches!(beat.tone, Tone::Output | Tone::FailedOutput);
+            let is_output = matches!(message.tone, Tone::Output | Tone::FailedOutput);
             rows.splice(if is_output { 0..hidden } else { most..most + hidden }, [note]);
         }
         for row in rows.iter_mut().filter(|_| is_found) {
@@ -111,13 +113,13 @@ impl Lens {
         let is_split = is_found && rows.iter().all(|row| !row.is_hit);
         if let Some(first) = rows.first_mut() {
             first.is_hit |= is_split;
-            first.name = if is_named { beat.node.len() } else { 0 };
+            first.name = if is_named { message.node.len() } else { 0 };
         }
-        heading(index, beat, before).into_iter().chain(rows).collect()
+        heading(index, message, before).into_iter().chain(rows).collect()
     }
 
     /// The last rows of a text that is still arriving.
-    pub fn latest_rows(&self, stream: &Beat, before: Option<&str>, most: usize) -> Vec<Row> {
+    pub fn latest_rows(&self, stream: &Message, before: Option<&str>, most: usize) -> Vec<Row> {
         let (text, enough) = (stream.text.trim_end(), 4 * most * self.width);
         let from = text.floor_char_boundary(text.len().saturating_sub(enough));
         let from = text[..from].rfind('\n').unwrap_or_default();
@@ -154,15 +156,15 @@ impl Row {
         line
     }
 
-    fn new(beat: usize, mark: Span<'static>, text: String, style: Style) -> Self {
-        Self { beat, is_hit: false, mark, name: 0, text, style }
+    fn new(message: usize, mark: Span<'static>, text: String, style: Style) -> Self {
+        Self { message, is_hit: false, mark, name: 0, text, style }
     }
 }
 
 /// Says whose words follow, where those of parallel branches mingle.
-fn heading(index: usize, beat: &Beat, before: Option<&str>) -> Option<Row> {
-    (beat.tone.is_detail() && before != Some(&beat.node))
-        .then(|| Row::new(index, "┄ ".dim(), beat.node.clone(), Style::new().bold().dim()))
+fn heading(index: usize, message: &Message, before: Option<&str>) -> Option<Row> {
+    (message.tone.is_detail() && before != Some(&message.node))
+        .then(|| Row::new(index, "┄ ".dim(), message.node.clone(), Style::new().bold().dim()))
 }
 
 /// How many rows are shown until the log is unfolded.

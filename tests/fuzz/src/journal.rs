@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use dip_check::Sources;
 use dip_engine::lineage::Ledger;
 use dip_engine::{Plan, Record, State};
-use dip_runner::journal::{Journal, Reader};
-use dip_runner::view::View;
+use dip_history::journal::{Journal, Reader};
+use dip_history::view::View;
 use tempfile::NamedTempFile;
 
 use crate::seeds;
@@ -56,7 +56,7 @@ pub fn check(bytes: &[u8]) {
     }
 }
 
-fn read<'b>(pieces: impl IntoIterator<Item = &'b [u8]>) -> Result<Reader, dip_runner::Error> {
+fn read<'b>(pieces: impl IntoIterator<Item = &'b [u8]>) -> Result<Reader, dip_history::Error> {
     let mut reader = Reader::default();
     pieces.into_iter().try_for_each(|piece| reader.read(piece)).map(|()| reader)
 }

@@ -4,12 +4,13 @@ use std::fmt::Write;
 use std::path::Path;
 
 use dip_exec::Environment;
+use dip_history::StoredRun;
+use dip_history::view::View;
 use dip_ir::NodeKind;
 
 use super::files_of;
+use crate::Error;
 use crate::git::{Git, ref_part};
-use crate::view::View;
-use crate::{Error, StoredRun};
 
 const BRANCH: &str = "refs/heads/main";
 

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use dip_history::Manifest;
 use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, open, openat, renameat, unlinkat};
 
-use crate::{Error, Manifest};
+use crate::Error;
 
 #[derive(Clone)]
 pub struct Place {

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use dip_engine::{Actor, Answer, Progress, Question, Reply, Return, find_object};
+use dip_history::Options;
 use dip_ir::HumanMode;
 use dip_llm::{Client, ErrorClass, Message, Request, Target};
 
+use crate::Job;
 use crate::handlers::agent;
-use crate::{Job, Options};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// With no `--provider`, the first of these that has a key answers.
 const MODELS: [(&str, &str); 3] =
@@ -93,13 +94,13 @@ async fn decide(
         _ => format!("The options are:\n- {}", options.join("\n- ")),
     };
     let request = Request {
-        target: target(&job.site.manifest.options, &job.site.client),
+        target: target(&job.context.manifest.options, &job.context.client),
         system: format!(
             "You stand in for the person who answers the gates of an automated workflow. {} Reply with one JSON \
              object and nothing else: {{\"choice\": one option, exactly as written, \"reasoning\": why}}.",
             persona.attitude()
         ),
-        messages: vec![Message::user(job.site.secrets.redact(format!("{text}\n\n{offer}")))],
+        messages: vec![Message::user(job.context.secrets.redact(format!("{text}\n\n{offer}")))],
         ..Request::default()
     };
     let mut said = String::new();
@@ -116,11 +117,12 @@ async fn decide(
 
 async fn call(job: &Job, request: &Request) -> Result<String, dip_llm::Error> {
     let reply =
-        tokio::time::timeout(PATIENCE, job.site.client.complete(request, &mut |_| {})).await;
+        tokio::time::timeout(REPLY_TIMEOUT, job.context.client.complete(request, &mut |_| {}))
+            .await;
     let reply = reply.map_err(|_| {
         dip_llm::Error::new(ErrorClass::Transient, "no reply came within 30 seconds")
     })??;
-    let text = job.site.secrets.redact(reply.text());
+    let text = job.context.secrets.redact(reply.text());
     job.record(Progress::Worked {
         session: String::new(),
         model: Some(reply.target.to_string()),

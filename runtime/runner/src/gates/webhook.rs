@@ -32,7 +32,7 @@ pub struct Webhook {
 }
 
 /// A webhook whose callback is listening.
-pub struct Line {
+pub struct Listening {
     webhook: Webhook,
     client: reqwest::Client,
     open: Open,
@@ -56,7 +56,7 @@ struct Callback {
 }
 
 impl Webhook {
-    pub(super) async fn open(mut self) -> Result<Line, String> {
+    pub(super) async fn open(mut self) -> Result<Listening, String> {
         let address = self.callback;
         if !address.ip().is_loopback() {
             return Err(format!(
@@ -74,13 +74,13 @@ impl Webhook {
         tokio::spawn(axum::serve(listener, routes).into_future());
         let client = dip_llm::http_client(&self.url)
             .map_err(|error| format!("cannot reach the webhook: {error}"))?;
-        Ok(Line { webhook: self, client, open })
+        Ok(Listening { webhook: self, client, open })
     }
 }
 
-impl Line {
+impl Listening {
     pub async fn ask(&self, job: &Job, question: &Question) -> Result<Outcome, String> {
-        let (webhook, run) = (&self.webhook, &job.site.manifest.id);
+        let (webhook, run) = (&self.webhook, &job.context.manifest.id);
         // The same after a resume, so that the receiver can tell that it has seen the gate.
         let (id, token) = (format!("{run}-{}", job.task.id), random_hex(32));
         let (reply, replied) = oneshot::channel();
@@ -97,7 +97,7 @@ impl Line {
             "gate_id": id,
             "run_id": run,
             "node_id": job.task.node,
-            "prompt": job.site.secrets.redact(&question.text),
+            "prompt": job.context.secrets.redact(&question.text),
             "choices": choices.collect::<Vec<_>>(),
             "callback_url": format!("http://{}/gate/{id}", webhook.callback),
             "timeout_seconds": webhook.timeout.as_secs(),

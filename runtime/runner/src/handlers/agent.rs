@@ -24,12 +24,12 @@ pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
         job.warn(format!("the {} backend ignores `{setting}`", config.backend));
     }
     if config.backend == Backend::Native {
-        job.site.control.listen(&job.task);
+        job.context.control.listen(&job.task);
     }
     let host = Journaling::new(job, work, &config, &past);
     host.start(None, brief(&config, &past), &config.target).await;
     let session =
-        Session { config: &config, client: &job.site.client, host: &host, cancel: &job.cancel };
+        Session { config: &config, client: &job.context.client, host: &host, cancel: &job.cancel };
     let report = session.run(past).await;
 
     let rule = match (work.settings.auto_status, work.settings.goal_gate) {

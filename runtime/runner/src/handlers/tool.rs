@@ -2,12 +2,13 @@
 
 use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
 use dip_exec::{Exit, Limits};
+use dip_history::Options;
 use dip_policy::data::{self, Piece};
 
-use crate::{Job, Options};
+use crate::Job;
 
 pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
-    let (site, options) = (&job.site, &job.site.manifest.options);
+    let (context, options) = (&job.context, &job.context.manifest.options);
     let pieces = work.command.iter().map(|part| match part {
         CommandPart::Code(text) => Piece::Code(text),
         CommandPart::Data { key, value } => Piece::Data { name: key, value },
@@ -15,7 +16,7 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
     let bound = data::bind(&pieces.collect::<Vec<_>>()).map_err(|error| error.to_string())?;
     options.command_lists(&job.task).check(&bound.script).map_err(|refusal| refusal.to_string())?;
 
-    let mut shell = site.shell(job.directory().await?);
+    let mut shell = context.shell(job.directory().await?);
     shell.environment = shell.environment.without_secrets();
     shell.environment.extend(bound.variables);
     let kept = work.output_limit.min(options.max_output.unwrap_or(Options::DEFAULT_MAX_OUTPUT));
@@ -30,7 +31,7 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
 
     // Before a marker or `writes:` can cut a secret in two.
     let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|stream| site.secrets.redact(&stream.text));
+        [&output.stdout, &output.stderr].map(|stream| context.secrets.redact(&stream.text));
     let mut outcome = work.outcome(end, &stdout, &stderr);
     for (name, dropped) in [("stdout", output.stdout.dropped), ("stderr", output.stderr.dropped)] {
         if dropped > 0 {

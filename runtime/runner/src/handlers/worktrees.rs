@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use dip_engine::{Outcome, Return, Worktree};
+use dip_history::disk;
 
-use crate::{Job, disk, inputs};
+use crate::{Job, inputs};
 
 pub async fn directory(job: &Job) -> Result<PathBuf, String> {
-    let mut directory = job.site.manifest.directory.clone();
+    let mut directory = job.context.manifest.directory.clone();
     for worktree in &job.task.worktrees {
         directory = ensure(job, &directory, worktree).await?;
     }
@@ -18,8 +19,8 @@ pub async fn directory(job: &Job) -> Result<PathBuf, String> {
 pub async fn seal(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> {
     let around = job.directory().await?;
     for worktree in worktrees {
-        let git = job.site.git(ensure(job, &around, worktree).await?);
-        let _turn = job.site.repository.lock().await;
+        let git = job.context.git(ensure(job, &around, worktree).await?);
+        let _turn = job.context.repository.lock().await;
         if git.is_dirty().await? {
             git.add_work().await?;
             let message = format!("Work of the branch {}", worktree.branch);
@@ -31,8 +32,8 @@ pub async fn seal(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> {
 
 /// Stops at the first conflict, which it takes back. Every branch is kept, and one that is merged already is skipped.
 pub async fn merge(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> {
-    let git = job.site.git(job.directory().await?);
-    let _turn = job.site.repository.lock().await;
+    let git = job.context.git(job.directory().await?);
+    let _turn = job.context.repository.lock().await;
     if git.has("MERGE_HEAD").await {
         return Ok(Return::Done(Outcome::failed(
             "a merge is under way in the working directory: finish or abort it",
@@ -60,9 +61,9 @@ pub async fn merge(job: &Job, worktrees: &[Worktree]) -> Result<Return, String> 
 
 /// The place in the worktree that stands for `around`, the directory of the fork.
 async fn ensure(job: &Job, around: &Path, worktree: &Worktree) -> Result<PathBuf, String> {
-    let (home, git) = (&job.site.manifest.directory, job.site.git(around));
+    let (home, git) = (&job.context.manifest.directory, job.context.git(around));
     let root = home.join(&worktree.path);
-    let _turn = job.site.repository.lock().await;
+    let _turn = job.context.repository.lock().await;
     let directory = root.join(git.run(["rev-parse", "--show-prefix"]).await?.trim_end_matches('/'));
     if !root.join(".git").exists() {
         disk::make_ignored(home, ".tracker/worktrees").map_err(|error| error.to_string())?;

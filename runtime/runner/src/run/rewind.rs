@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use dip_check::Compiled;
 use dip_engine::{Engine, Plan, Record, Setup, State};
+use dip_history::journal::{Journal, Reader, each_string};
+use dip_history::view::{View, Visit};
+use dip_history::{Manifest, Origin, Store, StoredRun, now};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Launch, Run, check};
-use crate::journal::{Journal, Reader, each_string};
 use crate::secret_params::SecretParams;
 use crate::snapshots::{self, Moment, Restored, Snapshot};
-use crate::view::{View, Visit};
-use crate::{Error, Manifest, Origin, Store, StoredRun, now, random_hex};
+use crate::{Error, random_hex};
 
 pub struct Rewind<'r> {
     pub from: &'r StoredRun,

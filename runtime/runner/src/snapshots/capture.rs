@@ -5,19 +5,19 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use super::{Files, OBJECTS};
-use crate::Site;
+use crate::RunContext;
 
 const MAX_FILE_BYTES: u64 = 10 << 20;
 const MAX_BYTES: u64 = 200 << 20;
 const MAX_FILES: usize = 10_000;
 
-pub async fn files(site: &Site, directory: &Path) -> Result<Files, String> {
-    if site.manifest.options.no_snapshots {
+pub async fn files(context: &RunContext, directory: &Path) -> Result<Files, String> {
+    if context.manifest.options.no_snapshots {
         return Err("the run was given `--no-snapshots`".to_owned());
     } else if !directory.ancestors().any(|around| around.join(".git").exists()) {
         return Err("it was not in a git work tree".to_owned());
     }
-    let (git, run) = (site.git(directory), &site.stored_at);
+    let (git, run) = (context.git(directory), &context.stored_at);
     let asked =
         ["rev-parse", "--git-path", "index", "--git-path", "objects", "--revs-only", "HEAD"];
     let answer = git.run(asked).await?;

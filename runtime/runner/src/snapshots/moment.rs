@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use dip_engine::{Event, Record, Worktree};
 use dip_exec::Environment;
+use dip_history::view::{View, Visit};
+use dip_history::{Manifest, StoredRun, disk};
 use dip_ir::NodeKind;
 
 use super::restore::{Restoring, lacking};
 use super::{Files, Snapshot};
 use crate::git::Git;
-use crate::view::{View, Visit};
-use crate::{Manifest, StoredRun, disk};
 
 /// What is known of the files just before the visit.
 pub struct Moment<'m> {

@@ -5,12 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use dip_engine::{Plan, digest};
+use dip_history::disk::write_private;
+use dip_history::{Manifest, StoredRun};
 use serde::{Deserialize, Serialize};
 
 use super::OBJECTS;
 use crate::artifacts::{self, Place};
-use crate::disk::write_private;
-use crate::{Error, Manifest, Site, StoredRun};
+use crate::{Error, RunContext};
 
 const MAX_ENTRIES: usize = 1000;
 const MAX_BYTES: u64 = 50 << 20;
@@ -30,14 +31,14 @@ struct Note {
 }
 
 impl Notes {
-    pub fn save(site: &Site, plan: &Plan) -> Self {
+    pub fn save(context: &RunContext, plan: &Plan) -> Self {
         // Each node has an entry, and reading them all at every step would take quadratic time.
         if plan.workflow().nodes.len() > MAX_ENTRIES {
             return Self::none("the workflow has over 1,000 nodes");
-        } else if site.manifest.options.no_snapshots {
+        } else if context.manifest.options.no_snapshots {
             return Self::none("the run was given `--no-snapshots`");
         }
-        let root = site.manifest.artifacts();
+        let root = context.manifest.artifacts();
         // A rewound run writes these again from its journal.
         let is_dips = |name: &str, is_directory: bool| match is_directory {
             true => plan.graph.find(name).is_some(),
@@ -58,7 +59,7 @@ impl Notes {
                     continue;
                 } else if is_directory {
                     pending.push(path);
-                } else if let Some(note) = Note::save(site, &entry, &path, &mut room) {
+                } else if let Some(note) = Note::save(context, &entry, &path, &mut room) {
                     notes.files.push(note);
                 } else {
                     notes.left_out.push(format!("`$TRACKER_RUN_DIR/{}`", path.display()));
@@ -88,11 +89,16 @@ impl Notes {
 
 impl Note {
     /// Only a plain file that fits in the `room` that is left.
-    fn save(site: &Site, entry: &fs::DirEntry, path: &Path, room: &mut u64) -> Option<Self> {
+    fn save(
+        context: &RunContext,
+        entry: &fs::DirEntry,
+        path: &Path,
+        room: &mut u64,
+    ) -> Option<Self> {
         let found = entry.metadata().ok().filter(|it| it.is_file())?;
         *room = room.checked_sub(found.len())?;
         let content = fs::read(entry.path()).ok()?;
-        let (shelf, digest) = (shelf(&site.stored_at), digest(&content));
+        let (shelf, digest) = (shelf(&context.stored_at), digest(&content));
         if !shelf.join(&digest).exists() {
             fs::create_dir_all(&shelf).ok()?;
             write_private(&shelf.join(&digest), &content).ok()?;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use dip_exec::Environment;
+use dip_history::StoredRun;
 
 use super::{Files, OBJECTS};
-use crate::StoredRun;
 use crate::git::Git;
 
 const MOST_NAMES: usize = 8;

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use dip_engine::{Event, RunStatus};
-use dip_runner::journal::{Journal, ProblemKind, Reader};
+use dip_history::journal::{Journal, ProblemKind, Reader};
 
 use crate::{resume, run, stubs};
 

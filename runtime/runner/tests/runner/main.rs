@@ -6,8 +6,9 @@ mod registry;
 use std::path::Path;
 
 use dip_engine::{Outcome, Return, Task};
+use dip_history::{Store, StoredRun};
 use dip_ir::NodeKind;
-use dip_runner::{Ended, Launch, Registry, Run, Store, StoredRun};
+use dip_runner::{Ended, Launch, Registry, Run};
 
 const FORK: &str = "workflow Fork
   start: Split

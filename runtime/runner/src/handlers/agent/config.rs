@@ -5,15 +5,16 @@ use std::path::Path;
 
 use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
+use dip_history::{Manifest, Options};
 use dip_ir::{Agent, Backend, JailMode, Program, Template};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
-use crate::{Job, Manifest, Options};
+use crate::Job;
 
 const MOST_TURNS: u32 = 1000;
 
 pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
-    let (site, agent, options) = (&job.site, &work.settings, &job.site.manifest.options);
+    let (context, agent, options) = (&job.context, &work.settings, &job.context.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
     let mut settings = settings(agent, |_| true)?;
@@ -21,7 +22,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let may_degrade = agent.jail_mode == JailMode::Prefer;
     Ok(Config {
         backend: backend(agent, options).word().parse().unwrap_or_default(),
-        target: target(work.provider.as_deref(), work.model.as_deref(), options, &site.client),
+        target: target(work.provider.as_deref(), work.model.as_deref(), options, &context.client),
         effort: agent.reasoning_effort.and_then(|effort| effort.word().parse().ok()),
         system_prompt: work.system_prompt.clone().unwrap_or_default(),
         prompt: format!("{}\n\n{}", runtime_block(job, &directory), work.prompt),
@@ -33,9 +34,9 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         format: format(agent)?,
         no_tools: agent.no_tools,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
-        shell: site.shell(directory),
+        shell: context.shell(directory),
         commands: options.command_lists(&job.task).without_allowlists(),
-        secrets: site.secrets.clone(),
+        secrets: context.secrets.clone(),
         settings,
     })
 }
@@ -128,7 +129,7 @@ fn runtime_block(job: &Job, directory: &Path) -> String {
         "# Runtime\n\n- Working directory: {}. Stay inside it.\n- Date: {}\n- Run: {}\n- Node: {}",
         directory.display(),
         jiff::Zoned::now().date(),
-        job.site.manifest.id,
+        job.context.manifest.id,
         job.task.node,
     )
 }

@@ -33,8 +33,8 @@ impl<'a> Journaling<'a> {
 
     /// Opens the lineage edge to a child, or to the node's own session.
     pub async fn start(&self, child: Option<String>, brief: String, target: &Target) {
-        let (site, agent) = (&self.job.site, &self.work.settings);
-        let options = &site.manifest.options;
+        let (context, agent) = (&self.job.context, &self.work.settings);
+        let options = &context.manifest.options;
         let fingerprint = Box::new(Fingerprint {
             backend: config::backend(agent, options),
             provider: target.provider.clone(),
@@ -101,7 +101,7 @@ impl Host for Journaling<'_> {
             }
             _ => {}
         }
-        job.site.control.publish(Update::Live {
+        job.context.control.publish(Update::Live {
             task: job.task.id,
             node: job.task.node.clone(),
             progress,
@@ -109,6 +109,6 @@ impl Host for Journaling<'_> {
     }
 
     fn steering(&self) -> Vec<String> {
-        self.job.site.control.steering(self.job.task.id)
+        self.job.context.control.steering(self.job.task.id)
     }
 }

@@ -1,0 +1,110 @@
+//! A stored run, read whole and checked, and the list of them all.
+
+use std::path::{Path, PathBuf};
+
+use dip_engine::{Millis, Spend};
+use dip_ir::Text;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::journal::Reader;
+use crate::view::{Summary, View, Visit};
+use crate::{Error, Origin, Store, StoredRun};
+
+pub struct History {
+    pub run: StoredRun,
+    pub journal: Reader,
+    pub view: View,
+    pub is_live: bool,
+}
+
+/// One line of the list of runs. All but the id and the status are unknown if its files cannot be read.
+#[derive(Debug, Default, Serialize)]
+pub struct Listed {
+    pub run_id: String,
+    /// As in a [`Summary`], or `unreadable`.
+    pub status: String,
+    pub workflow: Option<String>,
+    pub directory: Option<PathBuf>,
+    pub started_at: Option<Timestamp>,
+    pub elapsed_ms: Option<Millis>,
+    pub spend: Option<Spend>,
+    /// Where it stopped, or where it is.
+    pub node: Option<Text>,
+    pub origin: Option<Origin>,
+    /// The first thing that is wrong with its files.
+    pub problem: Option<String>,
+}
+
+impl History {
+    pub fn of(run: StoredRun) -> Result<Self, Error> {
+        // In this order, a run that ends meanwhile is not taken for a crashed or a shortened one.
+        let (was_live, reached) = (run.is_live(), run.reached());
+        let mut journal = run.read()?;
+        journal.expect(reached.unwrap_or_default());
+        let view = View::of(&journal.records);
+        Ok(Self { run, journal, is_live: was_live && view.end.is_none(), view })
+    }
+
+    pub fn summary(&self) -> Summary<'_> {
+        let mut summary = Summary::of(&self.run.manifest, &self.view, self.is_live);
+        // Its end may be among the records that were lost.
+        if self.view.end.is_none() && !self.is_live && self.journal.damage().is_some() {
+            summary.status = "damaged".to_owned();
+        }
+        summary
+    }
+
+    /// A visit that a crash cut off is `stopped`.
+    pub fn status_of(&self, visit: &Visit) -> &'static str {
+        if visit.is_running() && !self.is_live { "stopped" } else { visit.status() }
+    }
+
+    pub fn elapsed(&self, visit: &Visit) -> Millis {
+        visit.elapsed(if self.is_live { crate::now() } else { self.view.clock.at })
+    }
+}
+
+impl Store {
+    /// The latest `most` runs of `directory`, or of everywhere, and how many more there are.
+    ///
+    /// A run whose manifest cannot be read may be anyone's, so those come after them in every list.
+    pub fn list(&self, directory: Option<&Path>, most: usize) -> (Vec<Listed>, usize) {
+        let runs = directory.map_or_else(|| self.runs(), |directory| self.runs_in(directory));
+        let unreadable = (self.ids().into_iter())
+            .filter_map(|id| self.open(&id).err().map(|error| Listed::unreadable(id, &error)));
+        let more = runs.len().saturating_sub(most);
+        (runs.into_iter().take(most).map(Listed::of).chain(unreadable).collect(), more)
+    }
+}
+
+impl Listed {
+    fn of(run: StoredRun) -> Self {
+        let manifest = run.manifest.clone();
+        let known = History::of(run).map(|history| {
+            let (summary, view) = (history.summary(), &history.view);
+            let at = view.culprit().or(view.running().last()).map(|visit| &visit.node);
+            Self {
+                elapsed_ms: Some(summary.elapsed_ms),
+                spend: Some(summary.spend),
+                node: at.or(summary.halt.map(|halt| &halt.node)).cloned(),
+                problem: history.journal.problems.first().map(ToString::to_string),
+                status: summary.status,
+                ..Self::default()
+            }
+        });
+        Self {
+            run_id: manifest.id.clone(),
+            workflow: Some(manifest.workflow),
+            directory: Some(manifest.directory),
+            started_at: Some(manifest.started_at),
+            origin: manifest.origin,
+            ..known.unwrap_or_else(|error| Self::unreadable(manifest.id, &error))
+        }
+    }
+
+    fn unreadable(run_id: String, error: &Error) -> Self {
+        let problem = Some(error.to_string());
+        Self { run_id, status: "unreadable".to_owned(), problem, ..Self::default() }
+    }
+}

@@ -1,0 +1,67 @@
+//! The operator's choices that stay with a run when it is resumed.
+
+use std::path::PathBuf;
+
+use dip_engine::Task;
+use dip_ir::Backend;
+use dip_policy::lists::CommandLists;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// For the agents that name none.
+    pub backend: Option<Backend>,
+    /// These two replace every agent's own.
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    /// Comma-separated patterns.
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    pub strict_allowlist: bool,
+    pub bypass_denylist: bool,
+    /// The most that a tool's `output_limit` may be.
+    pub max_output: Option<usize>,
+    /// Holds the run's directory, in place of `.tracker/runs`.
+    pub artifact_dir: Option<PathBuf>,
+    /// The run's clock stands still while the machine is suspended.
+    pub sleep_aware: bool,
+    /// No files are saved for a rewind.
+    pub no_snapshots: bool,
+}
+
+impl Options {
+    pub const DEFAULT_MAX_OUTPUT: usize = 10 << 20;
+
+    /// These, with the stored ones for whatever is not given again. A list can only be added to.
+    pub fn or(self, stored: Self) -> Self {
+        let joined = |mut old: Vec<String>, mut new: Vec<String>| {
+            new.retain(|pattern| !old.contains(pattern));
+            old.append(&mut new);
+            old
+        };
+        Self {
+            backend: self.backend.or(stored.backend),
+            provider: self.provider.or(stored.provider),
+            model: self.model.or(stored.model),
+            allow: joined(stored.allow, self.allow),
+            deny: joined(stored.deny, self.deny),
+            strict_allowlist: self.strict_allowlist || stored.strict_allowlist,
+            bypass_denylist: self.bypass_denylist || stored.bypass_denylist,
+            max_output: self.max_output.or(stored.max_output),
+            artifact_dir: stored.artifact_dir,
+            sleep_aware: self.sleep_aware || stored.sleep_aware,
+            no_snapshots: self.no_snapshots || stored.no_snapshots,
+        }
+    }
+
+    pub fn command_lists(&self, task: &Task) -> CommandLists {
+        let denied = self.deny.iter().chain(&task.deny);
+        let lists = denied.fold(CommandLists::default(), |lists, patterns| lists.deny(patterns));
+        let add =
+            if self.strict_allowlist { CommandLists::also_require } else { CommandLists::allow };
+        let lists =
+            task.allow.iter().fold(lists.allow(&self.allow.join(",")), |lists, it| add(lists, it));
+        lists.bypass_denylist(self.bypass_denylist)
+    }
+}

@@ -1,0 +1,255 @@
+//! Where runs are kept, out of reach of the directory that they work in.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use dip_check::{Compiled, Sources};
+use dip_engine::{Event, RunEnd};
+use dip_exec::Environment;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::{read_json, sync_directory, write_json};
+use crate::journal::{self, Reader};
+use crate::{Error, Options};
+
+const MANIFEST: &str = "manifest.json";
+const SOURCES: &str = "sources.json";
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    base: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredRun {
+    pub path: PathBuf,
+    pub manifest: Manifest,
+}
+
+/// What must be known of a run before its journal can be read or continued.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Of the run's directory as a whole.
+    pub version: u32,
+    pub id: String,
+    pub workflow: String,
+    /// The workflow's file, as it was named on the command line.
+    pub file: PathBuf,
+    /// The absolute working directory.
+    pub directory: PathBuf,
+    pub started_at: Timestamp,
+    pub options: Options,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where a rewound run comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub run: String,
+    pub node: String,
+    pub visit: usize,
+    /// How many of the journal's first records are copies of that run's.
+    pub records: usize,
+    /// The directory of the run that all the rewinds go back to.
+    pub home: PathBuf,
+}
+
+impl Manifest {
+    pub const VERSION: u32 = 1;
+
+    /// The user's own directory, where a rewound run works in a worktree below it.
+    pub fn home(&self) -> &Path {
+        self.origin.as_ref().map_or(&self.directory, |origin| &origin.home)
+    }
+
+    fn belongs_to(&self, directory: &Path) -> bool {
+        self.directory == directory || self.home() == directory
+    }
+
+    pub fn rewind_branch(&self) -> String {
+        format!("dip/rewind-{}", self.id)
+    }
+
+    /// The directory of the files that scripts read.
+    pub fn artifacts(&self) -> PathBuf {
+        let runs = self.options.artifact_dir.as_deref().unwrap_or(Path::new(".tracker/runs"));
+        self.directory.join(runs).join(&self.id)
+    }
+}
+
+impl Store {
+    pub fn at(base: impl Into<PathBuf>) -> Self {
+        Self { base: base.into() }
+    }
+
+    /// The user's own store.
+    pub fn locate() -> Result<Self, Error> {
+        let environment = Environment::inherited();
+        let under = |name, rest| Some(Path::new(environment.get(name)?).join(rest));
+        let places = [
+            environment.setting("AUDIT_DIR").map(PathBuf::from),
+            under("XDG_STATE_HOME", "dip/runs"),
+            under("HOME", ".local/state/dip/runs"),
+        ];
+        let base = places.into_iter().flatten().find(|place| place.is_absolute());
+        base.map(Self::at).ok_or(Error::NoStore)
+    }
+
+    /// In no order, and whether or not each can be opened.
+    pub fn ids(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.base).into_iter().flatten().flatten();
+        let runs = entries.filter(|entry| entry.path().join(MANIFEST).exists());
+        runs.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    /// The run whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<StoredRun, Error> {
+        self.open(&self.id_starting(prefix)?)
+    }
+
+    pub fn id_starting(&self, prefix: &str) -> Result<String, Error> {
+        let mut ids = self.ids();
+        ids.retain(|id| id.starts_with(prefix));
+        ids.sort();
+        match ids.as_slice() {
+            [id] => Ok(id.clone()),
+            [] => Err(Error::UnknownId(prefix.to_owned())),
+            _ => Err(Error::AmbiguousId { prefix: prefix.to_owned(), ids }),
+        }
+    }
+
+    pub fn path_of(&self, id: &str) -> PathBuf {
+        self.base.join(id)
+    }
+
+    pub fn open(&self, id: &str) -> Result<StoredRun, Error> {
+        let path = self.path_of(id);
+        let manifest: serde_json::Value = read_json(&path.join(MANIFEST))?;
+        if let Some(version) =
+            manifest["version"].as_u64().filter(|&it| it > Manifest::VERSION.into())
+        {
+            return Err(Error::LaterRun { id: id.to_owned(), version });
+        }
+        let manifest: Manifest =
+            serde_json::from_value(manifest).map_err(Error::at("read", &path.join(MANIFEST)))?;
+        if manifest.id != id {
+            return Err(Error::Misplaced(path));
+        }
+        Ok(StoredRun { path, manifest })
+    }
+
+    /// Those that can be opened, newest first.
+    pub fn runs(&self) -> Vec<StoredRun> {
+        let mut runs: Vec<_> = self.ids().iter().filter_map(|id| self.open(id).ok()).collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.manifest.started_at));
+        runs
+    }
+
+    pub fn runs_in(&self, directory: &Path) -> Vec<StoredRun> {
+        self.runs().into_iter().filter(|run| run.manifest.belongs_to(directory)).collect()
+    }
+
+    /// The run that an id prefix names, or else the latest of `directory`.
+    pub fn named_or_latest(
+        &self,
+        prefix: Option<&str>,
+        directory: &Path,
+    ) -> Result<StoredRun, Error> {
+        let none = || Error::NoRunIn(directory.to_owned());
+        prefix.map_or_else(
+            || self.runs_in(directory).into_iter().next().ok_or_else(none),
+            |it| self.find(it),
+        )
+    }
+
+    /// As [`Self::named_or_latest`], but the one that is running in `directory` comes before its latest.
+    pub fn named_or_current(
+        &self,
+        prefix: Option<&str>,
+        directory: &Path,
+    ) -> Result<StoredRun, Error> {
+        let mut live = if prefix.is_none() { self.runs_in(directory) } else { Vec::new() };
+        live.retain(StoredRun::is_live);
+        let ids: Vec<_> = live.into_iter().map(|run| run.manifest.id).collect();
+        if ids.len() > 1 {
+            return Err(Error::SeveralRunning(ids));
+        }
+        self.named_or_latest(prefix.or(ids.first().map(String::as_str)), directory)
+    }
+
+    pub fn latest_unfinished(&self, directory: &Path) -> Result<StoredRun, Error> {
+        let found = self.runs_in(directory).into_iter().find(|run| !run.is_finished());
+        found.ok_or_else(|| Error::NoneUnfinished(directory.to_owned()))
+    }
+
+    pub fn create(&self, manifest: Manifest, sources: &Sources) -> Result<StoredRun, Error> {
+        let run = StoredRun { path: self.base.join(&manifest.id), manifest };
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&run.path)
+            .map_err(|cause| Error::StoreUnwritable { base: self.base.clone(), cause })?;
+        // The journal is made first, so that whatever has a manifest has one.
+        drop(journal::Journal::open(&run.journal())?);
+        run.save(sources)?;
+        sync_directory(&self.base)?;
+        Ok(run)
+    }
+}
+
+impl StoredRun {
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal")
+    }
+
+    pub fn read(&self) -> Result<Reader, Error> {
+        let mut reader = Reader::default();
+        reader.catch_up(&self.journal())?;
+        Ok(reader)
+    }
+
+    /// The record that the last snapshot was taken after, which the journal must therefore have reached.
+    pub(crate) fn reached(&self) -> Option<u64> {
+        let log = fs::read(self.path.join("snapshots.jsonl")).ok()?;
+        let seq = |line| serde_json::from_slice::<serde_json::Value>(line).ok()?["seq"].as_u64();
+        log.rsplit(|&byte| byte == b'\n').find_map(seq)
+    }
+
+    pub fn is_live(&self) -> bool {
+        journal::is_locked(&self.journal())
+    }
+
+    /// It has ended, and cannot be resumed.
+    pub fn is_finished(&self) -> bool {
+        self.read().is_ok_and(|journal| journal.end().is_some_and(|end| !end.is_resumable()))
+    }
+
+    /// The files that the run was last started or resumed from.
+    pub fn sources(&self) -> Result<Sources, Error> {
+        read_json(&self.path.join(SOURCES))
+    }
+
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        let refused = |rejected| Error::StoredWorkflow { id: self.manifest.id.clone(), rejected };
+        self.sources()?.compile().map_err(refused)
+    }
+
+    pub fn save(&self, sources: &Sources) -> Result<(), Error> {
+        write_json(&self.path.join(SOURCES), sources)?;
+        write_json(&self.path.join(MANIFEST), &self.manifest)?;
+        sync_directory(&self.path)
+    }
+}
+
+impl Reader {
+    /// `None` while the run is live, and after a crash.
+    pub fn end(&self) -> Option<&RunEnd> {
+        match &self.records.last()?.event {
+            Event::RunEnded(end) => Some(end),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `dip feedback`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Args;
+use dip_check::analysis::{cost, feedback};
+use dip_engine::Event;
+use dip_history::{Store, StoredRun};
+
+use super::page::{Page, show};
+use crate::load;
+use crate::output::units::estimate;
+use crate::output::{BOLD, Usage, WARN, count, warn_all};
+
+#[derive(Args)]
+pub struct Feedback {
+    /// A run's id [default: the latest run here], or else a workflow
+    #[arg(value_name = "RUN|FILE")]
+    subject: Option<PathBuf>,
+    /// After a workflow: a run's id, or lines of JSON with `node` and `actual_cost`
+    #[arg(value_name = "RUN|TELEMETRY")]
+    spent: Option<PathBuf>,
+}
+
+impl Feedback {
+    pub fn run(self, is_json: bool) -> anyhow::Result<ExitCode> {
+        show(&self.report()?, is_json, print)
+    }
+
+    fn report(self) -> anyhow::Result<feedback::Report> {
+        if let (Some(workflow), Some(spent)) = (&self.subject, &self.spent) {
+            let estimate = load::open(workflow)?.subject()?.cost();
+            let spent = match run_id(spent) {
+                Some(id) => spent_by(&Store::locate()?.find(id)?)?,
+                None => feedback::read_telemetry(&load::source(spent)?.text)
+                    .with_context(|| format!("`{}`", spent.display()))?,
+            };
+            return Ok(feedback::of(&estimate, spent));
+        }
+        let alone =
+            || Usage("give a run's id, or a workflow and then a run's id or telemetry".into());
+        let id = self.subject.as_deref().map(|it| run_id(it).ok_or_else(alone)).transpose()?;
+        let run = Store::locate()?.named_or_latest(id, &std::env::current_dir()?)?;
+        let compiled = run.compile()?;
+        let estimate = cost::of(&compiled.program, compiled.settings.catalog());
+        Ok(feedback::of(&estimate, spent_by(&run)?))
+    }
+}
+
+/// Hex digits that name no file.
+fn run_id(argument: &Path) -> Option<&str> {
+    argument.to_str().filter(|it| it.bytes().all(|b| b.is_ascii_hexdigit()) && !argument.exists())
+}
+
+fn spent_by(run: &StoredRun) -> anyhow::Result<Vec<(String, f64)>> {
+    let journal = run.read()?;
+    warn_all(&journal.problems)?;
+    let spent = journal.records.iter().filter_map(|record| match &record.event {
+        Event::Worked { node, spend, .. } => Some((node.to_string(), spend.cost_usd)),
+        _ => None,
+    });
+    Ok(spent.collect())
+}
+
+fn print(report: &feedback::Report, page: &mut Page) {
+    match report.nodes.len() {
+        0 => page.line(BOLD, "No cost was recorded for any node of this workflow."),
+        nodes => page.line(
+            BOLD,
+            format!("Accuracy: {:.0}% over {}", report.accuracy_pct, count(nodes, "node")),
+        ),
+    }
+    let row = |node: &feedback::Comparison| {
+        let outlier = report.outliers.iter().find(|it| it.node_id == node.node_id);
+        let remark = outlier.map_or("", |it| it.message).to_owned();
+        [node.node_id.clone(), estimate(node.predicted_cost), estimate(node.actual_cost), remark]
+    };
+    page.table(["Node", ">Expected", ">Actual", ""], report.nodes.iter().map(row));
+    if !report.unknown_nodes.is_empty() {
+        page.line(WARN, format!("Not in this workflow: {}", report.unknown_nodes.join(", ")));
+    }
+}

@@ -1,0 +1,40 @@
+//! `dip optimize`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use dip_check::analysis::optimize;
+
+use super::page::{Page, show};
+use crate::load;
+use crate::output::units::estimate;
+use crate::output::{BOLD, DIM, GOOD};
+
+pub fn run(path: &Path, is_json: bool) -> anyhow::Result<ExitCode> {
+    show(&optimize::of(&load::open(path)?.subject()?), is_json, print)
+}
+
+fn print(report: &optimize::Report, page: &mut Page) {
+    let (now, then) =
+        (estimate(report.current_cost.expected), estimate(report.optimized_cost.expected));
+    if report.suggestions.is_empty() {
+        return page.line(GOOD, format!("No suggestions. The expected cost is {now}."));
+    }
+    page.line(BOLD, format!("Expected cost: {now} now, {then} with the cheaper models"));
+    let row = |it: &optimize::Suggestion| {
+        let saves =
+            if it.savings.expected > 0.0 { estimate(it.savings.expected) } else { String::new() };
+        [
+            it.node_id.clone(),
+            it.current_model.clone(),
+            it.suggest_model.into(),
+            saves,
+            it.message.into(),
+        ]
+    };
+    page.table(["Node", "Model", "Try", ">Saves", "Why"], report.suggestions.iter().map(row));
+    page.line(
+        DIM,
+        "These go by the length and wording of prompts. Test a model before you trust it.",
+    );
+}

@@ -1,0 +1,27 @@
+//! `dip unused`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use dip_check::analysis::unused;
+
+use super::page::{PLAIN, Page, show};
+use crate::load;
+use crate::output::units::range;
+use crate::output::{BOLD, GOOD, count};
+
+pub fn run(path: &Path, is_json: bool) -> anyhow::Result<ExitCode> {
+    show(&unused::of(&load::open(path)?.subject()?), is_json, print)
+}
+
+fn print(report: &unused::Report, page: &mut Page) {
+    if report.unused_nodes.is_empty() {
+        return page.line(GOOD, "Every node that a run can reach leads to the exit.");
+    }
+    page.line(BOLD, format!("{} cannot reach the exit.", count(report.unused_nodes.len(), "node")));
+    let row = |node: &unused::Unused| {
+        [node.node_id.clone(), node.kind.to_string(), range(node.wasted_cost)]
+    };
+    page.table(["Node", "Kind", "Wasted"], report.unused_nodes.iter().map(row));
+    page.line(PLAIN, format!("Wasted in all: {}", range(report.total_wasted)));
+}

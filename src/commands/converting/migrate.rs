@@ -1,0 +1,45 @@
+//! `dip migrate`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Args;
+use dip_check::Rejected;
+use dip_convert::dot;
+
+use crate::output::{Usage, print};
+use crate::{diagnostics, load, save};
+
+#[derive(Args)]
+pub struct Migrate {
+    /// A DOT file, or `-`
+    path: PathBuf,
+    /// Write this file [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Migrate {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        if self.output.as_deref().is_some_and(dot::is_dot) {
+            Err(Usage("the output is a .dip file, and would be read as DOT by that name".into()))?;
+        }
+        let source = Arc::new(load::source(&self.path)?);
+        let translation = dot::translate(&source)
+            .or_else(|error| load::refuse(&source.path, &Rejected { diagnostics: vec![*error] }))?;
+
+        diagnostics::eprint(&translation.warnings)?;
+        let drawing = Vec::from_iter(translation.migration.drawing).join(", ");
+        if !drawing.is_empty() {
+            writeln!(io::stderr(), "note: left out what only affects drawing: {drawing}")?;
+        }
+        match self.output {
+            Some(path) => {
+                save::write(&path, translation.text.as_bytes()).map(|()| ExitCode::SUCCESS)
+            }
+            None => print(&translation.text),
+        }
+    }
+}

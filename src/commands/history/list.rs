@@ -1,0 +1,68 @@
+//! `dip list`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::Style;
+use clap::Args;
+use dip_history::{Listed, Store, words};
+
+use crate::output::{BOLD, DIM, glimpse, print_json, status_style, table, units, warn};
+use crate::runs::directory;
+
+#[derive(Args)]
+pub struct List {
+    /// List the runs of this directory
+    #[arg(short, long, value_name = "DIR")]
+    workdir: Option<PathBuf>,
+    /// List the runs of every directory
+    #[arg(short, long, conflicts_with = "workdir")]
+    all: bool,
+    /// Show this many of the latest, or all of them for 0
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+}
+
+impl List {
+    pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
+        let here = (!self.all).then(|| directory(self.workdir.as_deref())).transpose()?;
+        let most = if self.limit == 0 { usize::MAX } else { self.limit };
+        let (runs, more) = Store::locate()?.list(here.as_deref(), most);
+        let mut out = anstream::stdout().lock();
+        if json {
+            print_json(&runs)?;
+        } else if runs.is_empty() && self.all {
+            writeln!(out, "There are no runs.")?;
+        } else if runs.is_empty() {
+            writeln!(out, "No run has worked here. `dip list --all` looks everywhere.")?;
+        } else {
+            let headings =
+                ["Run", "Workflow", "Status", "At", "Started", ">Time", ">Cost", "Directory", ""];
+            let rows: Vec<_> = runs.iter().map(|run| self.row(run)).collect();
+            write!(out, "{}", table(&headings, &rows))?;
+            for run in &runs {
+                run.problem.iter().try_for_each(|it| warn(&format!("run {}: {it}", run.run_id)))?;
+            }
+        }
+        if more > 0 {
+            writeln!(anstream::stderr(), "{DIM}and {more} older; `-n 0` lists them all{DIM:#}")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn row(&self, run: &Listed) -> Vec<(Style, String)> {
+        let plain = |text: Option<String>| (Style::new(), text.unwrap_or_default());
+        vec![
+            (BOLD, glimpse(&run.run_id, 32)),
+            plain(run.workflow.as_ref().map(|name| glimpse(name, 32))),
+            (status_style(&run.status), run.status.clone()),
+            plain(run.node.as_ref().map(|node| glimpse(node, 32))),
+            plain(run.started_at.map(words::date)),
+            plain(run.elapsed_ms.map(units::time)),
+            plain(run.spend.map(words::cost)),
+            plain(run.directory.as_deref().filter(|_| self.all).map(words::path)),
+            (DIM, run.origin.as_ref().map(words::origin).unwrap_or_default()),
+        ]
+    }
+}

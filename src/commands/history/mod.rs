@@ -1,0 +1,72 @@
+//! The commands that look back at runs.
+
+mod audit;
+mod diagnose;
+mod lineage;
+mod list;
+mod prune;
+mod report;
+mod rewind;
+mod run_json;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use dip_history::{History, Store};
+
+use crate::output::Format;
+use crate::runs::{Which, directory};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// List the runs of this directory
+    List(list::List),
+    /// Show every step of a run, with its retries and errors
+    Audit(Which),
+    /// Explain why a run failed, and what to try
+    Diagnose(Which),
+    /// Write a run as one HTML page
+    Report {
+        #[command(flatten)]
+        which: Which,
+        /// Where to write it, or `-` [default: report.html among the run's files]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Show who delegated what to whom in a run, and what it cost
+    Lineage {
+        /// The run's id, or its start [default: the latest run of this directory]
+        id: Option<String>,
+        /// The directory that the run worked in
+        #[arg(short, long, value_name = "DIR")]
+        workdir: Option<PathBuf>,
+    },
+    /// Write a run's run.json, and print its path
+    RunJson(Which),
+    /// Start a new run from just before a node of an earlier one
+    Rewind(rewind::Rewind),
+    /// Delete old runs
+    Prune(prune::Prune),
+}
+
+impl Command {
+    pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
+        let json = Format::is_json(format)?;
+        let read = |which: Which| anyhow::Ok(History::of(which.find()?)?);
+        match self {
+            Self::List(list) => list.run(json),
+            Self::Audit(which) => audit::print(&read(which)?, json),
+            Self::Diagnose(which) => diagnose::print(&read(which)?, json),
+            Self::Report { which, output } => report::write(&read(which)?, output, json),
+            Self::Lineage { id, workdir } => {
+                let here = directory(workdir.as_deref())?;
+                lineage::print(&Store::locate()?.named_or_latest(id.as_deref(), &here)?, json)
+            }
+            Self::RunJson(which) => run_json::run(&read(which)?, json),
+            Self::Rewind(rewind) => rewind.run(json),
+            Self::Prune(prune) => prune.run(json),
+        }
+    }
+}

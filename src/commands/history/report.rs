@@ -1,0 +1,32 @@
+//! `dip report`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use dip_history::History;
+use dip_history::report::page;
+
+use crate::output::{Usage, plain, print_json};
+use crate::save;
+
+pub fn write(history: &History, output: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
+    let path = match output {
+        Some(path) if path.as_os_str() == "-" && json => {
+            return Err(Usage("`-o -` and `--format json` both want stdout".to_owned()).into());
+        }
+        Some(path) if path.as_os_str() == "-" => {
+            io::stdout().write_all(page(history).as_bytes())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        Some(path) => save::write(&path, page(history).as_bytes()).map(|()| path)?,
+        None => dip_runner::write_artifact(&history.run.manifest, "report.html", &page(history))
+            .context("the report needs another place, which `-o FILE` gives")?,
+    };
+    match json {
+        true => print_json(&serde_json::json!({ "path": path.to_string_lossy() }))?,
+        false => writeln!(io::stdout(), "{}", plain(&path.to_string_lossy()))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

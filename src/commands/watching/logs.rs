@@ -1,0 +1,43 @@
+//! `dip logs`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use dip_history::StoredRun;
+use dip_history::view::View;
+use dip_runner::remote::{self, wait_for_exit};
+
+use crate::live::progress::Progress;
+use crate::live::summary;
+use crate::output::warn_all;
+
+pub fn run(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::Result<ExitCode> {
+    let (colours, out) = (anstream::AutoStream::choice(&io::stdout()), Box::new(io::stdout()));
+    let mut progress = Progress { view: View::default(), json, verbose, colours, out };
+    if !follow {
+        let journal = run.read()?;
+        warn_all(&journal.problems)?;
+        progress.print(&journal.records)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let (history, updates) = remote::follow(run)?;
+    progress.print(&history)?;
+    progress.follow(updates, |_, _| {
+        let _ = writeln!(io::stderr(), "A gate waits. See it with: dip status {}", run.manifest.id);
+    })?;
+    if json {
+        wait_for_exit(run);
+        return Ok(exit_code(&progress.view));
+    }
+    conclude(run, &progress.view)
+}
+
+pub fn conclude(run: &StoredRun, view: &View) -> anyhow::Result<ExitCode> {
+    wait_for_exit(run);
+    summary::print(&mut anstream::stdout(), &run.manifest, view, None)?;
+    Ok(exit_code(view))
+}
+
+fn exit_code(view: &View) -> ExitCode {
+    ExitCode::from(u8::from(view.end.as_ref().is_none_or(|end| !end.status.is_success())))
+}

@@ -1,0 +1,270 @@
+//! The flags of `run` and `resume`.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use dip_exec::Environment;
+use dip_history::Options;
+use dip_ir::{Backend, Budget};
+use dip_runner::{Answerer, GitCheck, Launch, Persona, Supplied, Webhook};
+
+use crate::output::Usage;
+
+#[derive(Args)]
+pub struct Flags {
+    /// Work in this directory
+    #[arg(short, long, value_name = "DIR")]
+    pub workdir: Option<PathBuf>,
+    /// Give one of the workflow's inputs; for a file input, its path
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    input: Vec<(String, String)>,
+    /// Give an input from a file, which keeps a secret off the command line
+    #[arg(long, value_name = "NAME=PATH", value_parser = pair)]
+    input_file: Vec<(String, String)>,
+    /// Replace the value of one of the workflow's vars
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    param: Vec<(String, String)>,
+    /// Keep the run's files here instead of in .tracker/runs
+    #[arg(long, value_name = "DIR")]
+    artifact_dir: Option<PathBuf>,
+    /// Exit with 2 if a gate was overridden
+    #[arg(long)]
+    fail_on_override: bool,
+    /// Resume with a bundle other than the one that the run began from
+    #[arg(long)]
+    pub force_bundle_mismatch: bool,
+    /// How to check for a git repository
+    #[arg(long, value_name = "MODE", default_value = "auto")]
+    git: Git,
+    /// Let `--git init` make a repository
+    #[arg(long)]
+    allow_init: bool,
+    /// Do not save the files of a git work tree for `dip rewind`
+    #[arg(long)]
+    no_snapshots: bool,
+
+    /// Print lines of progress instead of the dashboard
+    #[arg(long, help_heading = "Watching")]
+    pub no_tui: bool,
+    /// Print each event as a line of JSON
+    #[arg(long, help_heading = "Watching")]
+    pub json: bool,
+    /// Also print what agents and commands say and do
+    #[arg(short, long, help_heading = "Watching")]
+    pub verbose: bool,
+    /// Run in the background, and print the run's id
+    #[arg(short, long, help_heading = "Watching", conflicts_with_all = ["json", "verbose"])]
+    pub detach: bool,
+    /// When the run ends, write its files to this git bundle
+    #[arg(long, value_name = "FILE", help_heading = "Watching")]
+    pub export_bundle: Option<PathBuf>,
+
+    /// Use this provider for every agent
+    #[arg(long, help_heading = "Agents")]
+    provider: Option<String>,
+    /// Use this model for every agent
+    #[arg(long, help_heading = "Agents")]
+    model: Option<String>,
+    /// The backend of the agents that name none
+    #[arg(long, help_heading = "Agents", value_parser = PossibleValuesParser::new(Backend::WORDS).try_map(|it| Backend::from_word(&it).ok_or("unknown")))]
+    backend: Option<Backend>,
+    /// Reach the providers through this gateway
+    #[arg(long, value_name = "URL", help_heading = "Agents")]
+    gateway_url: Option<String>,
+    /// The kind of gateway
+    #[arg(long, value_name = "KIND", help_heading = "Agents", value_parser = ["cf-aig", "bedrock"])]
+    gateway_kind: Option<String>,
+
+    /// Stop when the run has used this many tokens
+    #[arg(long, value_name = "N", help_heading = "Budgets")]
+    max_tokens: Option<u64>,
+    /// Stop when the run has cost this many cents
+    #[arg(long, value_name = "CENTS", help_heading = "Budgets")]
+    max_cost: Option<u64>,
+    /// Stop after this long, such as 90m, not counting waits for people
+    #[arg(long, value_name = "TIME", help_heading = "Budgets", value_parser = duration)]
+    max_wall_time: Option<Duration>,
+    /// Do not count the time for which the machine is suspended
+    #[arg(long, help_heading = "Budgets")]
+    sleep_aware_budget: bool,
+
+    /// Answer every gate with its default or first option
+    #[arg(long, help_heading = "Gates", group = "answerer")]
+    auto_approve: bool,
+    /// Have a model answer the gates
+    #[arg(long, value_name = "PERSONA", help_heading = "Gates", conflicts_with = "webhook_url")]
+    autopilot: Option<Autopilot>,
+    /// Post each gate to this URL, and wait for a callback
+    #[arg(long, value_name = "URL", help_heading = "Gates", group = "answerer")]
+    webhook_url: Option<String>,
+    /// The webhook's Authorization header
+    #[arg(
+        long,
+        value_name = "VALUE",
+        help_heading = "Gates",
+        env = "DIP_WEBHOOK_AUTH",
+        hide_env_values = true
+    )]
+    webhook_auth: Option<String>,
+    /// The loopback address on which to take callbacks
+    #[arg(long, value_name = "ADDR", help_heading = "Gates", default_value = ":8789", value_parser = address)]
+    gate_callback_addr: SocketAddr,
+    /// How long to wait for a callback
+    #[arg(long, value_name = "TIME", help_heading = "Gates", default_value = "10m", value_parser = duration)]
+    gate_timeout: Duration,
+    /// What a gate does when no callback comes
+    #[arg(long, value_name = "ACTION", help_heading = "Gates", default_value = "fail", value_parser = ["fail", "success"])]
+    gate_timeout_action: String,
+
+    /// Allow only the commands that match these patterns or the workflow's
+    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
+    tool_allowlist: Vec<String>,
+    /// Demand that a command match both the flag's allowlist and the workflow's
+    #[arg(long, help_heading = "Commands")]
+    strict_allowlist: bool,
+    /// Refuse the commands that match these patterns too
+    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
+    tool_denylist_add: Vec<String>,
+    /// Drop every deny pattern
+    #[arg(long, help_heading = "Commands")]
+    bypass_denylist: bool,
+    /// The most bytes of each output stream that a tool may keep
+    #[arg(long, value_name = "BYTES", help_heading = "Commands")]
+    max_output_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Git {
+    Auto,
+    Off,
+    Warn,
+    Require,
+    Init,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Autopilot {
+    Lax,
+    Mid,
+    Hard,
+    Mentor,
+}
+
+impl Flags {
+    pub fn launch(&self, directory: &Path) -> anyhow::Result<Launch> {
+        let mut providers = dip_llm::Settings::load(directory);
+        for (name, value) in
+            [("DIP_GATEWAY_URL", &self.gateway_url), ("DIP_GATEWAY_KIND", &self.gateway_kind)]
+        {
+            if let Some(value) = value {
+                providers = providers.with_flag(name, value);
+            }
+        }
+        let texts =
+            self.input.iter().map(|(name, text)| (name.clone(), Supplied::Text(text.clone())));
+        let files = self
+            .input_file
+            .iter()
+            .map(|(name, path)| (name.clone(), Supplied::ContentOf(path.into())));
+        Ok(Launch {
+            options: self.options()?,
+            inputs: texts.chain(files).collect(),
+            params: self.param.iter().cloned().collect(),
+            // Zero has always meant no limit of the flag's own.
+            budget: Budget {
+                tokens: self.max_tokens.filter(|&limit| limit > 0),
+                cost_cents: self.max_cost.filter(|&limit| limit > 0),
+                wall_time: self.max_wall_time.filter(|limit| !limit.is_zero()),
+                stall: None,
+            },
+            git: self.git_check()?,
+            answerer: self.answerer()?,
+            environment: environment(),
+            providers,
+            ..Launch::default()
+        })
+    }
+
+    pub fn fails_on_override(&self) -> bool {
+        self.fail_on_override || environment().is_on("FAIL_ON_OVERRIDE")
+    }
+
+    fn options(&self) -> std::io::Result<Options> {
+        Ok(Options {
+            backend: self.backend,
+            provider: self.provider.clone(),
+            model: self.model.clone(),
+            allow: self.tool_allowlist.clone(),
+            deny: self.tool_denylist_add.clone(),
+            strict_allowlist: self.strict_allowlist,
+            bypass_denylist: self.bypass_denylist,
+            max_output: self.max_output_limit.filter(|&limit| limit > 0),
+            artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
+            sleep_aware: self.sleep_aware_budget,
+            no_snapshots: self.no_snapshots,
+        })
+    }
+
+    fn git_check(&self) -> Result<GitCheck, Usage> {
+        Ok(match self.git {
+            Git::Auto => GitCheck::Auto,
+            Git::Off => GitCheck::Off,
+            Git::Warn => GitCheck::Warn,
+            Git::Require => GitCheck::Require,
+            Git::Init if self.allow_init => GitCheck::Init,
+            Git::Init => return Err(Usage("`--git init` also needs `--allow-init`".to_owned())),
+        })
+    }
+
+    fn answerer(&self) -> Result<Answerer, Usage> {
+        Ok(match (&self.webhook_url, self.autopilot) {
+            _ if self.auto_approve => Answerer::AutoApprove,
+            (Some(url), _) => Answerer::Webhook(Webhook {
+                url: url
+                    .parse()
+                    .map_err(|error| Usage(format!("`--webhook-url` is not a URL: {error}")))?,
+                authorization: self.webhook_auth.clone(),
+                callback: self.gate_callback_addr,
+                timeout: self.gate_timeout,
+                approves_on_timeout: self.gate_timeout_action == "success",
+            }),
+            (None, Some(Autopilot::Lax)) => Answerer::Autopilot(Persona::Lax),
+            (None, Some(Autopilot::Mid)) => Answerer::Autopilot(Persona::Mid),
+            (None, Some(Autopilot::Hard)) => Answerer::Autopilot(Persona::Hard),
+            (None, Some(Autopilot::Mentor)) => Answerer::Autopilot(Persona::Mentor),
+            (None, None) => Answerer::People,
+        })
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("expected a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed =
+        text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
+    parsed
+        .or((text == "0").then_some(Duration::ZERO))
+        .ok_or("expected a time such as 45s, 10m or 1h30m")
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost").unwrap_or(text).strip_prefix(':');
+    let full = port.map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    full.parse().map_err(|_| "expected a port such as :8789, or an address such as 127.0.0.1:8789")
+}
+
+/// This process's variables, and the switches in the user's settings file.
+fn environment() -> Environment {
+    let mut environment = Environment::inherited();
+    environment.extend(dip_llm::Settings::of_process().with_user_files().stored_switches());
+    environment
+}

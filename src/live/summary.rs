@@ -1,0 +1,146 @@
+//! What is printed when a run ends.
+
+use std::io::{self, Write};
+use std::iter::once;
+
+use dip_engine::{Cause, Halt, RunEnd, Spend};
+use dip_history::Manifest;
+use dip_history::advice::larger_budget;
+use dip_history::view::{NodeTotal, View, Visit};
+use dip_ir::NodeKind;
+
+use crate::output::{
+    BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, shell_word, table, units,
+    unstyled,
+};
+
+const MOST_NODES: usize = 20;
+const OUTPUT_LINES: usize = 12;
+const LINE_CHARS: usize = 400;
+
+/// `saved` is the git ref of the uncommitted work, or why there is none.
+pub fn print(
+    out: &mut dyn Write,
+    manifest: &Manifest,
+    view: &View,
+    saved: Option<&Result<String, String>>,
+) -> io::Result<()> {
+    let id = &manifest.id;
+    let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
+    match (&view.end, halt) {
+        (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
+        (_, Some(halt)) => cause(out, view, halt)?,
+        // An exit that is a command has the workflow's last word.
+        _ if let Some(exit) = view.visits.last().filter(|it| it.kind == NodeKind::Tool) => {
+            last_output(out, exit)?
+        }
+        _ => {}
+    }
+    if view.end.as_ref().is_none_or(RunEnd::is_resumable) {
+        let finished = view.finished_steps();
+        writeln!(out, "\nThe run is saved, with {}.", count(finished, "finished step"))?;
+        match saved {
+            Some(Ok(reference)) => writeln!(out, "Uncommitted work is in the git ref {reference}")?,
+            Some(Err(problem)) => {
+                writeln!(out, "Uncommitted work could not be saved to git: {}", plain(problem))?
+            }
+            None => {}
+        }
+        if halt.is_some_and(needs_an_edit) {
+            let file = shell_word(&manifest.file.to_string_lossy());
+            let command = format!("dip run {file} --resume {id}");
+            writeln!(out, "Edit the workflow, and continue with: {BOLD}{command}{BOLD:#}")?;
+        } else {
+            let flag = halt.and_then(|halt| larger_budget(view, halt.limit?)).unwrap_or_default();
+            writeln!(out, "Continue with: {BOLD}dip resume {id}{flag}{BOLD:#}")?;
+        }
+        if halt.is_some_and(is_failure) {
+            writeln!(out, "Look closer with: dip diagnose {id}")?;
+        }
+    }
+    totals(out, view)?;
+    let (style, status) = match &view.end {
+        Some(end) if end.status.is_success() => (GOOD, end.status.to_string()),
+        Some(end) => (BAD, end.status.to_string()),
+        None => (BAD, "crashed".to_owned()),
+    };
+    let spend = units::and_spend(view.spend);
+    let took = units::time(view.elapsed());
+    writeln!(out, "\n{style}{status}{style:#} in {took}{spend} {DIM}(run {id}){DIM:#}")
+}
+
+/// With the same workflow, a resume would make the same decision.
+fn needs_an_edit(halt: &Halt) -> bool {
+    matches!(halt.cause, Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit)
+}
+
+fn is_failure(halt: &Halt) -> bool {
+    !matches!(halt.cause, Cause::Interrupted | Cause::Budget | Cause::Billing | Cause::Abandoned)
+}
+
+fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
+    let style = if is_failure(halt) { BAD } else { WARN };
+    writeln!(out, "\n{style}{}{style:#}", plain(&halt.message))?;
+    for tried in &halt.guards {
+        let saw = tried.saw.iter().map(|(key, value)| match value {
+            Some(value) => format!("{key} is {:?}", glimpse(value, 60)),
+            None => format!("{key} is not set"),
+        });
+        let saw = saw.collect::<Vec<_>>().join(", ");
+        writeln!(out, "  {}", one_line(&format!("`{}`, to {}: {saw}", tried.guard, tried.to)))?;
+    }
+    let Some(visit) = view.culprit().filter(|_| is_failure(halt)) else { return Ok(()) };
+    let node = one_line(&visit.node);
+    if let Some(error) = visit.error().filter(|error| !halt.message.contains(error)) {
+        writeln!(out, "`{node}` failed: {}", plain(error))?;
+    }
+    last_output(out, visit)
+}
+
+fn last_output(out: &mut dyn Write, visit: &Visit) -> io::Result<()> {
+    let output = plain(&visit.output()).into_owned();
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    if !lines.is_empty() {
+        writeln!(out, "\nThe last output of `{}`:", one_line(&visit.node))?;
+    }
+    for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
+        writeln!(out, "  {DIM}│{DIM:#} {}", clipped(line, LINE_CHARS))?;
+    }
+    Ok(())
+}
+
+/// The nodes that did work, or the dearest and slowest of many, and then the models.
+fn totals(out: &mut dyn Write, view: &View) -> io::Result<()> {
+    let mut nodes = view.by_working_node();
+    let mut rest = Vec::new();
+    if nodes.len() > MOST_NODES {
+        nodes.sort_by_key(NodeTotal::rank);
+        rest = nodes.split_off(MOST_NODES - 1);
+    }
+    let others = rest.len();
+    nodes.extend(rest.into_iter().reduce(|mut sum, total| {
+        sum.node = format!("{others} others").into();
+        (sum.visits, sum.elapsed_ms) =
+            (sum.visits + total.visits, sum.elapsed_ms + total.elapsed_ms);
+        sum.spend += total.spend;
+        sum
+    }));
+
+    let money = |spend: Spend| match spend == Spend::default() {
+        true => Default::default(),
+        false => [units::tokens_of(spend), units::dollars(spend.cost_usd)],
+    };
+    let nodes = nodes.iter().map(|it| {
+        let work = [it.node.to_string(), it.visits.to_string(), units::time(it.elapsed_ms)];
+        unstyled(work.into_iter().chain(money(it.spend)))
+    });
+    let models = view.spend_by_model.iter();
+    let models =
+        models.map(|(model, spend)| unstyled(once(model.to_string()).chain(money(*spend))));
+    let mut show = |headings: &[&str], rows: Vec<_>| match rows.is_empty() {
+        true => Ok(()),
+        false => write!(out, "\n{}", table(headings, &rows)),
+    };
+    show(&["Node", ">Visits", ">Time", ">Tokens", ">Cost"], nodes.collect())?;
+    show(&["Model", ">Tokens", ">Cost"], models.collect())
+}

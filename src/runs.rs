@@ -1,0 +1,35 @@
+//! How a command finds the run, or the directory, that it is about.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::Args;
+use dip_history::{Store, StoredRun};
+use dip_runner::remote::Link;
+
+#[derive(Args)]
+pub struct Which {
+    /// The run's id, or its start [default: the running run of this directory, or else its latest]
+    id: Option<String>,
+    /// The directory that the run works in
+    #[arg(short, long, value_name = "DIR")]
+    workdir: Option<PathBuf>,
+}
+
+impl Which {
+    pub fn find(&self) -> anyhow::Result<StoredRun> {
+        Ok(Store::locate()?
+            .named_or_current(self.id.as_deref(), &directory(self.workdir.as_deref())?)?)
+    }
+}
+
+/// The absolute form of `--workdir`, or of the current directory.
+pub fn directory(workdir: Option<&Path>) -> anyhow::Result<PathBuf> {
+    let given = workdir.unwrap_or(Path::new("."));
+    given.canonicalize().with_context(|| format!("cannot work in `{}`", given.display()))
+}
+
+/// The way to the run whose id starts so.
+pub fn link(id: &str) -> anyhow::Result<Link> {
+    Ok(Link::Remote(Store::locate()?.find(id)?.into()))
+}
