@@ -1,5 +1,6 @@
 //! What a frame does next. Each decision is one record, so that a crash never leaves half of one.
 
+mod budget;
 mod call;
 mod delegate;
 mod dispatch;

@@ -143,7 +143,7 @@ impl Engine {
             self.agenda.push_back(frame);
         }
         while self.state.end.is_none() && self.step.records.len() < RECORDS_PER_STEP {
-            self.check_budget();
+            self.check_budgets();
             if let Some(end) = &self.state.stopping {
                 if self.out.is_empty() {
                     self.end_run(end.clone());

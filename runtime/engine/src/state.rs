@@ -11,13 +11,16 @@ use std::sync::Arc;
 use dip_ir::{Budget, NodeKind, Text};
 use rpds::RedBlackTreeMapSync;
 
-pub use clock::Clock;
+pub use clock::{Clock, Meter};
 pub use context::{Context, Fixed, Trust};
 pub use frame::{Call, Frame, Last, Phase};
 pub use marks::{Gate, Marks, Ranked, Tally};
 
 use crate::lineage::Ledger;
-use crate::{Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, RunEnd, Setup};
+use crate::{
+    Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, Role, RunEnd, Setup,
+    Status,
+};
 
 #[derive(Clone, Debug)]
 pub struct State {
@@ -28,6 +31,8 @@ pub struct State {
     pub frames: RedBlackTreeMapSync<Id, Frame>,
     pub ledger: Ledger,
     pub clock: Clock,
+    /// For the run, and for each child workflow that has a budget of its own.
+    pub(crate) meters: RedBlackTreeMapSync<Id, Meter>,
     pub stopping: Option<RunEnd>,
     pub end: Option<RunEnd>,
     /// An override edge has been taken, in any frame.
@@ -46,6 +51,7 @@ impl State {
             frames: RedBlackTreeMapSync::new_sync().insert(ROOT, Frame::root(plan)),
             ledger: Ledger::default(),
             clock: Clock::default(),
+            meters: RedBlackTreeMapSync::new_sync().insert(ROOT, Meter::default()),
             stopping: None,
             end: None,
             overridden: false,
@@ -61,7 +67,15 @@ impl State {
     }
 
     pub fn budget(&self) -> Budget {
-        self.setup.budget.or(self.root().plan.workflow().budget)
+        self.budget_of(self.root())
+    }
+
+    pub(crate) fn budget_of(&self, frame: &Frame) -> Budget {
+        match frame.role {
+            Role::Root => self.setup.budget.or(frame.plan.workflow().budget),
+            Role::Branch { .. } => Budget::default(),
+            Role::Subgraph { .. } | Role::ManagerChild { .. } => frame.plan.workflow().budget,
+        }
     }
 
     /// The frame, then each one around it.
@@ -86,6 +100,7 @@ impl State {
             Event::RunResumed { setup } => {
                 self.set_up(setup);
                 self.take_up(*at);
+                self.live_frames().into_iter().for_each(|frame| self.progress(frame));
             }
             Event::RunStopping(end) => self.stopping = Some(end.clone()),
             Event::RunEnded(end) => self.end = Some(end.clone()),
@@ -119,6 +134,8 @@ impl State {
                 self.change(*frame, |frame| _ = frame.sessions.insert(session.clone(), *seq));
             }
             Event::Worked { frame, spend, .. } => {
+                self.progress(*frame);
+                self.change(*frame, |frame| frame.task_cost_usd += spend.cost_usd);
                 for id in self.outwards(*frame).map(|frame| frame.id).collect::<Vec<_>>() {
                     self.change(id, |frame| frame.spend += *spend);
                 }
@@ -157,10 +174,28 @@ impl State {
     fn open(&mut self, id: Id, at: Millis, opening: &Opening) {
         let Some(parent) = self.frames.get_mut(&opening.parent) else { return };
         let child = parent.open(id, at, opening);
+        if self.budget_of(&child) != Budget::default() {
+            let began = self.clock.elapsed(at);
+            self.meters.insert_mut(id, Meter { began, progressed: began });
+        }
         self.frames.insert_mut(id, child);
     }
 
+    fn progress(&mut self, frame: Id) {
+        let now = self.clock.elapsed(self.clock.at);
+        let mut around = Some(frame);
+        while let Some(id) = around {
+            if let Some(meter) = self.meters.get_mut(&id) {
+                meter.progressed = now;
+            }
+            around = self.frames.get(&id).and_then(|frame| frame.parent);
+        }
+    }
+
     fn finish(&mut self, seq: u64, finish: &Finish) {
+        if finish.outcome.status != Status::Retry {
+            self.progress(finish.frame);
+        }
         if let Some(memo) = &finish.memo {
             self.memos.insert_mut(memo.clone(), finish.outcome.clone());
         }
@@ -186,6 +221,7 @@ impl State {
         for child in self.child_ids(frame) {
             self.drop_children(child);
             self.frames.remove_mut(&child);
+            self.meters.remove_mut(&child);
         }
     }
 }

@@ -191,9 +191,9 @@ pub struct Spend {
 }
 
 impl Spend {
-    /// What counts against a token budget.
+    /// What counts against a token budget: each token once, so not when it is read back from a cache.
     pub fn tokens(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
+        self.input_tokens.saturating_add(self.cache_write_tokens).saturating_add(self.output_tokens)
     }
 
     /// The same for people, who must be told of an estimate.

@@ -1,68 +1,10 @@
-//! Budgets, and stopping a run or a frame that has work in flight.
-
-use std::time::Duration;
+//! Stopping a run or a frame that has work in flight.
 
 use dip_ir::NodeKind;
-use jiff::SignedDuration;
 
-use crate::{
-    Cause, Ending, Engine, Event, Halt, Id, Limit, Millis, Phase, RunEnd, RunStatus, millis,
-};
+use crate::{Cause, Ending, Engine, Event, Halt, Id, Phase, RunEnd, RunStatus};
 
 impl Engine {
-    pub(crate) fn check_budget(&mut self) {
-        let has_stopped =
-            self.state.stopping.as_ref().is_some_and(|end| end.status != RunStatus::PausedBilling);
-        if !has_stopped && let Some((limit, message)) = self.breach() {
-            let halt = Halt::new(Cause::Budget, self.busy_node(), message);
-            self.stop(RunStatus::BudgetExceeded, Halt { limit: Some(limit), ..halt });
-        }
-    }
-
-    fn breach(&self) -> Option<(Limit, String)> {
-        let (budget, spend, clock) =
-            (self.state.budget(), self.state.root().spend, &self.state.clock);
-        let cents = (spend.cost_usd * 100.0).round() as u64;
-        let shown = |limit: Duration| {
-            format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX))
-        };
-        if let Some(limit) = budget.tokens.filter(|&limit| spend.tokens() > limit) {
-            let used = spend.tokens();
-            Some((
-                Limit::Tokens,
-                format!("the run has used {used} tokens, over its budget of {limit}"),
-            ))
-        } else if let Some(limit) = budget.cost_cents.filter(|&limit| cents > limit) {
-            let (cost, limit) = (spend.cost_usd, limit as f64 / 100.0);
-            Some((
-                Limit::Cost,
-                format!("the run has cost ${cost:.2}, over its budget of ${limit:.2}"),
-            ))
-        } else if let Some(limit) =
-            budget.wall_time.filter(|&limit| clock.elapsed(self.now) > millis(limit))
-        {
-            let message = format!("the run has taken more than its budget of {}", shown(limit));
-            Some((Limit::WallTime, message))
-        } else {
-            let limit = budget.stall.filter(|&limit| clock.stalled(self.now) > millis(limit))?;
-            let message =
-                format!("no node has finished within the `stall_timeout` of {}", shown(limit));
-            Some((Limit::Stall, message))
-        }
-    }
-
-    /// When a time budget will be breached, if nothing else happens.
-    pub(crate) fn budget_deadline(&self) -> Option<Millis> {
-        let (budget, clock) = (self.state.budget(), &self.state.clock);
-        let limits =
-            [(budget.wall_time, clock.elapsed(self.now)), (budget.stall, clock.stalled(self.now))];
-        let left = limits
-            .into_iter()
-            .filter_map(|(limit, used)| Some(millis(limit?).saturating_sub(used)))
-            .min()?;
-        clock.is_running().then(|| self.now.saturating_add(left).saturating_add(1))
-    }
-
     pub(crate) fn stop(&mut self, status: RunStatus, halt: Halt) {
         self.begin_stopping(status, halt);
         for task in self.out.keys().copied().collect::<Vec<_>>() {

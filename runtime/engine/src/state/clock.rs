@@ -2,7 +2,7 @@
 
 use dip_ir::NodeKind;
 
-use crate::{Event, Millis, Record, Status};
+use crate::{Event, Millis, Record};
 
 /// Stands still while the run is not running, and while it only waits for people.
 #[derive(Clone, Copy, Debug, Default)]
@@ -10,10 +10,16 @@ pub struct Clock {
     /// Of the last record.
     pub at: Millis,
     active: Millis,
-    /// The active time at which a node last ended, retries aside.
-    progressed: Millis,
     asking: usize,
     working: usize,
+}
+
+/// The moments, by the [`Clock`], from which a frame's time budgets count.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meter {
+    pub began: Millis,
+    /// When a node or a piece of an agent's work last finished in it, retries aside.
+    pub progressed: Millis,
 }
 
 impl Clock {
@@ -25,21 +31,12 @@ impl Clock {
         self.active + if self.is_running() { now.saturating_sub(self.at) } else { 0 }
     }
 
-    pub fn stalled(&self, now: Millis) -> Millis {
-        self.elapsed(now) - self.progressed
-    }
-
     pub fn advance(&mut self, record: &Record) {
         let was_down = matches!(record.event, Event::RunStarted { .. } | Event::RunResumed { .. });
         if !was_down {
             self.active = self.elapsed(record.at);
         }
         self.at = record.at;
-        let ended =
-            matches!(&record.event, Event::NodeFinished(it) if it.outcome.status != Status::Retry);
-        if was_down || ended {
-            self.progressed = self.active;
-        }
     }
 
     /// A frame was busy with one kind of node, and now is with another.

@@ -35,6 +35,10 @@ pub struct Frame {
     pub ending: Option<Ending>,
     /// Its own and its children's.
     pub spend: Spend,
+    /// What the current task has cost.
+    pub(crate) task_cost_usd: f64,
+    /// What each node's attempts have cost since its last success, or since its retries were renewed.
+    costs_usd: Map<Text, f64>,
     pub(crate) execution: Id,
     pub(crate) started_at: Millis,
     pub worktree: Option<Worktree>,
@@ -121,6 +125,15 @@ impl Frame {
         self.marks.retries.get(&self.plan, node).copied().unwrap_or(0)
     }
 
+    /// What the current node's earlier attempts have cost.
+    pub(crate) fn retried_cost_usd(&self) -> f64 {
+        self.costs_usd
+            .get(&self.node)
+            .filter(|_| self.retries(&self.node) > 0)
+            .copied()
+            .unwrap_or(0.0)
+    }
+
     pub(super) fn doing(&self) -> Option<NodeKind> {
         (matches!(self.phase, Phase::Running { .. }) && self.ending.is_none()).then_some(self.kind)
     }
@@ -143,6 +156,8 @@ impl Frame {
             stopping: None,
             ending: None,
             spend: Spend::default(),
+            task_cost_usd: 0.0,
+            costs_usd: Map::default(),
             execution: ROOT,
             started_at: 0,
             worktree: None,
@@ -240,6 +255,10 @@ impl Frame {
         });
 
         let succeeded = outcome.status == Status::Success;
+        match self.retried_cost_usd() + std::mem::take(&mut self.task_cost_usd) {
+            cost if cost > 0.0 && !succeeded => self.costs_usd.insert_mut(node.clone(), cost),
+            _ => _ = self.costs_usd.remove_mut(&node),
+        }
         match self.sessions.get("").filter(|_| !succeeded) {
             Some(&execution) => self.attempts.insert_mut(node.clone(), execution),
             None => _ = self.attempts.remove_mut(&node),

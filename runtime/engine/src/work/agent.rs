@@ -34,6 +34,8 @@ pub struct AgentWork {
     pub working_dir: Option<String>,
     /// The `episode_summaries` that this node last wrote.
     pub episodes: Option<Text>,
+    /// What its earlier attempts have cost, which counts against `max_cost_usd`.
+    pub spent_usd: f64,
     pub writes: Writes,
     /// The rest of the node, with its branch's overrides. Its templates are expanded above.
     pub settings: Agent,
@@ -67,6 +69,7 @@ impl AgentWork {
             provider: field(&settings.provider, true),
             working_dir: field(&settings.working_dir, true),
             episodes,
+            spent_usd: frame.retried_cost_usd(),
             writes: Writes(frame.current().writes.clone()),
             settings,
         })
