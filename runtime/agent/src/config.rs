@@ -19,6 +19,10 @@ pub struct Config {
     /// What earlier attempts at this task did, oldest first.
     pub episodes: Vec<String>,
     pub format: ResponseFormat,
+    /// The answer must have a `STATUS:` line, which decides the outcome.
+    pub needs_verdict: bool,
+    /// What earlier attempts, or a parent, have already spent of `max_cost_usd`.
+    pub spent_usd: f64,
     pub no_tools: bool,
     pub jail: Option<Jail>,
     /// The working directory, and the whole environment: each backend strips what it must.
@@ -49,6 +53,11 @@ impl Config {
     pub(crate) fn system(&self, preamble: &str) -> String {
         let rule = if self.settings.commit_only { COMMIT_ONLY } else { "" };
         self.secrets.redact(crate::text::paragraphs([rule, preamble, &self.system_prompt]))
+    }
+
+    /// What this session may spend, if it has a ceiling.
+    pub(crate) fn allowance_usd(&self) -> Option<f64> {
+        self.settings.max_cost_usd.map(|ceiling| ceiling - self.spent_usd)
     }
 
     /// The first message, as the model gets it.

@@ -9,26 +9,36 @@ const EPISODE_CHARACTERS: usize = 2_000;
 const EPISODES: usize = 8;
 const MEMORY_CHARACTERS: usize = 4_000;
 
-/// The last tool calls of a session, one numbered line each.
-pub fn digest(records: &[Record]) -> String {
-    let mut started = HashMap::new();
-    let mut entries = Vec::new();
-    for record in records {
+/// A session's tool calls, one numbered line each.
+#[derive(Default)]
+pub struct Episode {
+    /// The name and arguments of each call that has not ended, by id.
+    started: HashMap<String, String>,
+    entries: Vec<String>,
+}
+
+impl Episode {
+    pub fn apply(&mut self, record: &Record) {
         match record {
-            Record::ToolStarted { call_id, name, arguments } => {
-                started.insert(call_id, (name, arguments));
+            Record::ToolStarted { call_id, name, arguments, .. } => {
+                let call = format!("{} {arguments}", text::brief(name, 80));
+                self.started.insert(call_id.clone(), call);
             }
             Record::ToolEnded(end) => {
-                let Some((name, arguments)) = started.get(&end.result.call_id) else { continue };
+                let Some(call) = self.started.remove(&end.result.call_id) else { return };
                 let verdict = if end.failed() { "fail" } else { "success" };
                 let output = text::brief(&end.result.content, 160);
-                let (number, name) = (entries.len() + 1, text::brief(name, 80));
-                entries.push(format!("{number}. {name} {arguments} -> {verdict}: {output}"));
+                let number = self.entries.len() + 1;
+                self.entries.push(format!("{number}. {call} -> {verdict}: {output}"));
             }
             _ => {}
         }
     }
-    newest(&entries, ENTRIES, EPISODE_CHARACTERS).join("\n")
+
+    /// The last of the lines.
+    pub fn digest(&self) -> String {
+        newest(&self.entries, ENTRIES, EPISODE_CHARACTERS).join("\n")
+    }
 }
 
 /// The episodes worth keeping after one more, as a JSON array.

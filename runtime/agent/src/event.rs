@@ -37,9 +37,12 @@ pub enum Record {
     },
     ToolEnded(ToolEnd),
     Verified(Verification),
-    /// From here on, the model sees summaries of the results of this many first replies.
+    /// From here on, the calls and results of this many first replies are shrunk.
     Compacted {
         replies: usize,
+        /// The results of the reply after those are cut to this many bytes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        clip: Option<usize>,
     },
     /// What an external backend has spent since its last such record.
     Spent(Spend),
@@ -77,6 +80,10 @@ pub enum NoteKind {
     Reflection,
     Repair,
     Correction,
+    /// Asks for the `STATUS:` line that an answer lacks.
+    Verdict,
+    /// Asks for a summary, which then takes the place of every turn so far.
+    Summary,
     /// After a plan, a repair, or a reply that was cut or empty.
     Proceed,
 }

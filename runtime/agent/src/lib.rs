@@ -10,21 +10,24 @@
 
 mod backends;
 mod config;
+mod ending;
 mod episode;
 mod event;
 mod outcome;
 mod schema;
 mod session;
 mod settings;
-mod status;
 mod text;
 mod tools;
+mod verdict;
 
 pub use config::{Config, Jail};
+pub use ending::{Ending, Report};
 pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verification, Verified};
-pub use outcome::{Outcome, StatusRule, Verdict};
+pub use outcome::Outcome;
 pub use schema::Schema;
-pub use session::{Ending, Report, Session};
+pub use session::Session;
 pub use settings::{BadSetting, ClaudeCodeSettings, Settings};
 #[cfg(fuzzing)]
 pub use tools::{Workspace, apply_patch};
+pub use verdict::Verdict;

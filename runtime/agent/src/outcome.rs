@@ -2,7 +2,7 @@
 
 use dip_policy::backend::Backend;
 
-use crate::{Config, Ending, Report, episode, status};
+use crate::{Config, Ending, Report, Verdict, episode};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -13,55 +13,17 @@ pub struct Outcome {
     /// Every key is always there, blank if it does not apply, so that none is left from an earlier
     /// session.
     pub context: Vec<(&'static str, String)>,
-    pub warning: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Success,
-    Fail,
-    Retry,
-    /// The run cannot go on.
-    Fatal,
-    /// The run waits for the account to be topped up.
-    Pause,
-    Cancelled,
-}
-
-/// How a session that ends normally is judged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StatusRule {
-    /// It succeeds.
-    Ignore,
-    /// By its `STATUS:` line. With none it succeeds.
-    Read,
-    /// By its `STATUS:` line. With none it fails.
-    Require,
 }
 
 impl Outcome {
-    pub fn of(report: &Report, config: &Config, rule: StatusRule) -> Self {
-        let (mut verdict, mut reason) = judge(report, config);
-        let mut warning = None;
-        if report.ending == Ending::Finished && reason.is_none() && rule != StatusRule::Ignore {
-            const MISSING: &str = "the response has no `STATUS:` line";
-            match status::find(&report.response) {
-                Some(stated) => verdict = stated,
-                None if rule == StatusRule::Read => {
-                    warning = Some(format!("{MISSING}, so it counts as a success"));
-                }
-                None => {
-                    warning = Some(format!("{MISSING}, so it counts as a failure"));
-                    (verdict, reason) = (Verdict::Fail, Some(MISSING.into()));
-                }
-            }
-        }
+    pub fn of(report: &Report, config: &Config) -> Self {
+        let (verdict, reason) = judge(report, config);
         let response = match &report.ending {
             Ending::Refused(error) | Ending::Transient(error) => error,
             _ => &report.response,
         };
         let context = context(report, config, reason.as_deref().unwrap_or_default());
-        Self { verdict, reason, response: response.clone(), context, warning }
+        Self { verdict, reason, response: response.clone(), context }
     }
 }
 
@@ -75,14 +37,19 @@ fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
         Ending::Refused(error) | Ending::Failed(error) => (Verdict::Fail, error.clone()),
         Ending::CostCeiling => (
             if settings.retry_over_cost { Verdict::Retry } else { Verdict::Fail },
-            format!("the agent went over its cost ceiling, at ${:.4}", report.spend.cost_usd),
+            format!(
+                "the agent went over its cost ceiling, at ${:.4}",
+                config.spent_usd + report.spend.cost_usd
+            ),
         ),
         Ending::NoProgress => {
             (Verdict::Retry, format!("the agent stopped making progress by turn {turns}"))
         }
-        Ending::Loop => (
+        Ending::Loop { calls } => (
             Verdict::Fail,
-            format!("the agent was in a loop of identical tool calls at turn {turns}"),
+            format!(
+                "the agent was in a loop at turn {turns}, getting the same result from: {calls}"
+            ),
         ),
         Ending::TurnLimit { verified } => (
             if *verified { Verdict::Success } else { Verdict::Fail },
@@ -91,7 +58,13 @@ fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
         Ending::Finished if turns == 0 && report.response.is_empty() => {
             (Verdict::Fail, "the agent took no turn and said nothing".into())
         }
-        Ending::Finished => return (Verdict::Success, None),
+        Ending::Finished => match report.verdict {
+            _ if !config.needs_verdict => return (Verdict::Success, None),
+            Some(stated) => return (stated, None),
+            None => {
+                (Verdict::Fail, "the agent gave no clean `STATUS:` line, though asked twice".into())
+            }
+        },
     };
     (verdict, Some(reason))
 }
@@ -99,7 +72,7 @@ fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
 fn context(report: &Report, config: &Config, reason: &str) -> Vec<(&'static str, String)> {
     let ending = &report.ending;
     let class = match ending {
-        Ending::Loop => "pathological",
+        Ending::Loop { .. } => "pathological",
         Ending::TurnLimit { verified: true } => "verified_green",
         Ending::TurnLimit { verified: false } => "operator_decision",
         _ => "",

@@ -3,9 +3,12 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dip_exec::CancellationToken;
-use dip_llm::{Client, ErrorClass, Event, ToolResult};
+use dip_llm::{Client, Event, ToolResult};
 
-use crate::{Config, Host, Progress, Record, Schema, Spend, ToolEnd, backends, episode, text};
+use crate::episode::Episode;
+use crate::{
+    Config, Ending, Host, Progress, Record, Report, Schema, Spend, ToolEnd, Verdict, text,
+};
 
 #[derive(Clone, Copy)]
 pub struct Session<'a> {
@@ -15,63 +18,33 @@ pub struct Session<'a> {
     pub cancel: &'a CancellationToken,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Report {
-    pub ending: Ending,
+/// What a backend's agent said in the end.
+#[derive(Default)]
+pub(crate) struct Answer {
     pub response: String,
+    pub verdict: Option<Verdict>,
     pub turns: u32,
-    /// The sum over every record, those from before a resume and those of children too.
-    pub spend: Spend,
-    /// A digest of the tool calls, for a later attempt.
-    pub episode: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Finished,
-    /// `verified`: the author's `verify_command` passed all the same.
-    TurnLimit {
-        verified: bool,
-    },
-    Loop,
-    NoProgress,
-    CostCeiling,
-    /// The session cannot be run as asked. No model was called.
-    Refused(String),
-    /// The agent declined, or its answer does not fit the schema.
-    Failed(String),
-    /// An error that another attempt may not meet.
-    Transient(String),
-    Fatal(String),
-    /// The account cannot pay. The records can be resumed.
-    Billing(String),
-    /// The records can be resumed.
-    Cancelled,
-}
-
-impl Session<'_> {
-    /// Runs to an ending. `past` is empty, or the records of a session that was cut short; only a
-    /// native session goes on from them, while the other backends start again.
-    pub async fn run(self, past: Vec<Record>) -> Report {
-        let log = Log { session: self, records: Mutex::new(past) };
-        let (ending, answer) = match backends::admit(self.config) {
-            Ok(backend) => backend.converse(&log).await,
-            Err(reason) => (Ending::Refused(reason), Default::default()),
-        };
-        Report {
-            ending: log.settle(ending, &answer.response),
-            response: log.redact(answer.response),
-            turns: answer.turns,
-            spend: log.spend(),
-            episode: episode::digest(&log.records()),
-        }
-    }
 }
 
 /// A session under way, as its backend sees it.
 pub(crate) struct Log<'a> {
     session: Session<'a>,
-    records: Mutex<Vec<Record>>,
+    /// The records from before a resume.
+    pub past: Vec<Record>,
+    totals: Mutex<Totals>,
+}
+
+#[derive(Default)]
+struct Totals {
+    spend: Spend,
+    episode: Episode,
+}
+
+impl Totals {
+    fn apply(&mut self, record: &Record) {
+        self.spend = record.spend().into_iter().chain([self.spend]).sum();
+        self.episode.apply(record);
+    }
 }
 
 impl<'a> std::ops::Deref for Log<'a> {
@@ -82,22 +55,24 @@ impl<'a> std::ops::Deref for Log<'a> {
     }
 }
 
-impl Log<'_> {
+impl<'a> Log<'a> {
+    pub fn new(session: Session<'a>, past: Vec<Record>) -> Self {
+        let mut totals = Totals::default();
+        past.iter().for_each(|record| totals.apply(record));
+        Self { session, past, totals: Mutex::new(totals) }
+    }
+
     pub async fn append(&self, record: Record) {
-        self.records().push(record.clone());
+        self.totals().apply(&record);
         self.host.record(record).await;
     }
 
-    pub fn records(&self) -> MutexGuard<'_, Vec<Record>> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn spend(&self) -> Spend {
-        self.records().iter().filter_map(Record::spend).sum()
+        self.totals().spend
     }
 
     pub fn is_over_cost(&self) -> bool {
-        self.config.settings.max_cost_usd.is_some_and(|ceiling| self.spend().cost_usd > ceiling)
+        self.config.allowance_usd().is_some_and(|allowance| self.spend().cost_usd > allowance)
     }
 
     pub fn warn(&self, message: impl Into<String>) {
@@ -127,10 +102,30 @@ impl Log<'_> {
         Record::ToolEnded(ToolEnd { result, exit_code: None })
     }
 
+    pub fn report(&self, ending: Ending, answer: Answer) -> Report {
+        let ending = self.settle(ending, &answer.response);
+        let totals = self.totals();
+        Report {
+            ending,
+            response: self.redact(answer.response),
+            verdict: answer.verdict,
+            turns: answer.turns,
+            spend: totals.spend,
+            episode: totals.episode.digest(),
+        }
+    }
+
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The rules that hold whatever the backend.
     fn settle(&self, ending: Ending, response: &str) -> Ending {
         match ending {
-            Ending::Finished | Ending::TurnLimit { .. } | Ending::Loop | Ending::NoProgress
+            Ending::Finished
+            | Ending::TurnLimit { .. }
+            | Ending::Loop { .. }
+            | Ending::NoProgress
                 if self.is_over_cost() =>
             {
                 Ending::CostCeiling
@@ -139,21 +134,12 @@ impl Log<'_> {
                 Some(complaint) => Ending::Failed(self.redact(complaint)),
                 None => Ending::Finished,
             },
+            Ending::Loop { calls } => Ending::Loop { calls: self.redact(calls) },
             Ending::Failed(message) => Ending::Failed(self.redact(message)),
             Ending::Transient(message) => Ending::Transient(self.redact(message)),
             Ending::Fatal(message) => Ending::Fatal(self.redact(message)),
             Ending::Billing(message) => Ending::Billing(self.redact(message)),
             ending => ending,
-        }
-    }
-}
-
-impl From<dip_llm::Error> for Ending {
-    fn from(error: dip_llm::Error) -> Self {
-        match error.class {
-            ErrorClass::Billing => Self::Billing(error.message),
-            ErrorClass::RateLimit | ErrorClass::Transient => Self::Transient(error.message),
-            ErrorClass::ContextLength | ErrorClass::Fatal => Self::Fatal(error.message),
         }
     }
 }

@@ -58,7 +58,7 @@ impl Default for Settings {
         Self {
             max_turns: 80,
             cmd_timeout: Duration::from_secs(10),
-            compaction: false,
+            compaction: true,
             compaction_threshold: 0.6,
             reflect_on_error: true,
             verify_after_edit: false,

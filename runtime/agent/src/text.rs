@@ -33,6 +33,16 @@ pub fn head(text: &str, bytes: usize) -> String {
     }
 }
 
+/// The first and the last of `bytes`, and a note of what was dropped between them.
+pub fn ends(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let (from, to) =
+        (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    format!("{}\n[{} bytes were dropped here]\n{}", &text[..from], to - from, &text[to..])
+}
+
 /// The last `bytes`, and a note of what was dropped, here or `earlier`.
 pub fn tail(text: &str, bytes: usize, earlier: usize) -> String {
     let (dropped, kept) = text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes)));

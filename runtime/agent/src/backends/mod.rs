@@ -10,8 +10,8 @@ use dip_policy::backend::{self, Restriction};
 use dip_policy::jail::WritablePaths;
 use futures_util::future::BoxFuture;
 
-use crate::session::Log;
-use crate::{Config, Ending, Schema};
+use crate::session::{Answer, Log};
+use crate::{Config, Ending, Record, Report, Schema, Session};
 
 const JSON_OBJECT: &str = "Say nothing but one JSON object.";
 
@@ -20,14 +20,23 @@ pub(crate) trait Backend: Sync {
     fn converse<'a>(&self, log: &'a Log<'a>) -> BoxFuture<'a, (Ending, Answer)>;
 }
 
-#[derive(Default)]
-pub(crate) struct Answer {
-    pub response: String,
-    pub turns: u32,
+impl Session<'_> {
+    /// Runs to an ending. `past` is empty, or the records of a session that was cut short.
+    pub async fn run(self, past: Vec<Record>) -> Report {
+        let log = Log::new(self, past);
+        let (ending, answer) = match admit(self.config) {
+            Ok(_) if log.past.is_empty() && log.is_over_cost() => {
+                (Ending::CostCeiling, Answer::default())
+            }
+            Ok(backend) => backend.converse(&log).await,
+            Err(reason) => (Ending::Refused(reason), Answer::default()),
+        };
+        log.report(ending, answer)
+    }
 }
 
 /// The backend for a config, or why it cannot be run as asked.
-pub(crate) fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
+fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
     if let Some(jail) = &config.jail {
         WritablePaths::new(&jail.globs).map_err(|error| error.to_string())?;
     }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use dip_agent::{Config, Host, Outcome, Progress, Record, Report, Session, StatusRule, ToolEnd};
+use dip_agent::{Config, Host, Outcome, Progress, Record, Report, Session, ToolEnd};
 use dip_exec::{CancellationToken, Environment, Shell};
 use dip_llm::{Catalog, Target};
 use dip_scripted_model::{ScriptedModel, Seen, Turn};
@@ -112,7 +112,7 @@ impl Bench {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let report = runtime.block_on(session.run(past));
         Run {
-            outcome: Outcome::of(&report, &self.config, StatusRule::Ignore),
+            outcome: Outcome::of(&report, &self.config),
             report,
             records: host.records.into_inner().unwrap(),
             progress: host.progress.into_inner().unwrap(),

@@ -23,10 +23,21 @@ fn the_fourth_identical_turn_is_not_run() {
         (run.outcome.verdict, run.context("turn_breach_class")),
         (Verdict::Fail, "pathological")
     );
-    assert!(run.context("turn_limit_msg").contains("loop"));
+    assert!(
+        run.context("turn_limit_msg").contains(r#"same result from: bash {"timeout":5,"command""#)
+    );
 
     let broken = [vec![one.clone(); 3], vec![bash("true"), one, done()]].concat();
     assert_eq!(bench.run(broken).outcome.verdict, Verdict::Success);
+}
+
+#[test]
+fn a_repeated_call_is_no_loop_while_its_result_changes() {
+    let polls = vec![bash("echo >> runs; wc -l < runs"); 6];
+    assert_eq!(
+        Bench::new().run(polls.into_iter().chain([done()])).outcome.verdict,
+        Verdict::Success
+    );
 }
 
 #[test]
@@ -64,6 +75,14 @@ fn the_cost_ceiling_holds_even_on_a_final_turn() {
     assert_eq!(run.context("node_cost_exceeded"), "true");
     let run = bench.set("cost_exceeded_action", "fail").run([bash("true"), done()].map(costly));
     assert_eq!((run.report.ending, run.outcome.verdict), (Ending::CostCeiling, Verdict::Fail));
+}
+
+#[test]
+fn the_cost_ceiling_covers_earlier_attempts() {
+    let after = |spent| Bench::new().set("max_cost_usd", "0.5").with(|it| it.spent_usd = spent);
+    let run = after(0.3).run(busy(1).map(costly));
+    assert_eq!(run.reason(), "the agent went over its cost ceiling, at $0.6000");
+    assert_eq!(after(0.6).run([]).report.ending, Ending::CostCeiling);
 }
 
 #[test]

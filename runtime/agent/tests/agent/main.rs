@@ -1,6 +1,7 @@
 mod acp;
 mod bench;
 mod claude_code;
+mod compaction;
 mod jail;
 mod limits;
 mod outcomes;

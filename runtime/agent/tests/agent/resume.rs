@@ -92,9 +92,6 @@ fn stored_records_still_resume() {
     let lines = include_str!("records-1.jsonl").lines();
     let past = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     let run = Bench::new().resume(past, [done()]);
-    assert_eq!(
-        run.last().results(),
-        ["[An old write result: 19 characters. The tool can be run again.]", "Helped."]
-    );
+    assert_eq!(run.last().results(), ["Wrote 1 bytes to a.", "Helped."]);
     assert_eq!((run.report.turns, run.report.spend.usage.input), (3, 400));
 }

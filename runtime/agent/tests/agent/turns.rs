@@ -61,7 +61,20 @@ fn an_empty_reply_is_asked_again_twice() {
     assert_eq!((run.outcome.verdict, run.report.turns), (Verdict::Success, 3));
     assert!(run.last().items.iter().all(|item| matches!(item, Item::User(_))));
     assert_eq!(Bench::new().run(vec![Turn::empty(); 3]).outcome.verdict, Verdict::Retry);
-    assert_eq!(Bench::new().run([bash("true"), Turn::empty()]).outcome.verdict, Verdict::Success);
+}
+
+#[test]
+fn reasoning_alone_is_an_empty_reply_after_a_call_too() {
+    let thought = Turn::text(" ").thinking("Next, the file.");
+    let run = Bench::new().run([bash("true"), thought, done()]);
+    assert_eq!((run.times_told("was empty"), &*run.report.response), (vec![0, 0, 1], "Done."));
+}
+
+#[test]
+fn three_cut_replies_in_a_row_end_the_session() {
+    let run = Bench::new().run(vec![Turn::text("").thinking("Hm.").cut(); 3]);
+    assert_eq!(run.outcome.verdict, Verdict::Fail);
+    assert!(run.reason().contains("output limit"));
 }
 
 #[test]
@@ -152,37 +165,6 @@ fn a_verify_command_that_cannot_start_only_warns() {
     let run = bench.run([write("a", ""), done()]);
     assert!(run.warnings()[0].contains("could not start"));
     assert_eq!(run.times_told("Repair"), [0, 0]);
-}
-
-#[test]
-fn compaction_summarises_all_but_the_last_five_turns() {
-    let bench =
-        Bench::new().file("a", "x\ny\nx\n").with(|config| config.settings.compaction = true);
-    let old = read("a")
-        .and_call("grep_search", json!({"pattern": "x"}))
-        .and_call("bash", json!({"command": "echo 3 passed"}))
-        .and_call("bash", json!({"command": "echo ok; exit 1"}))
-        .and_call("bash", json!({"command": "echo terror"}))
-        .and_call("glob", json!({"pattern": "*"}))
-        .and_call("read", json!({"path": "gone"}));
-    // Cached tokens fill the window like any others.
-    let full = bash("echo recent").usage(10, 1).cached(900_000, 0);
-    let turns = [old, read("a")].into_iter().chain(busy(3)).chain([full, done()]);
-    let run = bench.run(turns);
-    assert_eq!(run.requests[5].results()[0], "x\ny\nx\n");
-    insta::assert_snapshot!(run.last().results()[..8].join("\n"));
-    assert_eq!(run.warnings().len(), 1);
-}
-
-#[test]
-fn an_overflow_compacts_and_resends_once() {
-    let bench = Bench::new().file("a", "text");
-    let start = || [read("a")].into_iter().chain(busy(5));
-    let run = bench.run(start().chain([Turn::too_long(), done()]));
-    assert!(run.last().results()[0].starts_with("[An old read result"));
-    assert_eq!(run.outcome.verdict, Verdict::Success);
-    let run = bench.run(start().chain([Turn::too_long(), Turn::too_long()]));
-    assert_eq!(run.outcome.verdict, Verdict::Fatal);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod config;
 mod host;
 
-use dip_agent::{Config, Ending, Record, Session, StatusRule, Verdict};
+use dip_agent::{Config, Ending, Record, Session, Verdict};
 use dip_engine::{AgentWork, Outcome, Return, Spend, Status};
 use dip_llm::Usage;
 use dip_policy::backend::Backend;
@@ -32,12 +32,7 @@ pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
         Session { config: &config, client: &job.context.client, host: &host, cancel: &job.cancel };
     let report = session.run(past).await;
 
-    let rule = match (work.settings.auto_status, work.settings.goal_gate) {
-        (false, _) => StatusRule::Ignore,
-        (true, false) => StatusRule::Read,
-        (true, true) => StatusRule::Require,
-    };
-    Ok(returned(work, &report.ending, dip_agent::Outcome::of(&report, &config, rule)))
+    Ok(returned(work, &report.ending, dip_agent::Outcome::of(&report, &config)))
 }
 
 pub fn spend(usage: Usage, cost_usd: f64) -> Spend {
@@ -72,13 +67,12 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
     let mut outcome = Outcome::new(status);
     work.respond(&judged.response, &mut outcome);
     judged.context.into_iter().for_each(|(key, value)| outcome.set(key, value));
-    judged.warning.into_iter().for_each(|warning| outcome.notice("auto_status_missing", warning));
     let reason = judged.reason.unwrap_or_else(|| format!("the agent said `STATUS: {status}`"));
     outcome.error = (status != Status::Success).then(|| reason.clone());
     match ending {
         Ending::CostCeiling => outcome.notice("node_cost_limit_exceeded", reason),
         Ending::NoProgress => outcome.notice("node_no_progress_detected", reason),
-        Ending::Finished | Ending::TurnLimit { .. } | Ending::Loop => {
+        Ending::Finished | Ending::TurnLimit { .. } | Ending::Loop { .. } => {
             work.writes.apply(&judged.response, &mut outcome)
         }
         _ => {}

@@ -7,8 +7,7 @@ use dip_exec::CancellationToken;
 use dip_llm::{Target, Usage};
 use serde_json::Value;
 
-use crate::backends::Answer;
-use crate::session::Log;
+use crate::session::{Answer, Log};
 use crate::{Record, Spend, text};
 
 pub struct Updates<'a> {
@@ -88,7 +87,7 @@ impl<'a> Updates<'a> {
     pub async fn finish(mut self) -> Answer {
         self.record_spend().await;
         let turns = self.answer.turns.max(u32::from(!self.is_silent()));
-        Answer { turns, ..self.answer }
+        Answer { turns, verdict: crate::verdict::find(&self.answer.response), ..self.answer }
     }
 
     fn hear(&mut self, chunk: ContentChunk, is_thought: bool) -> String {

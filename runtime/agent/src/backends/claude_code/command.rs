@@ -22,7 +22,7 @@ pub fn arguments(config: &Config, system: &str) -> Vec<String> {
     if model.starts_with("claude") || model.starts_with("anthropic") {
         flag("--model", model.clone());
     }
-    if let Some(dollars) = claude.max_budget_usd.or(settings.max_cost_usd) {
+    if let Some(dollars) = claude.max_budget_usd.or(config.allowance_usd()) {
         flag("--max-budget-usd", dollars.to_string());
     }
     flag("--effort", config.effort.map(effort).unwrap_or_default().into());

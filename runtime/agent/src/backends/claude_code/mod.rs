@@ -51,7 +51,7 @@ async fn run(log: &Log<'_>) -> Result<(Ending, Answer), Ending> {
     let ending = judge(summary.as_ref(), exit, &stderr);
     let Summary { result, structured_output, num_turns, .. } = summary.unwrap_or_default();
     let response = structured_output.map_or(result.unwrap_or_default(), |json| json.to_string());
-    Ok((ending, Answer { response, turns: num_turns }))
+    Ok((ending, Answer { verdict: crate::verdict::find(&response), response, turns: num_turns }))
 }
 
 /// Reads up to the result. Lines that are not understood are skipped.

@@ -1,6 +1,7 @@
 //! Tells the model, now and then, how many turns it has left.
 
-use super::transcript::{Purpose, Transcript};
+use super::transcript::Transcript;
+use super::turn::Purpose;
 use crate::{Note, NoteKind, Settings};
 
 /// The checkpoint for the turn that is about to be taken.

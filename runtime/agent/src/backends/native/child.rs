@@ -6,8 +6,7 @@ use futures_util::future::BoxFuture;
 use crate::session::Log;
 use crate::tools::{Answer, Task};
 use crate::{
-    Config, Ending, Host, Outcome, Progress, Record, Session, Settings, Spend, StatusRule, Verdict,
-    text,
+    Config, Ending, Host, Outcome, Progress, Record, Session, Settings, Spend, Verdict, text,
 };
 
 const DEFAULT_TURNS: u32 = 10;
@@ -28,7 +27,7 @@ pub async fn run(parent: &Log<'_>, task: Task, past: Vec<Record>) -> Result<Answ
     if matches!(report.ending, Ending::Cancelled | Ending::Billing(_)) {
         return Err(report.ending);
     }
-    let outcome = Outcome::of(&report, &config, StatusRule::Ignore);
+    let outcome = Outcome::of(&report, &config);
     let succeeded = outcome.verdict == Verdict::Success;
     let result = text::paragraphs([outcome.reason.unwrap_or_default(), report.response]);
     if !has_ended {
@@ -42,7 +41,6 @@ fn inherit(parent: &Config, task: Task, spent: f64) -> Config {
     let most_turns = parent.settings.max_turns.max(DEFAULT_TURNS);
     let settings = Settings {
         max_turns: task.max_turns.unwrap_or(DEFAULT_TURNS).clamp(1, most_turns),
-        max_cost_usd: parent.settings.max_cost_usd.map(|ceiling| ceiling - spent),
         guard_turn_limit: false,
         plan: false,
         spawn_agent: false,
@@ -53,6 +51,8 @@ fn inherit(parent: &Config, task: Task, spent: f64) -> Config {
         system_prompt: task.system_prompt.unwrap_or_default(),
         episodes: Vec::new(),
         format: ResponseFormat::Text,
+        needs_verdict: false,
+        spent_usd: parent.spent_usd + spent,
         settings,
         ..parent.clone()
     }

@@ -1,26 +1,21 @@
 //! Notices a session that is going nowhere.
 
-use dip_llm::ToolCall;
-use serde_json::Value;
-
-use super::transcript::{Purpose, Transcript, Turn};
+use super::transcript::Transcript;
+use super::turn::{Purpose, Turn};
+use crate::text;
 
 const IDENTICAL_TURNS: usize = 4;
 
-/// Whether the last turn makes the same calls as the three before it.
-pub fn is_looping(transcript: &Transcript) -> bool {
-    let Some([first, rest @ ..]) = transcript.turns.last_chunk::<IDENTICAL_TURNS>() else {
-        return false;
-    };
-    let repeats = |turn: &Turn| !turn.is_cut() && signature(turn) == signature(first);
-    first.has_calls() && !first.is_cut() && rest.iter().all(repeats)
-}
-
-/// JSON objects are equal whatever their spacing and the order of their keys.
-fn signature(turn: &Turn) -> Vec<(&str, Value)> {
-    let arguments =
-        |call: &ToolCall| call.input().unwrap_or_else(|_| call.arguments.as_str().into());
-    turn.reply.tool_calls().map(|call| (call.name.as_str(), arguments(call))).collect()
+/// The calls of the last turn, if the three before it made them too and all got the same results.
+pub fn repeated_calls(transcript: &Transcript) -> Option<String> {
+    let turns @ [first, between @ .., last] = transcript.turns.last_chunk::<IDENTICAL_TURNS>()?;
+    let is_loop = last.has_calls()
+        && turns.iter().all(|turn| !turn.is_cut() && turn.calls_digest == last.calls_digest)
+        && between.iter().all(|turn| turn.results_digest == first.results_digest);
+    is_loop.then(|| {
+        let calls = last.reply.tool_calls().map(|call| format!("{} {}", call.name, call.arguments));
+        text::brief(&calls.collect::<Vec<_>>().join(", "), 200)
+    })
 }
 
 /// The turns since the last progress: any call that ran, and after the first edit only an edit.

@@ -9,15 +9,18 @@ mod compaction;
 mod guards;
 mod step;
 mod transcript;
+mod turn;
 mod verify;
 
-use dip_llm::{Block, ErrorClass, Event, Reply, Request, ResponseFormat, Target, ToolCall};
+use dip_llm::{Block, ErrorClass, Event, Reply, Request, Target, ToolCall};
 use futures_util::future::BoxFuture;
 
+use self::compaction::Window;
 use self::step::Step;
-use self::transcript::{Purpose, Transcript};
-use super::{Answer, Backend};
-use crate::session::Log;
+use self::transcript::Transcript;
+use self::turn::Purpose;
+use super::Backend;
+use crate::session::{Answer, Log};
 use crate::tools::{Action, Tool, Toolbox};
 use crate::{Ending, Note, NoteKind, Progress, Record};
 
@@ -26,8 +29,6 @@ pub struct Native;
 const TOOL_RULES: &str = "Give every file path relative to the working directory. Call \
     `report_status` only when you begin a new phase of the work.";
 
-const NEARLY_FULL: f64 = 0.8;
-
 impl Backend for Native {
     fn converse<'a>(&self, log: &'a Log<'a>) -> BoxFuture<'a, (Ending, Answer)> {
         Box::pin(async move {
@@ -35,13 +36,19 @@ impl Backend for Native {
                 Ok(tools) => tools,
                 Err(reason) => return (Ending::Refused(reason), Answer::default()),
             };
-            let transcript = log.records().iter().cloned().collect();
+            let transcript = log.past.iter().cloned().collect();
             let config = log.config;
             let targets = [&config.target].into_iter().chain(&config.settings.fallbacks);
-            let mut driver = Driver { log, tools, transcript, targets: targets.cloned().collect() };
+            let targets = targets.cloned().collect();
+            let mut driver = Driver { log, tools, transcript, targets, refused: None };
             let Err(ending) = driver.run().await;
             let transcript = driver.transcript;
-            (ending, Answer { response: transcript.response(), turns: transcript.counted_turns() })
+            let answer = Answer {
+                response: transcript.response(&config.format),
+                verdict: transcript.verdict(),
+                turns: transcript.counted_turns(),
+            };
+            (ending, answer)
         })
     }
 }
@@ -52,6 +59,8 @@ struct Driver<'a> {
     transcript: Transcript,
     /// The target and its fallbacks, less those that have turned out unable to pay.
     targets: Vec<Target>,
+    /// See [`Window::refused`].
+    refused: Option<usize>,
 }
 
 impl Driver<'_> {
@@ -65,7 +74,7 @@ impl Driver<'_> {
                 "the writable path `{glob}` lets commands write the whole working directory"
             ));
         }
-        if !self.transcript.is_open() {
+        if self.transcript.prompt.is_none() {
             let system = config.system(if config.no_tools { "" } else { TOOL_RULES });
             self.record(Record::Opened { system, prompt: config.opening() }).await;
         }
@@ -103,43 +112,53 @@ impl Driver<'_> {
         if let Some(note) = checkpoints::due(&self.transcript, settings) {
             self.record(Record::Note(note)).await;
         }
-        let fullness = self.transcript.turns.last().map_or(0.0, |turn| self.fullness(&turn.reply));
-        if settings.compaction && fullness >= settings.compaction_threshold {
-            self.compact().await;
+        if !self.transcript.has_said(NoteKind::Summary)
+            && let Some(record) = compaction::due(&self.transcript, &self.window(), settings)
+        {
+            self.record(record).await;
         }
-        let mut answer = self.request().await?;
-        if answer.as_ref().is_err_and(|error| error.class == ErrorClass::ContextLength) {
-            self.compact().await;
-            answer = self.request().await?;
-        }
-        let mut reply = answer?;
-        for block in &mut reply.blocks {
-            if let Block::Text { text } = block {
-                *text = self.log.redact(&**text);
+        let (request, size) = self.request().ok_or_else(too_long)?;
+        match self.send(&request).await? {
+            Ok(reply) => self.record(Record::Reply(self.redacted(reply))).await,
+            Err(error) if error.class == ErrorClass::ContextLength => {
+                self.refused = Some(size);
+                if !self.transcript.has_said(NoteKind::Summary) {
+                    let record = compaction::make_room(&self.transcript).ok_or(error)?;
+                    self.record(record).await;
+                }
             }
+            Err(error) => return Err(error.into()),
         }
-        let is_full = |reply: &Reply| self.fullness(reply) >= NEARLY_FULL;
-        if is_full(&reply) && !self.transcript.turns.iter().any(|turn| is_full(&turn.reply)) {
-            let percent = self.fullness(&reply) * 100.0;
-            self.log.warn(format!("the conversation fills {percent:.0}% of the context window"));
-        }
-        self.record(Record::Reply(reply)).await;
         Ok(())
     }
 
-    async fn request(&mut self) -> Result<Result<Reply, dip_llm::Error>, Ending> {
-        let config = self.log.config;
-        let is_planning = Purpose::of(&self.transcript.notes) == Purpose::Plan;
-        let request = Request {
+    /// The next request and its size. `None` if even one for a summary cannot be made to fit.
+    fn request(&self) -> Option<(Request, usize)> {
+        let (config, transcript) = (self.log.config, &self.transcript);
+        let mut request = Request {
             target: self.targets[0].clone(),
             fallbacks: self.targets[1..].to_vec(),
-            system: self.transcript.system.clone(),
-            messages: self.transcript.messages(),
-            tools: if is_planning { Vec::new() } else { self.tools.definitions() },
-            max_output_tokens: None,
             effort: config.effort,
-            format: if is_planning { ResponseFormat::Text } else { config.format.clone() },
+            ..Request::default()
         };
+        if transcript.has_said(NoteKind::Summary) {
+            let message = compaction::summary_request(transcript, &self.window())?;
+            let size = message.text().len();
+            return Some((Request { messages: vec![message], ..request }, size));
+        }
+        (request.system, request.messages) = (transcript.system.clone(), transcript.messages());
+        if Purpose::of(&transcript.notes) != Purpose::Plan {
+            request.tools = self.tools.definitions();
+            if !transcript.has_said(NoteKind::Verdict)
+                && !transcript.has_asked_for(Purpose::Verdict)
+            {
+                request.format = config.format.clone();
+            }
+        }
+        Some((request, transcript.size()))
+    }
+
+    async fn send(&mut self, request: &Request) -> Result<Result<Reply, dip_llm::Error>, Ending> {
         let (host, targets) = (self.log.host, &mut self.targets);
         let mut on_event = |event| {
             if matches!(event, Event::Failover { .. }) && targets.len() > 1 {
@@ -147,21 +166,23 @@ impl Driver<'_> {
             }
             host.progress(Progress::Model(event));
         };
-        let reply = self.log.client.complete(&request, &mut on_event);
+        let reply = self.log.client.complete(request, &mut on_event);
         self.log.cancel.run_until_cancelled(reply).await.ok_or(Ending::Cancelled)
     }
 
-    /// The share of the context window that the request for this reply filled.
-    fn fullness(&self, reply: &Reply) -> f64 {
-        let Target { provider, model } = &reply.target;
-        let window = self.log.client.catalog().context_window(provider, model);
-        reply.usage.context() as f64 / window as f64
+    fn redacted(&self, mut reply: Reply) -> Reply {
+        for block in &mut reply.blocks {
+            if let Block::Text { text } = block {
+                *text = self.log.redact(&**text);
+            }
+        }
+        reply
     }
 
-    async fn compact(&mut self) {
-        if let Some(record) = compaction::due(&self.transcript) {
-            self.record(record).await;
-        }
+    fn window(&self) -> Window {
+        let Target { provider, model } = &self.targets[0];
+        let tokens = self.log.client.catalog().context_window(provider, model);
+        Window { tokens, refused: self.refused }
     }
 
     async fn begin(&mut self, call: &ToolCall) {
@@ -192,4 +213,8 @@ impl Driver<'_> {
         self.record(Record::ToolEnded(end)).await;
         Ok(())
     }
+}
+
+fn too_long() -> Ending {
+    Ending::Failed("the model's window is too small even for a summary of the work so far".into())
 }

@@ -2,10 +2,11 @@
 
 use dip_llm::ToolCall;
 
-use super::transcript::{Purpose, Transcript, Turn};
+use super::transcript::Transcript;
+use super::turn::{Purpose, Turn};
 use super::{guards, verify};
 use crate::tools::Tool;
-use crate::{Config, Ending, Note, NoteKind, Schema, Settings, Verified};
+use crate::{Config, Ending, Note, NoteKind, Schema, Settings, Verified, verdict};
 
 pub enum Step {
     Say(Note),
@@ -21,19 +22,23 @@ const PLAN: &str = "Before you act, write a short numbered plan for this task. D
 const CARRY_OUT: &str = "Now carry out your plan.";
 const CONTINUE: &str =
     "Your reply was cut off at the output limit. Continue from exactly where it stopped.";
-const EMPTY: &str = "Your reply was empty. Please answer the task above.";
+const EMPTY: &str =
+    "Your reply was empty. Go on with the task or, if it is done, give your answer.";
 const AFTER_REPAIR: &str = "Go on with the task.";
 const REFLECT: &str = "A tool call failed. Before the next one, work out what went wrong, which of \
     your assumptions was false, and what the smallest fix is.";
 
 const CUT: &str = "Not run: the reply was cut off at the output limit, so this call may be \
     incomplete. Send it again, in smaller pieces if it is long.";
-const LOOPING: &str = "Not run: the same calls were made too many times in a row.";
+const LOOPING: &str =
+    "Not run: the same calls have given the same results too many times in a row.";
 const PLANNING: &str = "Not run: there are no tools while planning.";
 const INTERRUPTED: &str = "This call was interrupted, and may have taken effect wholly, in part or \
     not at all. Check before you repeat it.";
 
 const EMPTY_RETRIES: usize = 2;
+/// Each cut reply is paid for at the output limit, so few are borne.
+const CUTS: usize = 3;
 const REFLECTIONS: usize = 3;
 
 pub fn next(transcript: &Transcript, config: &Config, is_over_cost: bool) -> Step {
@@ -45,8 +50,12 @@ pub fn next(transcript: &Transcript, config: &Config, is_over_cost: bool) -> Ste
     if let Some(call) = turn.unanswered() {
         return answer(transcript, turn, call.clone());
     }
-    if guards::is_looping(transcript) {
-        return Step::End(Ending::Loop);
+    if let Some(calls) = guards::repeated_calls(transcript) {
+        return Step::End(Ending::Loop { calls });
+    }
+    if transcript.streak(Turn::is_cut) >= CUTS {
+        let reason = format!("{CUTS} replies in a row were cut off at the output limit");
+        return Step::End(Ending::Failed(reason));
     }
     if verify::is_due(turn, settings) {
         return Step::Verify;
@@ -64,7 +73,7 @@ fn answer(transcript: &Transcript, turn: &Turn, call: ToolCall) -> Step {
         Step::Decline(call, CUT)
     } else if turn.purpose() == Purpose::Plan {
         Step::Decline(call, PLANNING)
-    } else if guards::is_looping(transcript) {
+    } else if guards::repeated_calls(transcript).is_some() {
         Step::Decline(call, LOOPING)
     } else if transcript.in_flight.is_some() && Tool::named(&call.name) != Some(Tool::SpawnAgent) {
         // A child has records of its own, and goes on from them.
@@ -95,7 +104,7 @@ fn follow_up(transcript: &Transcript, turn: &Turn, config: &Config) -> Option<St
         proceed(AFTER_REPAIR)
     } else if turn.is_cut() {
         proceed(CONTINUE)
-    } else if turn.is_empty() && !transcript.turns.iter().any(Turn::has_calls) {
+    } else if turn.is_empty() {
         if transcript.streak(Turn::is_empty) <= EMPTY_RETRIES {
             return proceed(EMPTY);
         }
@@ -105,14 +114,17 @@ fn follow_up(transcript: &Transcript, turn: &Turn, config: &Config) -> Option<St
     }
 }
 
-/// A response that misses its schema is sent back once.
+/// A response that misses its schema is sent back once, and so is one that lacks its verdict.
 fn conclude(transcript: &Transcript, config: &Config) -> Option<Step> {
-    let is_corrected = transcript.turns.iter().any(|turn| turn.purpose() == Purpose::Correction);
-    match Schema::complaint(&config.format, &transcript.response()) {
-        Some(complaint) if !is_corrected => {
+    let lacks_verdict = config.needs_verdict && transcript.verdict().is_none();
+    match Schema::complaint(&config.format, &transcript.response(&config.format)) {
+        Some(complaint) if !transcript.has_asked_for(Purpose::Correction) => {
             let text =
                 format!("Reply again, with the corrected JSON and nothing else: {complaint}");
             say(transcript, NoteKind::Correction, &text)
+        }
+        None if lacks_verdict && !transcript.has_asked_for(Purpose::Verdict) => {
+            say(transcript, NoteKind::Verdict, verdict::REQUEST)
         }
         _ => Some(Step::End(Ending::Finished)),
     }

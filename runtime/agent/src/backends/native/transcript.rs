@@ -1,61 +1,47 @@
 //! A conversation, as a fold over its records.
 
-use dip_llm::{Finish, Message, Reply, ToolCall};
+use dip_llm::{Message, Reply, ResponseFormat};
 
-use super::compaction;
-use crate::tools::Tool;
-use crate::{Note, NoteKind, Record, ToolEnd, Verification};
+use super::turn::{Purpose, Turn};
+use crate::{Note, NoteKind, Record, Verdict, text, verdict};
+
+const SUMMARY_BYTES: usize = 8_000;
 
 #[derive(Default)]
 pub struct Transcript {
     pub system: String,
-    prompt: Option<String>,
+    pub prompt: Option<String>,
     pub turns: Vec<Turn>,
     /// Said since the last reply.
     pub notes: Vec<Note>,
     /// Set while a call has started and not ended: the records about its child, if it has one.
     pub in_flight: Option<Vec<Record>>,
-    /// How many of the first turns have their results summarised.
-    pub compacted: usize,
-}
-
-/// One reply, with what led to it and what came of it.
-pub struct Turn {
-    notes: Vec<Note>,
-    pub reply: Reply,
-    /// In the order of the calls.
-    results: Vec<ToolEnd>,
-    pub verification: Option<Verification>,
-}
-
-/// Why a reply was asked for. Only work counts against `max_turns`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Work,
-    Plan,
-    Repair,
-    Correction,
+    /// How many of the first turns have been shrunk.
+    pub shrunk: usize,
+    /// How many of the first turns are no longer sent, and what is sent in their place.
+    pub summarised: usize,
+    summary: Option<String>,
+    /// The tokens and the [`Self::size`] of the last request.
+    pub measure: (u64, usize),
 }
 
 impl Transcript {
     pub fn apply(&mut self, record: Record) {
+        let is_summarising = self.has_said(NoteKind::Summary);
         match (record, self.turns.last_mut()) {
             (Record::Opened { system, prompt }, _) => {
                 *self = Self { system, prompt: Some(prompt), ..Self::default() };
             }
             (Record::Note(note), _) => self.notes.push(note),
-            (Record::Reply(reply), _) => {
-                self.in_flight = None;
-                let notes = std::mem::take(&mut self.notes);
-                self.turns.push(Turn { notes, reply, results: Vec::new(), verification: None });
-            }
+            (Record::Reply(reply), _) if is_summarising => self.summarise(&reply),
+            (Record::Reply(reply), _) => self.add_turn(reply),
             (Record::ToolStarted { .. }, _) => self.in_flight = Some(Vec::new()),
             (Record::ToolEnded(end), Some(turn)) => {
                 self.in_flight = None;
-                turn.results.push(end);
+                turn.add_result(end);
             }
             (Record::Verified(verification), Some(turn)) => turn.verification = Some(verification),
-            (Record::Compacted { replies }, _) => self.compacted = replies,
+            (Record::Compacted { replies, clip }, _) => self.compact(replies, clip),
             (record @ (Record::Child { .. } | Record::ChildEnded { .. }), _) => {
                 self.in_flight.get_or_insert_default().push(record);
             }
@@ -63,12 +49,48 @@ impl Transcript {
         }
     }
 
-    pub fn is_open(&self) -> bool {
-        self.prompt.is_some()
+    fn add_turn(&mut self, reply: Reply) {
+        self.in_flight = None;
+        self.measure = (reply.usage.context(), self.size());
+        let mut turn = Turn::new(std::mem::take(&mut self.notes), reply);
+        // A plan is asked for without tools, so the next request differs from its start.
+        if turn.purpose() == Purpose::Plan {
+            turn.forget_reasoning();
+        }
+        self.turns.push(turn);
+    }
+
+    fn compact(&mut self, replies: usize, clip: Option<usize>) {
+        self.turns.iter_mut().take(replies).skip(self.shrunk).for_each(Turn::shrink);
+        self.shrunk = replies.clamp(self.shrunk, self.turns.len());
+        for turn in &mut self.turns[self.shrunk..] {
+            match clip {
+                Some(bytes) => turn.clip(bytes),
+                None => turn.forget_reasoning(),
+            }
+        }
+    }
+
+    /// What a supervisor said is kept word for word.
+    fn summarise(&mut self, reply: &Reply) {
+        self.notes.retain(|note| note.kind != NoteKind::Summary);
+        self.compact(self.turns.len(), None);
+        self.summarised = self.turns.len();
+        let summary = [
+            "Your work so far no longer fits here. These are your own notes on it. Go on from them.",
+            &text::ends(&reply.text(), SUMMARY_BYTES),
+        ];
+        let notes = self.turns.iter().flat_map(|turn| &turn.notes);
+        let steering = notes.filter(|note| note.kind == NoteKind::Steering).map(|note| &*note.text);
+        self.summary = Some(text::paragraphs(summary.into_iter().chain(steering)));
     }
 
     pub fn has_said(&self, kind: NoteKind) -> bool {
         self.notes.iter().any(|note| note.kind == kind)
+    }
+
+    pub fn has_asked_for(&self, purpose: Purpose) -> bool {
+        self.turns.iter().any(|turn| turn.purpose() == purpose)
     }
 
     pub fn counted_turns(&self) -> u32 {
@@ -82,45 +104,50 @@ impl Transcript {
 
     /// The history to send.
     pub fn messages(&self) -> Vec<Message> {
-        let said = |note: &Note| Message::user(&note.text);
-        let mut messages: Vec<_> = self.prompt.iter().map(Message::user).collect();
-        for (index, turn) in self.turns.iter().enumerate() {
-            messages.extend(turn.notes.iter().map(said));
-            if !turn.reply.blocks.is_empty() && !turn.is_empty() {
-                messages.push(turn.reply.message());
-            }
-            if !turn.results.is_empty() {
-                messages.push(Message::tool_results(turn.answered().map(|(call, end)| {
-                    if index < self.compacted {
-                        compaction::summary(call, end)
-                    } else {
-                        end.result.clone()
-                    }
-                })));
-            }
-        }
-        messages.extend(self.notes.iter().map(said));
-        messages
+        let opening = self.prompt.iter().chain(&self.summary).map(Message::user);
+        let turns = self.turns[self.summarised..].iter().flat_map(Turn::messages);
+        let notes = self.notes.iter().filter(|note| note.kind != NoteKind::Summary);
+        opening.chain(turns).chain(notes.map(|note| Message::user(&note.text))).collect()
     }
 
-    /// The text of the replies that called no tool. A correction replaces all before it.
-    pub fn response(&self) -> String {
-        let start = self.turns.iter().rposition(|turn| turn.purpose() == Purpose::Correction);
-        let mut response = String::new();
-        let mut continues = true;
-        for turn in &self.turns[start.unwrap_or(0)..] {
-            let answers =
-                !turn.has_calls() && !matches!(turn.purpose(), Purpose::Plan | Purpose::Repair);
-            if answers {
-                if !continues && !response.is_empty() {
-                    response.push('\n');
-                }
-                response += &turn.reply.text();
-            }
-            continues = answers && turn.is_cut();
-        }
-        response
+    /// About how many bytes the next request has, its tools aside.
+    pub fn size(&self) -> usize {
+        let notes = self.notes.iter().map(|note| &note.text);
+        let texts =
+            [&self.system].into_iter().chain(&self.prompt).chain(&self.summary).chain(notes);
+        let turns = self.turns[self.summarised..].iter().map(Turn::size);
+        texts.map(String::len).chain(turns).sum()
     }
+
+    /// The text of the replies that called no tool. A verdict that was asked for would spoil JSON.
+    pub fn response(&self, format: &ResponseFormat) -> String {
+        let spoils =
+            |turn: &Turn| turn.purpose() == Purpose::Verdict && *format != ResponseFormat::Text;
+        answer(&self.turns[..self.turns.iter().position(spoils).unwrap_or(self.turns.len())])
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        verdict::find(&answer(&self.turns))
+    }
+}
+
+/// A correction replaces all before it.
+fn answer(turns: &[Turn]) -> String {
+    let start = turns.iter().rposition(|turn| turn.purpose() == Purpose::Correction);
+    let mut answer = String::new();
+    let mut continues = true;
+    for turn in &turns[start.unwrap_or(0)..] {
+        let answers =
+            !turn.has_calls() && !matches!(turn.purpose(), Purpose::Plan | Purpose::Repair);
+        if answers && !turn.is_empty() {
+            if !continues && !answer.is_empty() {
+                answer.push('\n');
+            }
+            answer += &turn.reply.text();
+        }
+        continues = answers && turn.is_cut();
+    }
+    answer
 }
 
 impl FromIterator<Record> for Transcript {
@@ -128,53 +155,5 @@ impl FromIterator<Record> for Transcript {
         let mut transcript = Self::default();
         records.into_iter().for_each(|record| transcript.apply(record));
         transcript
-    }
-}
-
-impl Turn {
-    pub fn purpose(&self) -> Purpose {
-        Purpose::of(&self.notes)
-    }
-
-    pub fn has_calls(&self) -> bool {
-        self.reply.tool_calls().next().is_some()
-    }
-
-    pub fn is_cut(&self) -> bool {
-        self.reply.finish == Finish::Length
-    }
-
-    pub fn is_empty(&self) -> bool {
-        !self.has_calls() && self.reply.usage.output == 0 && self.reply.text().is_empty()
-    }
-
-    pub fn answered(&self) -> impl Iterator<Item = (&ToolCall, &ToolEnd)> {
-        self.reply.tool_calls().zip(&self.results)
-    }
-
-    pub fn unanswered(&self) -> Option<&ToolCall> {
-        self.reply.tool_calls().nth(self.results.len())
-    }
-
-    pub fn has_error(&self) -> bool {
-        self.results.iter().any(|end| end.result.is_error)
-    }
-
-    pub fn has_edit(&self) -> bool {
-        let edits = |call: &ToolCall| Tool::named(&call.name).is_some_and(Tool::edits);
-        self.answered().any(|(call, end)| edits(call) && !end.result.is_error)
-    }
-}
-
-impl Purpose {
-    /// Of the reply that follows these notes.
-    pub fn of(notes: &[Note]) -> Self {
-        let purpose = |note: &Note| match note.kind {
-            NoteKind::Plan => Some(Self::Plan),
-            NoteKind::Repair => Some(Self::Repair),
-            NoteKind::Correction => Some(Self::Correction),
-            _ => None,
-        };
-        notes.iter().find_map(purpose).unwrap_or(Self::Work)
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use dip_exec::Exit;
 
-use super::transcript::{Purpose, Transcript, Turn};
+use super::transcript::Transcript;
+use super::turn::{Purpose, Turn};
 use crate::session::Log;
 use crate::tools::Toolbox;
 use crate::{Ending, Settings, Verification, Verified};

@@ -32,6 +32,8 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
             .and_then(|json| serde_json::from_str(json).ok())
             .unwrap_or_default(),
         format: format(agent)?,
+        needs_verdict: agent.auto_status,
+        spent_usd: work.spent_usd,
         no_tools: agent.no_tools,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         shell: context.shell(directory),
@@ -92,7 +94,7 @@ fn settings(agent: &Agent, is_known: fn(&str) -> bool) -> Result<Settings, Strin
         max_turns: agent.max_turns.unwrap_or(settings.max_turns),
         cmd_timeout: agent.cmd_timeout.unwrap_or(settings.cmd_timeout),
         cache_tools: agent.cache_tools.unwrap_or(settings.cache_tools),
-        compaction: agent.compaction.as_deref() == Some("auto"),
+        compaction: !matches!(agent.compaction.as_deref(), Some("off" | "none" | "false")),
         compaction_threshold: agent.compaction_threshold.unwrap_or(settings.compaction_threshold),
         ..settings
     })
