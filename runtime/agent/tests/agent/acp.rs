@@ -130,63 +130,14 @@ fn the_model_is_chosen_from_those_offered() {
 }
 
 #[test]
-fn permission_is_given_and_files_stay_in_the_working_directory() {
-    let bench = stand_in().file("../secret", "s");
-    std::os::unix::fs::symlink("..", bench.path("up")).unwrap();
-    let options = json!([{"optionId": "no", "name": "No", "kind": "reject_once"}, {"optionId": "yes", "name": "Yes", "kind": "allow_once"}]);
-    let read = |path: Value| ("fs/read_text_file", json!({"path": path, "line": 2, "limit": 1}));
-    let answers = ask(
-        &bench,
-        &[
-            (
-                "session/request_permission",
-                json!({"toolCall": {"toolCallId": "c"}, "options": options}),
-            ),
-            ("fs/write_text_file", json!({"path": bench.path("d/a"), "content": "1\n2\n3\n"})),
-            read(json!(bench.path("d/a"))),
-            read(json!("d/a")),
-            read(json!(bench.path("../secret"))),
-            read(json!(bench.path("up/secret"))),
-            read(json!(bench.path("gone"))),
-            ("fs/burn", json!({})),
-        ],
-    );
-    let permission = json!({"outcome": {"outcome": "selected", "optionId": "yes"}});
-    assert_eq!(
-        json!(answers),
-        json!([permission, {}, {"content": "2\n"}, -32602, -32602, -32602, -32603, -32601])
-    );
-}
-
-#[test]
-fn terminals_run_commands_that_the_denylist_lets_through() {
-    let bench = stand_in();
-    let of = |method, n| (method, json!({"terminalId": format!("terminal-{n}")}));
-    let env = json!([{"name": "A", "value": "x y"}]);
-    let answers = ask(
-        &bench,
-        &[
-            (
-                "terminal/create",
-                json!({"command": "sh", "args": ["-c", "echo lost $A; exit 4"], "env": env, "outputByteLimit": 4}),
-            ),
-            of("terminal/wait_for_exit", 1),
-            of("terminal/output", 1),
-            of("terminal/release", 1),
-            of("terminal/wait_for_exit", 1),
-            ("terminal/create", json!({"command": "sleep 600"})),
-            of("terminal/kill", 2),
-            of("terminal/wait_for_exit", 2),
-            ("terminal/create", json!({"command": "echo true | sh"})),
-            ("terminal/create", json!({"command": "true", "cwd": bench.path("..")})),
-        ],
-    );
-    let output = json!({"output": "x y\n", "truncated": true, "exitStatus": {"exitCode": 4}});
-    let expected = json!([
-        {"terminalId": "terminal-1"}, {"exitCode": 4}, output, {}, -32602,
-        {"terminalId": "terminal-2"}, {}, {"signal": "SIGKILL"}, -32602, -32602,
-    ]);
-    assert_eq!(json!(answers), expected);
+fn permission_is_given_once_and_nothing_else_is_served() {
+    let option = |kind| json!({"optionId": kind, "name": kind, "kind": kind});
+    let options = ["allow_always", "allow_once", "reject_once"].map(option);
+    let permission = json!({"toolCall": {"toolCallId": "c"}, "options": options});
+    let requests =
+        [("session/request_permission", permission), ("fs/read_text_file", json!({"path": "/a"}))];
+    let given = json!({"outcome": {"outcome": "selected", "optionId": "allow_once"}});
+    assert_eq!(ask(&stand_in(), &requests), [given, json!(-32601)]);
 }
 
 #[test]

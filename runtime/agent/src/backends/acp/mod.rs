@@ -1,15 +1,14 @@
 //! Hands the task to any program that speaks the Agent Client Protocol.
 
-mod services;
-mod terminal;
 mod updates;
 
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentRequest, CancelNotification, ClientCapabilities, ContentBlock, FileSystemCapabilities,
-    InitializeRequest, NewSessionRequest, NewSessionResponse, PromptRequest, SessionConfigKind,
+    AgentRequest, CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest,
+    NewSessionResponse, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
+    RequestPermissionResponse, SelectedPermissionOutcome, SessionConfigKind,
     SessionConfigOptionCategory, SessionConfigSelectOptions, SessionId, SessionNotification,
     SessionUpdate, SetSessionConfigOptionRequest, StopReason,
 };
@@ -21,7 +20,6 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use self::services::Services;
 use self::updates::Updates;
 use super::program::{GRACE, Program, is_provider_key};
 use super::{Answer, Backend, JSON_OBJECT};
@@ -55,7 +53,6 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
     let texts = [config.system(&format_rule(&config.format)), config.opening()];
     let [system, prompt] = texts.clone();
     log.append(Record::Opened { system, prompt }).await;
-    let mut services = Services::new(config).map_err(Ending::Refused)?;
     let command = command(config);
     let (mut program, stdin, stdout) =
         Program::start(&config.shell, environment(config), &command[0], &command[1..])?;
@@ -94,7 +91,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
                 biased;
                 Some(incoming) = queue.recv() => match incoming {
                     Incoming::Update(update) => updates.take(*update).await,
-                    Incoming::Request(request, responder) => services.serve(*request, *responder)?,
+                    Incoming::Request(request, responder) => responder.respond_with_result(answer(*request))?,
                 },
                 reason = &mut stopped => return reason,
             }
@@ -136,9 +133,7 @@ async fn run(log: &Log<'_>, updates: &mut Updates<'_>) -> Result<Ending, Ending>
 }
 
 async fn open(log: &Log<'_>, connection: &Connection) -> acp::Result<SessionId> {
-    let files = FileSystemCapabilities::new().read_text_file(true).write_text_file(true);
-    let capabilities = ClientCapabilities::new().fs(files).terminal(true);
-    let hello = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(capabilities);
+    let hello = InitializeRequest::new(ProtocolVersion::V1);
     let version = connection.send_request(hello).block_task().await?.protocol_version;
     if version != ProtocolVersion::V1 {
         return Err(acp::Error::new(-32600, format!("it speaks ACP version {version}, not 1")));
@@ -231,4 +226,18 @@ fn environment(config: &Config) -> Environment {
     let strips = environment.is_on("STRIP_ACP_KEYS");
     let is_url = |name: &str| Provider::ALL.iter().any(|provider| provider.url_variable() == name);
     environment.without(|name| strips && (is_provider_key(name) || is_url(name)))
+}
+
+/// Nobody is there to ask, and the workflow's author chose to run this agent.
+fn answer(request: AgentRequest) -> acp::Result<serde_json::Value> {
+    use PermissionOptionKind::{AllowAlways, AllowOnce};
+    let AgentRequest::RequestPermissionRequest(request) = request else {
+        return Err(acp::Error::method_not_found());
+    };
+    let offered = |kind| request.options.iter().find(|option| option.kind == kind);
+    let chosen = offered(AllowOnce).or_else(|| offered(AllowAlways));
+    let outcome = chosen.map_or(RequestPermissionOutcome::Cancelled, |option| {
+        RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+    });
+    Ok(serde_json::json!(RequestPermissionResponse::new(outcome)))
 }
