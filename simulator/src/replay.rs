@@ -154,9 +154,9 @@ impl Player<'_> {
     fn is_unedited(&self, scoped: &str, node: &Node) -> bool {
         names::node(self.original, scoped).is_some_and(|old| match (&old.action, &node.action) {
             (Action::Parallel(old), Action::Parallel(new)) => {
-                old.branch_timeout == new.branch_timeout
+                old.params.branch_timeout == new.params.branch_timeout
             }
-            (Action::FanIn(old), Action::FanIn(new)) => old.policy == new.policy,
+            (Action::FanIn(old), Action::FanIn(new)) => old.policy() == new.policy(),
             (before, after) => before == after && old.writes == node.writes,
         })
     }

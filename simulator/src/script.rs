@@ -145,7 +145,7 @@ impl Script {
         handed_over.retain(|name| match names::node(plan, name).map(|node| &node.action) {
             Some(Action::Parallel(_)) => false,
             // Its merge is a task already.
-            Some(Action::FanIn(fan_in)) => !fan_in.merge,
+            Some(Action::FanIn(fan_in)) => !fan_in.merges(),
             _ => !entered.contains(name),
         });
         self.setup.shortcuts.handed_over = handed_over;

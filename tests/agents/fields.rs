@@ -129,7 +129,7 @@ fn a_schema_is_checked_locally() {
 fn a_malformed_setting_stops_the_run_before_it_starts() {
     let model = ScriptedModel::start([]);
     let cases = [
-        ("params:\n  max_cost_usd: $5", "`max_cost_usd` is `$5`"),
+        ("params:\n  max_cost_usd: $5", "`max_cost_usd` must be a number of dollars"),
         ("response_format: json_schema", "needs a `response_schema`"),
         ("response_format: json_schema\nresponse_schema:\n  {\"type\": 7}", "schema is not valid"),
     ];

@@ -15,7 +15,7 @@ use dip_syntax::{Issue, NodeKind, Parse, TextRange, text_range};
 use crate::db::{Db, File, reading, tree};
 use crate::graph::{self, Shape, Topology};
 use crate::includes::{Includes, includes};
-use crate::{ReadError, Source, Span, link, lower};
+use crate::{ReadError, Source, Span, link, lower, resolve};
 
 #[derive(Clone, Copy)]
 pub struct Document<'db> {
@@ -91,6 +91,14 @@ impl<'db> Document<'db> {
             topology: graph::topology(db, file),
             guards: guards(db, file),
         })
+    }
+
+    /// The same workflow, with what the stylesheet and `params` set merged into each node's fields.
+    pub fn resolved(self) -> Self {
+        match resolve::resolved(self.db, self.file) {
+            Some((summary, spans)) => Self { summary, spans, ..self },
+            None => self,
+        }
     }
 
     pub fn tree(&self) -> &'db Parse {
@@ -222,7 +230,7 @@ impl<'db> Document<'db> {
 
     /// The parts of an agent's prompt: prefix, body, include and suffix.
     pub fn prompt_parts(&self, agent: NodeView<'db>) -> Vec<Passage<'db>> {
-        let body = self.own(agent, &[Key::Prompt, Key::PromptFile]);
+        let body = self.own(agent, &[Key::PromptFile, Key::Prompt]);
         let include = self.own(agent, &[Key::PromptInclude]);
         if body.is_none() && include.is_none() {
             return Vec::new();
@@ -239,12 +247,12 @@ impl<'db> Document<'db> {
     }
 
     pub fn system_prompt(&self, agent: NodeView<'db>) -> Option<Passage<'db>> {
-        self.own(agent, &[Key::SystemPrompt, Key::SystemPromptFile])
+        self.own(agent, &[Key::SystemPromptFile, Key::SystemPrompt])
             .or_else(|| self.inherited(&[Key::SystemPromptFile]))
     }
 
     pub fn command(&self, tool: NodeView<'db>) -> Option<Passage<'db>> {
-        self.own(tool, &[Key::Command, Key::CommandFile])
+        self.own(tool, &[Key::CommandFile, Key::Command])
     }
 }
 

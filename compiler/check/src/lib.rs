@@ -18,6 +18,7 @@ mod graph;
 mod includes;
 mod link;
 mod lower;
+mod resolve;
 pub mod rules;
 mod settings;
 mod source;

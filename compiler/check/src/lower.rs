@@ -1,7 +1,6 @@
 //! From the workflow as written to the IR. Lowering reports nothing: whatever it has to leave out,
 //! some rule reports.
 
-mod layers;
 mod nodes;
 
 use std::sync::Arc;
@@ -11,14 +10,12 @@ use dip_ir::{Budget, Edge, Guard, Input, InputType, NodeId, OnResume, Workflow};
 use dip_syntax::fields::Key;
 use dip_syntax::summary;
 
-use self::layers::Stylesheet;
-pub(crate) use self::layers::{field_named, loose_value};
 use crate::db::{Db, File};
 use crate::{Document, EdgeView};
 
 #[salsa::tracked(no_eq)]
 pub(crate) fn workflow(db: &dyn Db, file: File) -> Option<Arc<Workflow>> {
-    let document = Document::new(db, file).ok()?;
+    let document = Document::new(db, file).ok()?.resolved();
     let (summary, shape) = (document.summary, document.shape);
     let (start, exit) = (id(shape.start?), id(shape.exit?));
     let defaults = &summary.defaults;
@@ -26,13 +23,12 @@ pub(crate) fn workflow(db: &dyn Db, file: File) -> Option<Arc<Workflow>> {
         let patterns = defaults.text(key).split(',').map(str::trim);
         patterns.filter(|pattern| !pattern.is_empty()).map(str::to_owned).collect()
     };
-    let stylesheet = Stylesheet::new(&summary.stylesheet);
     Some(Arc::new(Workflow {
         name: summary.name.clone(),
         goal: summary.header.text(Key::Goal).to_owned(),
         start,
         exit,
-        nodes: document.nodes().map(|node| nodes::node(&document, &stylesheet, node)).collect(),
+        nodes: document.nodes().map(|node| nodes::node(&document, node)).collect(),
         edges: document.edges().filter_map(|written| edge(&document, written)).collect(),
         else_target: shape.otherwise.map(id),
         on_failure: shape.on_failure.map(id),

@@ -40,6 +40,11 @@ pub enum Stage {
 }
 
 impl Rule {
+    /// Our own rules do. Those of the Go tools keep their triggers, which are the fields as written.
+    fn reads_resolved_settings(&self) -> bool {
+        self.code.starts_with("DPX")
+    }
+
     /// Everything but the code and the summary, for `dip explain`, editors and the rule reference.
     pub fn markdown(&self) -> String {
         let Self { name, severity, explanation, remedy, bad, good, .. } = self;
@@ -187,5 +192,6 @@ rules! {
     dpx027_restart_target_redirects,
     dpx028_backend_cannot_enforce,
     dpx029_half_steering,
+    dpx030_misspelt_param,
     dpx099_unused_allow,
 }

@@ -233,7 +233,7 @@ fn selects(selector: &Selector, node: &Node) -> bool {
     node.kind == NodeKind::Agent
         && match selector {
             Selector::Universal => true,
-            Selector::Kind(kind) => kind == node.kind.keyword(),
+            Selector::Kind(kind) => kind == node.kind.word(),
             Selector::Class(class) => node.fields.list(Key::Class).contains(class),
             Selector::Id(id) => *id == node.id,
         }

@@ -112,7 +112,7 @@ fn node(document: &Document, comments: &Comments, node: NodeView) -> Value {
     let common = |keys| pick(Scope::Node(NodeKind::Conditional), &node.fields, keys);
     let lines = comments.lines(node.spans.body.whole);
     let head =
-        extend(json!({"ID": node.id, "Kind": node.kind.keyword()}), common("Label Classes=Class"));
+        extend(json!({"ID": node.id, "Kind": node.kind.word()}), common("Label Classes=Class"));
     extend(
         head,
         json!({

@@ -30,7 +30,7 @@ pub fn differences(dot: &Summary, dip: &Summary) -> Vec<Difference> {
         match sides {
             (Some(a), Some(b)) if a.kind != b.kind => {
                 let message =
-                    format!("{name} is {}", versus(Some(a.kind.keyword()), Some(b.kind.keyword())));
+                    format!("{name} is {}", versus(Some(a.kind.word()), Some(b.kind.word())));
                 found.in_both("kind_mismatch", message, path);
             }
             (Some(a), Some(b)) => found.settings(&node_settings(a), &node_settings(b), Some(id)),

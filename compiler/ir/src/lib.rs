@@ -8,6 +8,7 @@ mod graph;
 mod input;
 pub mod keys;
 mod node;
+pub mod params;
 mod template;
 mod words;
 mod workflow;

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::params::{
+    self, AgentParams, FanInParams, Isolation, Merging, ParallelParams, Params, PolicyWord,
+};
 use crate::{
     Backend, Effort, Fidelity, Guard, HumanMode, JailMode, ModelSource, NodeId, NodeKind,
-    ResponseFormat, RetryPolicy, Template, Text, TimeoutAction,
+    ResponseFormat, RetryPolicy, Template, Text, TimeoutAction, ToolAccess,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +71,7 @@ impl Node {
     /// A `parallel` that needs more than any one branch to succeed.
     pub fn has_strict_policy(&self) -> bool {
         let Action::Parallel(parallel) = &self.action else { return false };
-        parallel.policy.unwrap_or_default() != JoinPolicy::Any
+        parallel.policy().unwrap_or_default() != JoinPolicy::Any
     }
 
     /// The text that names this node's child workflow.
@@ -117,8 +120,7 @@ pub struct Agent {
     pub fidelity: Fidelity,
     pub backend: Option<Backend>,
     pub working_dir: Option<Template>,
-    /// `tool_access` is set. Any value means no tools, so that a typo fails closed.
-    pub no_tools: bool,
+    pub tool_access: ToolAccess,
     pub writable_paths: Option<Vec<String>>,
     pub jail_mode: JailMode,
     pub last_response_truncate: Option<usize>,
@@ -131,12 +133,9 @@ pub struct Agent {
     pub cache_tools: Option<bool>,
     pub compaction: Option<String>,
     pub compaction_threshold: Option<f64>,
-    /// The `memoize` param.
-    pub memoize: bool,
-    /// The `injection_cap` param: bytes of `last_response` shown at full fidelity. Negative is all.
-    pub injection_cap: Option<i64>,
-    /// Every param as written, for the agent runtime's own settings.
-    pub params: BTreeMap<String, String>,
+    pub params: AgentParams,
+    /// The params that use `${params.*}`. They are set when the node runs.
+    pub late_params: BTreeMap<String, Template>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -204,12 +203,18 @@ impl ManagerLoop {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Parallel {
     pub branches: Vec<Branch>,
+    pub params: ParallelParams,
+}
+
+impl Parallel {
     /// `None` if no `fan_in_policy` is written.
-    pub policy: Option<JoinPolicy>,
-    pub max_concurrency: Option<usize>,
-    pub branch_timeout: Option<Duration>,
-    /// The param `isolation: worktree`.
-    pub worktrees: bool,
+    pub fn policy(&self) -> Option<JoinPolicy> {
+        JoinPolicy::new(self.params.fan_in_policy, self.params.quorum)
+    }
+
+    pub fn has_worktrees(&self) -> bool {
+        self.params.isolation == Isolation::Worktree
+    }
 }
 
 /// A branch's target, and the settings that replace the target agent's own.
@@ -219,13 +224,23 @@ pub struct Branch {
     pub model: Option<Template>,
     pub provider: Option<Template>,
     pub fidelity: Option<Fidelity>,
-    pub no_tools: bool,
+    pub tool_access: ToolAccess,
     pub writable_paths: Option<Vec<String>>,
     pub jail_mode: Option<JailMode>,
     pub last_response_truncate: Option<usize>,
 }
 
 impl Agent {
+    /// The names of the settings that it has, and that `backend` does not heed.
+    pub fn ignored_by(&self, backend: Backend) -> Vec<&'static str> {
+        let late = self.late_params.keys().filter_map(|it| params::find(AgentParams::TABLE, it));
+        let mut params = self.params.changed();
+        params.extend(late);
+        let ignored = params.iter().filter(|it| !it.is_heeded_by(backend)).map(|it| it.name);
+        let turns = self.max_turns.filter(|_| backend == Backend::Acp).map(|_| "max_turns");
+        ignored.chain(turns).collect()
+    }
+
     /// This agent as the target of `branch`.
     pub fn in_branch(&self, branch: &Branch) -> Self {
         let own = self.clone();
@@ -238,7 +253,7 @@ impl Agent {
             model: branch.model.clone().or(own.model),
             provider: branch.provider.clone().or(own.provider),
             fidelity: branch.fidelity.unwrap_or(own.fidelity),
-            no_tools: branch.no_tools || own.no_tools,
+            tool_access: branch.tool_access.max(own.tool_access),
             writable_paths: branch.writable_paths.clone().or(own.writable_paths),
             jail_mode: branch.jail_mode.unwrap_or(own.jail_mode),
             last_response_truncate: branch.last_response_truncate.or(own.last_response_truncate),
@@ -250,10 +265,18 @@ impl Agent {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FanIn {
     pub sources: Vec<NodeId>,
+    pub params: FanInParams,
+}
+
+impl FanIn {
     /// `None` if no `fan_in_policy` is written.
-    pub policy: Option<JoinPolicy>,
-    /// The param `merge: sequential`.
-    pub merge: bool,
+    pub fn policy(&self) -> Option<JoinPolicy> {
+        JoinPolicy::new(self.params.fan_in_policy, self.params.quorum)
+    }
+
+    pub fn merges(&self) -> bool {
+        self.params.merge == Merging::Sequential
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -265,6 +288,15 @@ pub enum JoinPolicy {
 }
 
 impl JoinPolicy {
+    /// `None` if no policy is written, or a quorum has no number.
+    fn new(word: Option<PolicyWord>, quorum: Option<usize>) -> Option<Self> {
+        match word? {
+            PolicyWord::Any => Some(Self::Any),
+            PolicyWord::All => Some(Self::All),
+            PolicyWord::Quorum => quorum.map(Self::Quorum),
+        }
+    }
+
     pub fn is_met(self, succeeded: usize, total: usize) -> bool {
         match self {
             Self::Any => succeeded > 0,

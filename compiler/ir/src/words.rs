@@ -1,40 +1,9 @@
 //! The fields whose value is one of a fixed set of words.
 
-use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-        pub enum $name {
-            $($(#[$each])* #[serde(rename = $word)] $variant),+
-        }
-
-        impl $name {
-            pub const WORDS: &[&str] = &[$($word),+];
-
-            pub fn from_word(word: &str) -> Option<Self> {
-                match word {
-                    $($word => Some(Self::$variant),)+
-                    _ => None,
-                }
-            }
-
-            pub fn word(self) -> &'static str {
-                Self::WORDS[self as usize]
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.word())
-            }
-        }
-    };
-}
+use dip_words::words;
+pub use dip_words::{Backend, Effort, SessionKey, ToolAccess, value};
 
 words! {
     NodeKind {
@@ -46,6 +15,21 @@ words! {
         ManagerLoop = "manager_loop",
         Parallel = "parallel",
         FanIn = "fan_in",
+    }
+}
+
+impl NodeKind {
+    pub fn doc(self) -> &'static str {
+        match self {
+            Self::Agent => "Gives a prompt to a model, which may use tools.",
+            Self::Human => "Asks a person, and waits for the answer.",
+            Self::Tool => "Runs a shell command.",
+            Self::Subgraph => "Runs another workflow to its end.",
+            Self::Conditional => "Does no work; its edges choose the way.",
+            Self::ManagerLoop => "Runs another workflow, and watches, steers or stops it.",
+            Self::Parallel => "Starts several branches at once.",
+            Self::FanIn => "Joins the branches of a parallel node.",
+        }
     }
 }
 
@@ -65,7 +49,7 @@ words! {
 
 impl Fidelity {
     pub fn one_lower(self) -> Self {
-        Self::WORDS.get(self as usize + 1).and_then(|word| Self::from_word(word)).unwrap_or(self)
+        Self::ALL.get(self as usize + 1).copied().unwrap_or(self)
     }
 }
 
@@ -104,22 +88,6 @@ impl RetryPolicy {
             Self::Patient => 10_000,
         })
     }
-}
-
-words! {
-    Effort {
-        None = "none",
-        Minimal = "minimal",
-        Low = "low",
-        Medium = "medium",
-        High = "high",
-        Xhigh = "xhigh",
-        Max = "max",
-    }
-}
-
-words! {
-    Backend { Native = "native", ClaudeCode = "claude-code", Acp = "acp" }
 }
 
 words! {

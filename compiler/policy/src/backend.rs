@@ -1,18 +1,6 @@
-//! The agent backends, and what each can enforce.
+//! What each of the agent backends can enforce.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Backend {
-    #[default]
-    Native,
-    ClaudeCode,
-    Acp,
-}
+pub use dip_words::{Backend, ToolAccess};
 
 /// A limit that a node can put on its agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,41 +9,12 @@ pub enum Restriction {
     WritablePaths,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("there is no backend named `{0}`; choose `native`, `claude-code` or `acp`")]
-pub struct UnknownBackend(pub String);
-
-impl Backend {
-    /// A node that asks for what its backend cannot enforce fails before any model call.
-    pub fn enforces(self, restriction: Restriction) -> bool {
-        matches!(
-            (self, restriction),
-            (Self::Native, _) | (Self::ClaudeCode, Restriction::ToolAccess)
-        )
-    }
-
-    /// Whether this field or param, which limits or checks an agent, has no effect here.
-    pub fn ignores(self, setting: &str) -> bool {
-        match setting {
-            "max_turns" => self == Self::Acp,
-            "verify_after_edit" | "verify_command" | "no_progress_turns" => self != Self::Native,
-            "allowed_tools" | "disallowed_tools" | "permission_mode" | "max_budget_usd" => {
-                self != Self::ClaudeCode
-            }
-            _ => false,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Native => "native",
-            Self::ClaudeCode => "claude-code",
-            Self::Acp => "acp",
-        }
-    }
-}
-
 impl Restriction {
+    /// A node that asks for what its backend cannot enforce fails before any model call.
+    pub fn is_enforced_by(self, backend: Backend) -> bool {
+        matches!((backend, self), (Backend::Native, _) | (Backend::ClaudeCode, Self::ToolAccess))
+    }
+
     /// The field that asks for it.
     pub fn field(self) -> &'static str {
         match self {
@@ -65,26 +24,7 @@ impl Restriction {
     }
 }
 
-/// Whether a `tool_access` value takes the agent's tools away. Any word does, so that a typo fails closed.
+/// Whether a `tool_access` value takes tools away. Any word does, so that a typo fails closed.
 pub fn removes_tools(tool_access: &str) -> bool {
-    !tool_access.trim().is_empty()
-}
-
-impl FromStr for Backend {
-    type Err = UnknownBackend;
-
-    fn from_str(name: &str) -> Result<Self, UnknownBackend> {
-        match name.trim() {
-            "native" | "codergen" => Ok(Self::Native),
-            "claude-code" => Ok(Self::ClaudeCode),
-            "acp" => Ok(Self::Acp),
-            _ => Err(UnknownBackend(name.into())),
-        }
-    }
-}
-
-impl fmt::Display for Backend {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.name())
-    }
+    ToolAccess::of(tool_access) != ToolAccess::Full
 }

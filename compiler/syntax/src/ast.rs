@@ -114,8 +114,8 @@ impl Node {
     /// The kind that the keyword names or misspells.
     pub fn kind(&self) -> Option<NodeKind> {
         let keyword = self.keyword()?;
-        NodeKind::from_keyword(keyword.text())
-            .or_else(|| NodeKind::from_keyword(keyword_like(keyword.text())?))
+        NodeKind::from_word(keyword.text())
+            .or_else(|| NodeKind::from_word(keyword_like(keyword.text())?))
     }
 
     pub fn name(&self) -> Option<Name> {

@@ -52,6 +52,25 @@ pub enum Type {
     Stylesheet,
 }
 
+impl Type {
+    /// Completes "must be".
+    pub fn takes(self) -> &'static str {
+        match self {
+            Self::Text | Self::Prose => "text",
+            Self::NodeId => "a node",
+            Self::Path => "a file",
+            Self::Condition => "a condition",
+            Self::Int => "a whole number",
+            Self::Float => "a number",
+            Self::Bool => "`true` or `false`",
+            Self::Duration => "a duration, such as `90s`",
+            Self::List | Self::Set => "a list with commas",
+            Self::Map | Self::Pairs => "`key: value` lines",
+            Self::Stylesheet => "selectors, each with indented properties",
+        }
+    }
+}
+
 /// Every spelling that `scope` has in any version, in formatter order. Of two spellings that a
 /// version allows, the formatter prints the first.
 pub fn of(scope: Scope) -> impl Iterator<Item = &'static Field> + Clone {
@@ -99,17 +118,6 @@ const fn field(name: &'static str, key: Key, ty: Type, doc: &'static str) -> Fie
     Field { name, key, ty, words: &[], versions: (1, u32::MAX), doc }
 }
 
-pub const BACKENDS: &[&str] = &["native", "claude-code", "acp"];
-pub const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-pub const FIDELITIES: &[&str] =
-    &["full", "summary:high", "summary:medium", "summary:low", "compact", "truncate"];
-pub const HUMAN_MODES: &[&str] = &["choice", "freeform", "interview", "yes_no"];
-pub const INPUT_TYPES: &[&str] = &["text", "number", "bool", "enum", "file", "secret"];
-pub const JAIL_MODES: &[&str] = &["require", "prefer"];
-pub const RESPONSE_FORMATS: &[&str] = &["json_object", "json_schema"];
-pub const RESUME_MODES: &[&str] = &["preserve", "degrade"];
-pub const RETRY_POLICIES: &[&str] = &["standard", "aggressive", "patient", "linear", "none"];
-pub const TIMEOUT_ACTIONS: &[&str] = &["fail", "default"];
 const NONE: &[&str] = &["none"];
 
 /// What a field sets, whatever its spelling.
@@ -131,19 +139,21 @@ pub enum Key {
 
 #[rustfmt::skip]
 mod rows {
+    use dip_ir::{Backend, Effort, Fidelity, HumanMode, JailMode, OnResume, ResponseFormat, RetryPolicy, TimeoutAction};
+
     use super::Type::*;
     use super::*;
 
     const MODEL: Field = field("model", Key::Model, Text, "A model id, or a family such as `sonnet@latest`.");
     const PROVIDER: Field = field("provider", Key::Provider, Text, "Who serves the model.");
-    const RETRY_POLICY: Field = field("retry_policy", Key::RetryPolicy, Text, "How often and how soon to retry.").words(RETRY_POLICIES);
+    const RETRY_POLICY: Field = field("retry_policy", Key::RetryPolicy, Text, "How often and how soon to retry.").words(RetryPolicy::WORDS);
     const MAX_RETRIES: Field = field("max_retries", Key::MaxRetries, Int, "The number of retries, in place of the policy's.");
-    const FIDELITY: Field = field("fidelity", Key::Fidelity, Text, "How much earlier context a prompt is shown.").words(FIDELITIES);
+    const FIDELITY: Field = field("fidelity", Key::Fidelity, Text, "How much earlier context a prompt is shown.").words(Fidelity::WORDS);
     const CACHE_TOOLS: Field = field("cache_tools", Key::CacheTools, Bool, "Reuse the result of a repeated tool call.");
     const COMPACTION: Field = field("compaction", Key::Compaction, Text, "How a long session is shortened.");
     const TOOL_ACCESS: Field = field("tool_access", Key::ToolAccess, Text, "`none` takes all tools away.").words(NONE);
     const WRITABLE_PATHS: Field = field("writable_paths", Key::WritablePaths, Set, "Globs outside which the agent cannot write.");
-    const WRITABLE_PATHS_MODE: Field = field("writable_paths_mode", Key::WritablePathsMode, Text, "Whether to refuse or to go on where `writable_paths` cannot be enforced.").words(JAIL_MODES);
+    const WRITABLE_PATHS_MODE: Field = field("writable_paths_mode", Key::WritablePathsMode, Text, "Whether to refuse or to go on where `writable_paths` cannot be enforced.").words(JailMode::WORDS);
     const LAST_RESPONSE_TRUNCATE: Field = field("last_response_truncate", Key::LastResponseTruncate, Int, "The most characters of the previous reply that the prompt is shown.");
 
     pub const WORKFLOW: &[Field] = &[
@@ -178,7 +188,7 @@ mod rows {
         field("on_failure", Key::OnFailure, NodeId, "Where a failure goes when its node has no route of its own."),
         CACHE_TOOLS,
         COMPACTION,
-        field("on_resume", Key::OnResume, Text, "Whether a resumed run keeps or lowers its fidelity.").words(RESUME_MODES),
+        field("on_resume", Key::OnResume, Text, "Whether a resumed run keeps or lowers its fidelity.").words(OnResume::WORDS),
         field("max_total_tokens", Key::MaxTotalTokens, Int, "The run's budget of tokens."),
         field("max_cost_cents", Key::MaxCostCents, Int, "The run's budget in US cents."),
         field("max_wall_time", Key::MaxWallTime, Duration, "The run's budget of time."),
@@ -214,15 +224,15 @@ mod rows {
     pub const AGENT: &[Field] = &[
         MODEL,
         PROVIDER,
-        field("reasoning_effort", Key::ReasoningEffort, Text, "How hard the model thinks.").words(EFFORTS),
+        field("reasoning_effort", Key::ReasoningEffort, Text, "How hard the model thinks.").words(Effort::WORDS),
         FIDELITY,
-        field("backend", Key::Backend, Text, "What runs the agent.").words(BACKENDS),
+        field("backend", Key::Backend, Text, "What runs the agent.").words(Backend::WORDS),
         field("working_dir", Key::WorkingDir, Text, "The directory that the agent works in."),
         TOOL_ACCESS,
         WRITABLE_PATHS,
         WRITABLE_PATHS_MODE,
         LAST_RESPONSE_TRUNCATE,
-        field("response_format", Key::ResponseFormat, Text, "Ask for a reply in JSON.").words(RESPONSE_FORMATS),
+        field("response_format", Key::ResponseFormat, Text, "Ask for a reply in JSON.").words(ResponseFormat::WORDS),
         field("response_schema", Key::ResponseSchema, Prose, "The JSON Schema of the reply."),
         field("goal_gate", Key::GoalGate, Bool, "The run fails unless this node succeeds."),
         field("auto_status", Key::AutoStatus, Bool, "Take the outcome from a `STATUS:` line in the reply."),
@@ -234,7 +244,7 @@ mod rows {
     ];
 
     pub const AGENT_PROMPTS: &[Field] = &[
-        field("params", Key::Params, Map, "Further settings for the runner."),
+        field("params", Key::Params, Map, "Further settings, such as `max_cost_usd` and `verify_command`."),
         field("system_prompt", Key::SystemPrompt, Prose, "The system prompt."),
         field("system_prompt_file", Key::SystemPromptFile, Path, "A file that holds the system prompt."),
         field("prompt", Key::Prompt, Prose, "What the agent is asked to do."),
@@ -245,12 +255,12 @@ mod rows {
     ];
 
     pub const HUMAN: &[Field] = &[
-        field("mode", Key::Mode, Text, "The kind of question; `choice` if unset.").words(HUMAN_MODES),
+        field("mode", Key::Mode, Text, "The kind of question; `choice` if unset.").words(HumanMode::WORDS),
         field("default", Key::Default, Text, "The answer when none is given."),
         field("questions_key", Key::QuestionsKey, Text, "The context key that holds an interview's questions."),
         field("answers_key", Key::AnswersKey, Text, "The context key that receives an interview's answers."),
         field("timeout", Key::Timeout, Duration, "How long to wait for an answer; for ever if unset."),
-        field("timeout_action", Key::TimeoutAction, Text, "Whether a timeout fails the node or takes the default.").words(TIMEOUT_ACTIONS),
+        field("timeout_action", Key::TimeoutAction, Text, "Whether a timeout fails the node or takes the default.").words(TimeoutAction::WORDS),
     ];
 
     pub const HUMAN_PROMPT: &[Field] = &[

@@ -1,7 +1,5 @@
 //! The kinds of token and node in the tree.
 
-use std::fmt;
-
 macro_rules! syntax_kinds {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -109,65 +107,3 @@ impl rowan::Language for Dippin {
 pub type SyntaxNode = rowan::SyntaxNode<Dippin>;
 pub type SyntaxToken = rowan::SyntaxToken<Dippin>;
 pub type SyntaxElement = rowan::SyntaxElement<Dippin>;
-
-/// The kinds of workflow node.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum NodeKind {
-    Agent,
-    Human,
-    Tool,
-    Subgraph,
-    Conditional,
-    ManagerLoop,
-    Parallel,
-    FanIn,
-}
-
-impl NodeKind {
-    pub const ALL: [Self; 8] = [
-        Self::Agent,
-        Self::Human,
-        Self::Tool,
-        Self::Subgraph,
-        Self::Conditional,
-        Self::ManagerLoop,
-        Self::Parallel,
-        Self::FanIn,
-    ];
-
-    pub fn from_keyword(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.keyword() == word)
-    }
-
-    pub fn keyword(self) -> &'static str {
-        match self {
-            Self::Agent => "agent",
-            Self::Human => "human",
-            Self::Tool => "tool",
-            Self::Subgraph => "subgraph",
-            Self::Conditional => "conditional",
-            Self::ManagerLoop => "manager_loop",
-            Self::Parallel => "parallel",
-            Self::FanIn => "fan_in",
-        }
-    }
-
-    pub fn doc(self) -> &'static str {
-        match self {
-            Self::Agent => "Gives a prompt to a model, which may use tools.",
-            Self::Human => "Asks a person, and waits for the answer.",
-            Self::Tool => "Runs a shell command.",
-            Self::Subgraph => "Runs another workflow to its end.",
-            Self::Conditional => "Does no work; its edges choose the way.",
-            Self::ManagerLoop => "Runs another workflow, and watches, steers or stops it.",
-            Self::Parallel => "Starts several branches at once.",
-            Self::FanIn => "Joins the branches of a parallel node.",
-        }
-    }
-}
-
-impl fmt::Display for NodeKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.keyword())
-    }
-}

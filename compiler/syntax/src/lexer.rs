@@ -112,7 +112,7 @@ impl<'a> Lexer<'a> {
         let words = first..self.out.words.len();
         if let [keyword, name, ..] = self.out.words[first..]
             && matches!(name.kind, SyntaxKind::Word | SyntaxKind::String)
-            && NodeKind::from_keyword(keyword.text).is_some()
+            && NodeKind::from_word(keyword.text).is_some()
         {
             self.nodes += 1;
             if self.nodes > MAX_NODES {

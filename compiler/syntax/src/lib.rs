@@ -18,9 +18,10 @@ mod parser;
 pub mod summary;
 pub mod value;
 
+pub use dip_ir::NodeKind;
 pub use format::{format, migrate};
 pub use issue::{Issue, IssueKind, did_you_mean, nearest, one_of, quoted};
-pub use kind::{Dippin, NodeKind, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
+pub use kind::{Dippin, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use parser::{Parse, parse};
 pub use rowan::{TextRange, TextSize};
 

@@ -60,7 +60,7 @@ pub fn parse(text: &str) -> Parse {
 /// The keyword that `word` is, or misspells.
 pub(crate) fn keyword_like(word: &str) -> Option<&'static str> {
     let others = ["workflow", "inputs", "defaults", "vars", "edges"];
-    nearest(word, NodeKind::ALL.map(NodeKind::keyword).into_iter().chain(others))
+    nearest(word, NodeKind::ALL.map(NodeKind::word).into_iter().chain(others))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,7 +80,7 @@ impl Shape {
         match word {
             "dip" => Some(Self::Version),
             "workflow" => Some(Self::Workflow),
-            _ => NodeKind::from_keyword(word)
+            _ => NodeKind::from_word(word)
                 .map(|kind| Self::Node(Some(kind)))
                 .or_else(|| Kind::section(word).map(Self::Section)),
         }
@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
             return Shape::of_keyword(meant).unwrap_or(Shape::Unknown);
         }
         if inside {
-            let kinds = one_of(NodeKind::ALL.map(NodeKind::keyword));
+            let kinds = one_of(NodeKind::ALL.map(NodeKind::word));
             self.issues.push(unknown.help(format!(
                 "A node starts with {kinds}; a section with `inputs`, `defaults`, `vars` or `edges`."
             )));

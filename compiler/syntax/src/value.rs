@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use dip_ir::value::{parse_bool, parse_duration};
 use rowan::{TextRange, TextSize};
 
 use crate::text_range;
@@ -207,45 +208,5 @@ pub(crate) fn before_comment(text: &str) -> &str {
     match scan(text) {
         Stop::Comment(at) => &text[..at],
         _ => text,
-    }
-}
-
-pub fn parse_bool(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "1" | "yes" | "on" => Some(true),
-        "false" | "0" | "no" | "off" => Some(false),
-        _ => None,
-    }
-}
-
-/// Nanoseconds, from numbers with units such as `1h30m` or `-1.5s`.
-pub fn parse_duration(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total: i64 = 0;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit: i64 = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        number.parse::<f64>().ok()?;
-        let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
-        let whole = if whole.is_empty() { 0 } else { whole.parse::<i64>().ok()? };
-        let fraction = (fraction.parse::<f64>().unwrap_or(0.0) * unit as f64).round() as i64;
-        total = total.checked_add(whole.checked_mul(unit)?)?.checked_add(fraction)?;
-        rest = after;
-        if rest.is_empty() {
-            return Some(if text.starts_with('-') { -total } else { total });
-        }
     }
 }

@@ -105,7 +105,7 @@ impl<'a> Cursor<'a> {
     fn node_ids(&self) -> Vec<Offer> {
         let offer = |node: &Node| {
             let offer = Offer::new(&node.id, CompletionItemKind::FUNCTION);
-            offer.detail(node.kind.keyword()).text(value::word(&node.id))
+            offer.detail(node.kind.word()).text(value::word(&node.id))
         };
         self.document.summary().nodes.iter().map(offer).collect()
     }

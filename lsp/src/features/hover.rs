@@ -3,9 +3,10 @@
 mod node;
 
 use dip_check::rules;
+use dip_ir::params::{self, Param};
 use dip_models::{DEFAULT_PROVIDER, Model};
 use dip_syntax::ast::{self, AstNode};
-use dip_syntax::fields::{self, Key, Type};
+use dip_syntax::fields::{self, Key};
 use dip_syntax::value::offsets;
 use dip_syntax::{NodeKind, SyntaxKind, SyntaxToken, TextRange, TextSize, one_of, text_range};
 use tower_lsp_server::ls_types::{Hover, HoverContents, MarkupContent, MarkupKind};
@@ -24,6 +25,7 @@ pub fn hover(workspace: &Workspace, document: &Document, at: TextSize) -> Option
             let token = document.syntax().token_at_offset(at).right_biased()?;
             match token.kind() {
                 SyntaxKind::Comment => of_code(&token, at)?,
+                SyntaxKind::Block => param_at(document, at)?,
                 _ => (token.text_range(), of_token(workspace, document, &token)?),
             }
         }
@@ -75,13 +77,37 @@ fn of_code(comment: &SyntaxToken, at: TextSize) -> Option<(TextRange, Vec<String
     })
 }
 
+/// The name of a param, in a node or in the stylesheet.
+fn param_at(document: &Document, at: TextSize) -> Option<(TextRange, Vec<String>)> {
+    let in_nodes = document.checked.nodes().flat_map(|node| {
+        let items = node.spans.body.field(Key::Params).into_iter().flat_map(|it| &it.items);
+        items.map(move |item| (item.key, params::of(node.kind)))
+    });
+    let properties = document.spans().stylesheet.iter().flat_map(|rule| &rule.properties);
+    let in_styles = properties.flat_map(|it| NodeKind::ALL.map(|kind| (it.key, params::of(kind))));
+    in_nodes.chain(in_styles).filter(|(range, _)| range.contains_inclusive(at)).find_map(
+        |(range, table)| Some((range, of_param(params::find(table, &document.text[range])?))),
+    )
+}
+
+pub fn of_param(param: &Param) -> Vec<String> {
+    let mut paragraphs = vec![format!("`{}`: {}", param.name, (param.takes)()), param.doc.into()];
+    if !param.default.is_empty() {
+        paragraphs.push(format!("The default is `{}`.", param.default));
+    }
+    if !param.backends.is_empty() {
+        paragraphs.push(format!("Only on {}.", one_of(param.backends.iter().map(|it| it.word()))));
+    }
+    paragraphs
+}
+
 fn of_token(
     workspace: &Workspace,
     document: &Document,
     token: &SyntaxToken,
 ) -> Option<Vec<String>> {
     if token.kind() == SyntaxKind::Keyword {
-        let doc = NodeKind::from_keyword(token.text()).map(NodeKind::doc);
+        let doc = NodeKind::from_word(token.text()).map(NodeKind::doc);
         return Some(vec![code(token.text()), doc.or(keyword_doc(token.text()))?.into()]);
     }
     let written = ast::Field::cast(token.parent()?)?;
@@ -89,7 +115,7 @@ fn of_token(
     match (token.kind(), field.key) {
         (SyntaxKind::Key, _) => {
             let takes = match field.words {
-                [] => takes(field.ty).into(),
+                [] => field.ty.takes().into(),
                 words => one_of(words.iter().copied()),
             };
             Some(vec![format!("`{}`: {takes}", field.name), field.doc.into()])
@@ -123,22 +149,6 @@ fn keyword_doc(keyword: &str) -> Option<&'static str> {
         "else" => "Where a run goes when a node has not failed and none of its guards holds.",
         _ => return None,
     })
-}
-
-fn takes(ty: Type) -> &'static str {
-    match ty {
-        Type::Text | Type::Prose => "text",
-        Type::NodeId => "a node",
-        Type::Path => "a file",
-        Type::Condition => "a condition",
-        Type::Int => "a whole number",
-        Type::Float => "a number",
-        Type::Bool => "`true` or `false`",
-        Type::Duration => "a duration, such as `90s`",
-        Type::List | Type::Set => "a list with commas",
-        Type::Map | Type::Pairs => "`key: value` lines",
-        Type::Stylesheet => "selectors, each with indented properties",
-    }
 }
 
 pub fn prices(model: &Model) -> String {

@@ -27,7 +27,7 @@ pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verifica
 pub use outcome::Outcome;
 pub use schema::Schema;
 pub use session::Session;
-pub use settings::{BadSetting, ClaudeCodeSettings, Settings};
+pub use settings::Settings;
 #[cfg(fuzzing)]
 pub use tools::{Workspace, apply_patch};
 pub use verdict::Verdict;

@@ -1,6 +1,6 @@
 //! What a session's ending means for the step that it ran.
 
-use dip_policy::backend::Backend;
+use dip_words::{Backend, BreachPolicy, CostAction, SessionKey};
 
 use crate::{Config, Ending, Report, Verdict, episode};
 
@@ -36,7 +36,10 @@ fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
         Ending::Transient(error) => (Verdict::Retry, error.clone()),
         Ending::Refused(error) | Ending::Failed(error) => (Verdict::Fail, error.clone()),
         Ending::CostCeiling => (
-            if settings.retry_over_cost { Verdict::Retry } else { Verdict::Fail },
+            match settings.cost_exceeded_action {
+                CostAction::Retry => Verdict::Retry,
+                CostAction::Fail => Verdict::Fail,
+            },
             format!(
                 "the agent went over its cost ceiling, at ${:.4}",
                 config.spent_usd + report.spend.cost_usd
@@ -77,16 +80,17 @@ fn context(report: &Report, config: &Config, reason: &str) -> Vec<(&'static str,
         Ending::TurnLimit { verified: false } => "operator_decision",
         _ => "",
     };
-    let is_guarded = config.backend == Backend::Native && config.settings.guard_turn_limit;
+    let is_guarded = config.backend == Backend::Native
+        && config.settings.turn_breach_policy == BreachPolicy::Guard;
     let when = |applies: bool, value: &str| if applies { value.into() } else { String::new() };
     vec![
-        ("last_turns", report.turns.to_string()),
-        ("last_cost", format!("{:.4}", report.spend.cost_usd)),
-        ("turn_limit_msg", when(!class.is_empty(), reason)),
-        ("turn_breach_class", when(is_guarded, class)),
-        ("node_cost_exceeded", when(*ending == Ending::CostCeiling, "true")),
-        ("node_no_progress", when(*ending == Ending::NoProgress, "true")),
-        ("episode_summary", report.episode.clone()),
-        ("episode_summaries", episode::remember(&config.episodes, &report.episode)),
+        (SessionKey::Turns.word(), report.turns.to_string()),
+        (SessionKey::Cost.word(), format!("{:.4}", report.spend.cost_usd)),
+        (SessionKey::TurnLimitMessage.word(), when(!class.is_empty(), reason)),
+        (SessionKey::TurnBreachClass.word(), when(is_guarded, class)),
+        (SessionKey::CostExceeded.word(), when(*ending == Ending::CostCeiling, "true")),
+        (SessionKey::NoProgress.word(), when(*ending == Ending::NoProgress, "true")),
+        (SessionKey::Episode.word(), report.episode.clone()),
+        (SessionKey::Episodes.word(), episode::remember(&config.episodes, &report.episode)),
     ]
 }

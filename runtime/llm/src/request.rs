@@ -1,8 +1,6 @@
 //! What is asked of a model.
 
-use std::fmt;
-use std::str::FromStr;
-
+pub use dip_words::{Effort, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,32 +21,12 @@ pub struct Request {
     pub format: ResponseFormat,
 }
 
-/// A provider and a model, as a workflow names them. Aliases and family references are resolved
-/// when the request is sent.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Target {
-    pub provider: String,
-    pub model: String,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolDefinition {
     pub name: String,
     pub description: String,
     /// A JSON Schema for an object.
     pub parameters: Value,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Effort {
-    None,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
 }
 
 /// The provider is asked for this format; checking the reply is the caller's job.
@@ -59,36 +37,4 @@ pub enum ResponseFormat {
     Text,
     JsonObject,
     JsonSchema(Value),
-}
-
-impl Target {
-    pub fn new(provider: impl Into<String>, model: impl Into<String>) -> Self {
-        Self { provider: provider.into(), model: model.into() }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.provider, self.model)
-    }
-}
-
-impl FromStr for Target {
-    type Err = String;
-
-    /// Reads `provider/model`. The model may hold further slashes.
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('/').map(|(provider, model)| (provider.trim(), model.trim())) {
-            Some(("", _) | (_, "")) | None => Err(format!("`{text}` is not provider/model")),
-            Some((provider, model)) => Ok(Self::new(provider, model)),
-        }
-    }
-}
-
-impl FromStr for Effort {
-    type Err = serde_json::Error;
-
-    fn from_str(word: &str) -> serde_json::Result<Self> {
-        serde_json::from_value(word.into())
-    }
 }

@@ -43,8 +43,9 @@ pub async fn git(
     directory: &Path,
 ) -> Result<(), String> {
     let nodes = program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes);
-    let has_worktrees =
-        nodes.into_iter().any(|node| matches!(&node.action, Action::Parallel(it) if it.worktrees));
+    let has_worktrees = nodes
+        .into_iter()
+        .any(|node| matches!(&node.action, Action::Parallel(it) if it.has_worktrees()));
     let is_needed = match check {
         GitCheck::Off => false,
         GitCheck::Auto | GitCheck::Warn => has_worktrees || required(program).contains("git"),

@@ -158,8 +158,8 @@ impl<'k> Key<'k> {
     /// Of the branches that have ended, only what the fork and its join will make of them together.
     fn summary(&mut self, frame: &Frame, fork: NodeId, ended: &[&Frame], reads: &[&Read]) {
         let quorum = |node: NodeId| match &frame.plan.workflow()[node].action {
-            Action::Parallel(it) => it.policy,
-            Action::FanIn(it) => it.policy,
+            Action::Parallel(it) => it.policy(),
+            Action::FanIn(it) => it.policy(),
             _ => None,
         };
         let policies =

@@ -312,7 +312,10 @@ pub fn timeless(plan: &Plan) -> Arc<Plan> {
         for node in &mut workflow.nodes {
             node.retry.base_delay = Some(Duration::ZERO);
             match &mut node.action {
-                Action::Agent(agent) => agent.memoize = false,
+                Action::Agent(agent) => {
+                    agent.params.memoize = false;
+                    agent.late_params.remove("memoize");
+                }
                 Action::ManagerLoop(manager) => manager.reference.clear(),
                 _ => {}
             }

@@ -2,34 +2,29 @@
 
 use std::time::Duration;
 
+use dip_ir::params::{self, AgentParams, Params};
 use dip_ir::{
     Action, Agent, Backend, Branch, Condition, Effort, FanIn, Fidelity, Guard, Human, HumanMode,
-    JailMode, JoinPolicy, ManagerLoop, ModelSource, Node, Parallel, ResponseFormat, Retry,
-    RetryPolicy, Subgraph, Template, TimeoutAction, Tool,
+    JailMode, ManagerLoop, ModelSource, Node, Parallel, ResponseFormat, Retry, RetryPolicy,
+    Subgraph, Template, TimeoutAction, Tool, ToolAccess,
 };
-use dip_policy::backend::removes_tools;
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
-use dip_syntax::summary::Fields;
-use dip_syntax::value::{parse_bool, parse_duration};
+use dip_syntax::summary::{Entry, Fields};
 
-use super::layers::{Layers, Stylesheet};
 use super::{count, duration, id, positive};
+use crate::resolve::params_of;
 use crate::{Document, NodeView};
 
-pub fn node<'db>(
-    document: &Document<'db>,
-    stylesheet: &Stylesheet<'db>,
-    node: NodeView<'db>,
-) -> Node {
-    let layers = Layers::new(node.node, stylesheet, &document.summary.defaults);
+pub fn node<'db>(document: &Document<'db>, node: NodeView<'db>) -> Node {
+    let (fields, defaults) = (&node.fields, &document.summary.defaults);
     let find = |name: &str| document.shape.find(name).map(id);
     let reference = || node.reference().unwrap_or_default().to_owned();
-    let entries = |key| node.fields.map(key).iter().map(|it| (it.key.clone(), it.value.clone()));
+    let entries = |key| fields.map(key).iter().map(|it| (it.key.clone(), it.value.clone()));
     let action = match node.kind {
-        NodeKind::Agent => Action::Agent(agent(document, node, &layers).into()),
-        NodeKind::Human => Action::Human(human(&layers).into()),
-        NodeKind::Tool => Action::Tool(tool(document, node, &layers).into()),
+        NodeKind::Agent => Action::Agent(agent(document, node).into()),
+        NodeKind::Human => Action::Human(human(fields).into()),
+        NodeKind::Tool => Action::Tool(tool(document, node).into()),
         NodeKind::Conditional => Action::Conditional,
         NodeKind::Subgraph => Action::Subgraph(Subgraph {
             reference: reference(),
@@ -39,10 +34,10 @@ pub fn node<'db>(
         }),
         NodeKind::ManagerLoop => Action::ManagerLoop(Box::new(ManagerLoop {
             reference: reference(),
-            poll_interval: duration(layers.int(Key::PollInterval)),
-            max_cycles: count(positive(layers.int(Key::MaxCycles))),
-            stop_condition: layers.text(Key::StopCondition).and_then(guard),
-            steer_condition: layers.text(Key::SteerCondition).and_then(guard),
+            poll_interval: duration(fields.int(Key::PollInterval)),
+            max_cycles: count(positive(fields.int(Key::MaxCycles))),
+            stop_condition: fields.some(Key::StopCondition).and_then(guard),
+            steer_condition: fields.some(Key::SteerCondition).and_then(guard),
             steer_context: entries(Key::SteerContext).collect(),
         })),
         NodeKind::Parallel => {
@@ -51,105 +46,97 @@ pub fn node<'db>(
                 let fields = node.branches.get(index).unwrap_or(&inline);
                 Some(Branch { target: find(target)?, ..branch(fields) })
             });
-            Action::Parallel(Parallel {
-                branches: branches.collect(),
-                policy: join_policy(&layers),
-                max_concurrency: positive(layers.param("max_concurrency").parse().ok()),
-                branch_timeout: duration(parse_duration(layers.param("branch_timeout"))),
-                worktrees: layers.param("isolation") == "worktree",
-            })
+            Action::Parallel(Parallel { branches: branches.collect(), params: params_of(&node).0 })
         }
         NodeKind::FanIn => Action::FanIn(FanIn {
             sources: node.members.iter().filter_map(|source| find(source)).collect(),
-            policy: join_policy(&layers),
-            merge: layers.param("merge") == "sequential",
+            params: params_of(&node).0,
         }),
     };
-    let base_delay = layers.int(Key::BaseDelay).and_then(|delay| delay.try_into().ok());
+    let base_delay = fields.int(Key::BaseDelay).and_then(|delay| delay.try_into().ok());
+    let policy = |fields: &Fields| RetryPolicy::from_word(fields.text(Key::RetryPolicy));
     Node {
         name: node.id.as_str().into(),
-        label: layers.text(Key::Label).map(Template::parse),
-        reads: layers.list(Key::Reads).unwrap_or_default(),
-        writes: layers.list(Key::Writes).unwrap_or_default(),
+        label: fields.some(Key::Label).map(Template::parse),
+        reads: list(fields, Key::Reads),
+        writes: list(fields, Key::Writes),
         retry: Retry {
-            policy: layers.word(Key::RetryPolicy, RetryPolicy::from_word).unwrap_or_default(),
-            max_retries: count(layers.int(Key::MaxRetries)),
+            policy: policy(fields).or(policy(defaults)).unwrap_or_default(),
+            max_retries: count(fields.int(Key::MaxRetries).or(defaults.int(Key::MaxRetries))),
             base_delay: base_delay.map(Duration::from_nanos),
-            target: node.fields.some(Key::RetryTarget).and_then(find),
-            fallback: node.fields.some(Key::Fallback).and_then(find),
+            target: fields.some(Key::RetryTarget).and_then(find),
+            fallback: fields.some(Key::Fallback).and_then(find),
         },
         action,
     }
 }
 
-fn agent<'db>(document: &Document<'db>, node: NodeView<'db>, layers: &Layers) -> Agent {
-    let template = |key| layers.text(key).map(Template::parse);
-    let owned = |key| layers.text(key).map(str::to_owned);
+fn agent<'db>(document: &Document<'db>, node: NodeView<'db>) -> Agent {
+    let (fields, defaults) = (&node.fields, &document.summary.defaults);
+    let text = |key| fields.some(key).or(defaults.some(key));
+    let fidelity = |fields: &Fields| Fidelity::from_word(fields.text(Key::Fidelity));
     let prompt = Some(document.prompt(node)).filter(|prompt| !prompt.trim().is_empty());
-    let system_prompt = match document.own(node, &[Key::SystemPrompt, Key::SystemPromptFile]) {
-        Some(own) => Some(own.text),
-        None => layers.text(Key::SystemPrompt).or(document.system_prompt(node).map(|it| it.text)),
+    let is_late = |it: &&Entry| {
+        params::is_late(&it.value) && params::find(AgentParams::TABLE, &it.key).is_some()
     };
-    let backend =
-        |word: &str| Backend::from_word(word.parse::<dip_policy::backend::Backend>().ok()?.name());
+    let late_params = fields.map(Key::Params).iter().filter(is_late);
     Agent {
         prompt: prompt.map(Template::parse),
-        system_prompt: system_prompt.map(Template::parse),
-        model: template(Key::Model),
-        model_source: match (layers.near(Key::Model), layers.text(Key::Model)) {
+        system_prompt: document.system_prompt(node).map(|it| Template::parse(it.text)),
+        model: text(Key::Model).map(Template::parse),
+        model_source: match (fields.some(Key::Model), defaults.some(Key::Model)) {
             (Some(_), _) => ModelSource::Node,
             (None, Some(_)) => ModelSource::Defaults,
             (None, None) => ModelSource::Fallback,
         },
-        provider: template(Key::Provider),
-        reasoning_effort: layers.word(Key::ReasoningEffort, Effort::from_word),
-        fidelity: layers.word(Key::Fidelity, Fidelity::from_word).unwrap_or_default(),
-        backend: layers.word(Key::Backend, backend),
-        working_dir: template(Key::WorkingDir),
-        no_tools: layers.text(Key::ToolAccess).is_some_and(removes_tools),
-        writable_paths: layers.list(Key::WritablePaths),
-        jail_mode: layers.word(Key::WritablePathsMode, JailMode::from_word).unwrap_or_default(),
-        last_response_truncate: positive(layers.int(Key::LastResponseTruncate)),
-        response_format: layers.word(Key::ResponseFormat, ResponseFormat::from_word),
-        response_schema: owned(Key::ResponseSchema),
-        goal_gate: layers.bool(Key::GoalGate) == Some(true),
-        auto_status: layers.bool(Key::AutoStatus) == Some(true),
-        max_turns: count(positive(layers.int(Key::MaxTurns))),
-        cmd_timeout: duration(layers.int(Key::CmdTimeout)),
-        cache_tools: layers.bool(Key::CacheTools),
-        compaction: owned(Key::Compaction),
-        compaction_threshold: layers
+        provider: text(Key::Provider).map(Template::parse),
+        reasoning_effort: Effort::from_word(fields.text(Key::ReasoningEffort)),
+        fidelity: fidelity(fields).or(fidelity(defaults)).unwrap_or_default(),
+        backend: Backend::from_word(fields.text(Key::Backend).trim()),
+        working_dir: fields.some(Key::WorkingDir).map(Template::parse),
+        tool_access: ToolAccess::of(fields.text(Key::ToolAccess)),
+        writable_paths: fields.get(Key::WritablePaths).map(|_| list(fields, Key::WritablePaths)),
+        jail_mode: JailMode::from_word(fields.text(Key::WritablePathsMode)).unwrap_or_default(),
+        last_response_truncate: positive(fields.int(Key::LastResponseTruncate)),
+        response_format: ResponseFormat::from_word(fields.text(Key::ResponseFormat)),
+        response_schema: fields.some(Key::ResponseSchema).map(str::to_owned),
+        goal_gate: fields.is_set(Key::GoalGate),
+        auto_status: fields.is_set(Key::AutoStatus),
+        max_turns: count(positive(fields.int(Key::MaxTurns))),
+        cmd_timeout: duration(fields.int(Key::CmdTimeout)),
+        cache_tools: fields.bool(Key::CacheTools).or(defaults.bool(Key::CacheTools)),
+        compaction: text(Key::Compaction).map(str::to_owned),
+        compaction_threshold: fields
             .float(Key::CompactionThreshold)
             .filter(|it| *it > 0.0 && *it <= 1.0),
-        memoize: parse_bool(layers.param("memoize")) == Some(true),
-        injection_cap: layers.param("injection_cap").parse().ok(),
-        params: layers.params.clone(),
+        params: params_of(&node).0,
+        late_params: late_params.map(|it| (it.key.clone(), Template::parse(&*it.value))).collect(),
     }
 }
 
-fn human(layers: &Layers) -> Human {
-    let owned = |key| layers.text(key).map(str::to_owned);
+fn human(fields: &Fields) -> Human {
+    let owned = |key| fields.some(key).map(str::to_owned);
     Human {
-        mode: layers.word(Key::Mode, HumanMode::from_word).unwrap_or_default(),
-        prompt: layers.text(Key::Prompt).map(Template::parse),
+        mode: HumanMode::from_word(fields.text(Key::Mode)).unwrap_or_default(),
+        prompt: fields.some(Key::Prompt).map(Template::parse),
         default: owned(Key::Default),
         questions_key: owned(Key::QuestionsKey),
         answers_key: owned(Key::AnswersKey),
-        timeout: duration(layers.int(Key::Timeout)),
-        timeout_action: layers
-            .word(Key::TimeoutAction, TimeoutAction::from_word)
+        timeout: duration(fields.int(Key::Timeout)),
+        timeout_action: TimeoutAction::from_word(fields.text(Key::TimeoutAction))
             .unwrap_or_default(),
     }
 }
 
-fn tool<'db>(document: &Document<'db>, node: NodeView<'db>, layers: &Layers) -> Tool {
+fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
+    let fields = &node.fields;
     Tool {
         command: Template::parse(document.command(node).map_or("", |command| command.text)),
-        timeout: duration(layers.int(Key::Timeout)),
-        outputs: layers.list(Key::Outputs).unwrap_or_default(),
-        marker_grep: layers.text(Key::MarkerGrep).map(str::to_owned),
-        route_required: layers.bool(Key::RouteRequired) == Some(true),
-        output_limit: positive(layers.int(Key::OutputLimit)),
+        timeout: duration(fields.int(Key::Timeout)),
+        outputs: list(fields, Key::Outputs),
+        marker_grep: fields.some(Key::MarkerGrep).map(str::to_owned),
+        route_required: fields.is_set(Key::RouteRequired),
+        output_limit: positive(fields.int(Key::OutputLimit)),
     }
 }
 
@@ -158,10 +145,8 @@ fn branch(fields: &Fields) -> Branch {
         model: fields.some(Key::Model).map(Template::parse),
         provider: fields.some(Key::Provider).map(Template::parse),
         fidelity: Fidelity::from_word(fields.text(Key::Fidelity)),
-        no_tools: removes_tools(fields.text(Key::ToolAccess)),
-        writable_paths: fields
-            .get(Key::WritablePaths)
-            .map(|_| fields.list(Key::WritablePaths).to_vec()),
+        tool_access: ToolAccess::of(fields.text(Key::ToolAccess)),
+        writable_paths: fields.get(Key::WritablePaths).map(|_| list(fields, Key::WritablePaths)),
         // A misspelt mode is the strict one.
         jail_mode: fields
             .some(Key::WritablePathsMode)
@@ -171,13 +156,8 @@ fn branch(fields: &Fields) -> Branch {
     }
 }
 
-fn join_policy(layers: &Layers) -> Option<JoinPolicy> {
-    match layers.param("fan_in_policy") {
-        "any" => Some(JoinPolicy::Any),
-        "all" => Some(JoinPolicy::All),
-        "quorum" => positive(layers.param("quorum").parse().ok()).map(JoinPolicy::Quorum),
-        _ => None,
-    }
+fn list(fields: &Fields, key: Key) -> Vec<String> {
+    fields.list(key).iter().filter(|item| !item.is_empty()).cloned().collect()
 }
 
 fn guard(text: &str) -> Option<Guard> {

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::lower::field_named;
+use crate::resolve::field_named;
 
 pub static RULE: Rule = Rule {
     code: "DIP133",
@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
     stage: Stage::Lint,
     summary: "A param has the name of a field",
     explanation: "The agent has a field for this setting. The field wins if both are there, and \
-        only the field is checked by the other rules.",
+        only the field is checked by the other `DIP` rules.",
     remedy: "Move the line out of `params`.",
     bad: "
 agent Build

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use dip_syntax::fields::Key;
 use dip_syntax::{Issue, TextRange, did_you_mean, nearest, one_of, quoted, value};
+use rustc_hash::FxHashSet;
 
 use super::Rule;
 use super::support::texts::Placeholder;
@@ -40,7 +41,14 @@ impl Findings {
         Self { rule, source: source.clone(), found: Vec::new() }
     }
 
-    pub fn finish(self) -> Vec<Diagnostic> {
+    /// A mistake in a stylesheet is reported once, however many nodes it reaches.
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        let mut seen = FxHashSet::default();
+        let is_shared = self.rule.reads_resolved_settings();
+        self.found.retain(|it| {
+            !is_shared
+                || seen.insert((it.span.range, it.message.clone(), Arc::as_ptr(&it.span.source)))
+        });
         self.found
     }
 

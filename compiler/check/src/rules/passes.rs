@@ -39,6 +39,7 @@ fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
     };
     let mut allowances = Allowances::of(&document);
     let mut diagnostics = Vec::new();
+    let resolved = document.resolved();
     for &rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
         let mut findings = Findings::new(rule, document.source);
         if level(rule) == Some(Level::Allow) {
@@ -51,7 +52,8 @@ fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
                 &mut findings,
             );
         } else {
-            (rule.check)(&document, &mut findings);
+            let seen = if rule.reads_resolved_settings() { &resolved } else { &document };
+            (rule.check)(seen, &mut findings);
         }
         for found in findings.finish() {
             let stops_run = match rule.stage {

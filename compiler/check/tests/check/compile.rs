@@ -141,12 +141,15 @@ edges
   Count -> Done",
     );
     let Action::Parallel(fork) = &node(&program, "Vote").action else { panic!("not a fork") };
-    let branches = fork
-        .branches
-        .iter()
-        .map(|it| (&*program.workflow[it.target].name, text(&it.model), it.no_tools));
+    let branches = fork.branches.iter().map(|it| {
+        (
+            &*program.workflow[it.target].name,
+            text(&it.model),
+            it.tool_access == dip_ir::ToolAccess::None,
+        )
+    });
     assert_eq!(branches.collect::<Vec<_>>(), [("Quick", "small", true), ("Careful", "", false)]);
-    assert_eq!((fork.policy, fork.worktrees), (Some(JoinPolicy::Quorum(2)), true));
+    assert_eq!((fork.policy(), fork.has_worktrees()), (Some(JoinPolicy::Quorum(2)), true));
 }
 
 #[test]

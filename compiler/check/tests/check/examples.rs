@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use dip_check::rules::{ALL, Rule};
 use dip_check::{Compiler, Files, ReadError, Sources};
+use dip_ir::{NodeKind, params};
+use dip_syntax::one_of;
 
 use crate::{flow, lint, sources};
 
@@ -85,7 +87,6 @@ fn codes_are_in_order_and_names_are_distinct() {
 
 #[test]
 fn the_rule_reference_is_current() {
-    const REGENERATE: &str = "DIP_UPDATE_DOCS=1 cargo test -p dip-check rule_reference";
     let mut page = format!(
         "# Rules\n\n<!-- Generated from compiler/check/src/rules by `{REGENERATE}`. -->\n\n\
         `dip explain CODE` prints each of these, and [linting.md](linting.md) says how to use them. \
@@ -99,12 +100,47 @@ fn the_rule_reference_is_current() {
     for rule in ALL {
         write!(page, "\n## {}\n\n**{}**\n\n{}", rule.code, rule.summary, rule.markdown()).unwrap();
     }
-    let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../docs/rules.md");
+    keep_current("rules.md", &page);
+}
+
+/// Each table stands between its comment and the next blank line.
+#[test]
+fn the_param_reference_is_current() {
+    let mut page = fs::read_to_string(doc("language.md")).unwrap();
+    for kind in NodeKind::ALL.into_iter().filter(|&kind| !params::of(kind).is_empty()) {
+        let comment = format!("<!-- The params of {kind}, generated from their table. -->\n");
+        let start = page.find(&comment).unwrap() + comment.len();
+        let end = start + page[start..].find("\n\n").unwrap();
+        let mut table = "\n| Param | Value | Meaning |\n|---|---|---|".to_owned();
+        for param in params::of(kind) {
+            let names = one_of(param.names());
+            write!(table, "\n| {names} | {} | {}", (param.takes)(), param.doc).unwrap();
+            if !param.default.is_empty() {
+                write!(table, " Default: `{}`.", param.default).unwrap();
+            }
+            if !param.backends.is_empty() {
+                let backends = one_of(param.backends.iter().map(|it| it.word()));
+                write!(table, " Only on {backends}.").unwrap();
+            }
+            table += " |";
+        }
+        page.replace_range(start..end, &table);
+    }
+    keep_current("language.md", &page);
+}
+
+const REGENERATE: &str = "DIP_UPDATE_DOCS=1 cargo test -p dip-check reference";
+
+fn doc(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(name)
+}
+
+fn keep_current(name: &str, page: &str) {
     if env::var_os("DIP_UPDATE_DOCS").is_some() {
-        fs::write(&path, &page).unwrap();
+        fs::write(doc(name), page).unwrap();
     }
     assert!(
-        fs::read_to_string(path).is_ok_and(|it| it == page),
-        "docs/rules.md is stale: run `{REGENERATE}`"
+        fs::read_to_string(doc(name)).is_ok_and(|it| it == page),
+        "docs/{name} is stale: run `{REGENERATE}`"
     );
 }

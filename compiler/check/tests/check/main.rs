@@ -5,6 +5,7 @@ mod any_text;
 mod compile;
 mod examples;
 mod incremental;
+mod params;
 mod rules;
 
 use std::path::Path;

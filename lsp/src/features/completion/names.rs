@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use dip_ir::params;
 use dip_syntax::ast::{self, AstNode};
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::{NodeKind, SyntaxKind, SyntaxNode, value};
@@ -13,16 +14,6 @@ use crate::model::mentions;
 
 const WORKFLOW: &str = "workflow ${1:Name}\n  goal: ${2:What it is for}\n  start: Work\n  exit: Done\n\n  \
     agent Work\n    prompt:\n      $0\n\n  agent Done\n    label: Done\n\n  edges\n    Work -> Done";
-
-/// The params of `parallel` and `fan_in`, and the values that each takes.
-const FAN_PARAMS: [(&str, &[NodeKind], &[&str]); 6] = [
-    ("fan_in_policy", &[NodeKind::Parallel, NodeKind::FanIn], &["any", "all", "quorum"]),
-    ("quorum", &[NodeKind::Parallel, NodeKind::FanIn], &[]),
-    ("max_concurrency", &[NodeKind::Parallel], &[]),
-    ("branch_timeout", &[NodeKind::Parallel], &[]),
-    ("isolation", &[NodeKind::Parallel], &["worktree"]),
-    ("merge", &[NodeKind::FanIn], &["sequential"]),
-];
 
 /// A rule can set most fields of an agent. These are the ones that it usually does.
 const STYLE_PROPERTIES: [&str; 3] = ["model", "provider", "reasoning_effort"];
@@ -38,11 +29,11 @@ impl<'a> Cursor<'a> {
         if before.ends_with("->") || before.ends_with("<-") || before.ends_with(',') {
             return Some((typed, self.node_ids()));
         }
-        if NodeKind::from_keyword(before).is_some() {
+        if NodeKind::from_word(before).is_some() {
             return Some((typed, self.undeclared_nodes()));
         }
         let nodes = NodeKind::ALL.map(|kind| {
-            let offer = Offer::new(kind.keyword(), CompletionItemKind::SNIPPET);
+            let offer = Offer::new(kind.word(), CompletionItemKind::SNIPPET);
             offer.doc(kind.doc()).snippet(node_snippet(kind))
         });
         let sections = ["edges", "inputs", "defaults", "vars"]
@@ -80,16 +71,14 @@ impl<'a> Cursor<'a> {
         let entry = self.line.split_once(':').map(|(key, typed)| (key.trim(), typed.trim_start()));
         match (fields::find(block.scope()?, block.key()?.text())?.key, block.scope()?) {
             (Key::Params, Scope::Node(NodeKind::Subgraph)) => self.arguments(entry),
-            (Key::Params, Scope::Node(kind)) => {
-                let mut params = FAN_PARAMS.iter().filter(|(_, kinds, _)| kinds.contains(&kind));
-                let Some((key, typed)) = entry else {
-                    return self.first_word(params.map(|(name, ..)| Offer::key(name)).collect());
-                };
-                let (.., words) = params.find(|(name, ..)| *name == key)?;
-                Some((typed, Offer::values(words.iter().copied())))
-            }
+            (Key::Params, Scope::Node(kind)) => match entry {
+                Some((key, typed)) => Some((typed, param_values(kind, key)?)),
+                None => self.first_word(param_names(kind).collect()),
+            },
             (Key::Stylesheet, _) => match entry {
-                Some((key, typed)) => self.value(Scope::Node(NodeKind::Agent), key, typed),
+                Some((key, typed)) => self
+                    .value(Scope::Node(NodeKind::Agent), key, typed)
+                    .or_else(|| Some((typed, param_values(NodeKind::Agent, key)?))),
                 None => self.in_stylesheet(block),
             },
             _ => None,
@@ -136,6 +125,14 @@ impl<'a> Cursor<'a> {
             |name: &str| Offer::new(name, CompletionItemKind::FUNCTION).text(value::word(name));
         missing.iter().map(|name| offer(name)).collect()
     }
+}
+
+fn param_names(kind: NodeKind) -> impl Iterator<Item = Offer> {
+    params::of(kind).iter().map(|it| Offer::key(it.name).doc(hover::of_param(it).join("\n\n")))
+}
+
+fn param_values(kind: NodeKind, name: &str) -> Option<Vec<Offer>> {
+    Some(Offer::values(params::find(params::of(kind), name)?.words.iter().copied()))
 }
 
 fn node_snippet(kind: NodeKind) -> String {

@@ -34,7 +34,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn input_types(&self, typed: &'a str) -> Offers<'a> {
-        Some((typed, Offer::values(fields::INPUT_TYPES.iter().copied())))
+        Some((typed, Offer::values(dip_ir::InputType::WORDS.iter().copied())))
     }
 
     /// The classes that nodes have or the stylesheet selects.

@@ -45,7 +45,7 @@ fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
         (Restriction::WritablePaths, config.jail.is_some()),
     ];
     for (restriction, asked) in restrictions {
-        if asked && !config.backend.enforces(restriction) {
+        if asked && !restriction.is_enforced_by(config.backend) {
             let (backend, field) = (config.backend, restriction.field());
             return Err(format!(
                 "the {backend} backend cannot enforce `{field}`; the native one can"

@@ -9,6 +9,7 @@ use dip_agent::{Config, Host, Outcome, Progress, Record, Report, Session, ToolEn
 use dip_exec::{CancellationToken, Environment, Shell};
 use dip_llm::{Catalog, Target};
 use dip_scripted_model::{ScriptedModel, Seen, Turn};
+use dip_words::Params;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -53,7 +54,7 @@ impl Bench {
     }
 
     pub fn set(mut self, key: &str, value: &str) -> Self {
-        self.config.settings.set(key, value).unwrap();
+        self.config.settings.params.set(key, value).unwrap();
         self
     }
 

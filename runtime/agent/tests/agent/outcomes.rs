@@ -1,4 +1,4 @@
-use dip_agent::{Settings, Verdict};
+use dip_agent::Verdict;
 use dip_llm::ResponseFormat;
 use dip_scripted_model::Turn;
 use serde_json::json;
@@ -76,22 +76,4 @@ fn a_status_counts_only_where_it_is_needed_and_excuses_no_abnormal_end() {
     let bench = judged().with(|config| config.settings.max_turns = 2);
     let run = bench.run([Turn::text("STATUS: success\n").cut(), bash("true")]);
     assert_eq!(run.outcome.verdict, Verdict::Fail);
-}
-
-#[test]
-fn malformed_settings_say_what_is_expected() {
-    let mut settings = Settings::default();
-    settings.set("allowed_tools", "Read").unwrap();
-    let cases = [
-        ("verify_after_edit", "maybe"),
-        ("max_cost_usd", "NaN"),
-        ("no_progress_turns", "-1"),
-        ("turn_checkpoints", "50%"),
-        ("cost_exceeded_action", "stop"),
-        ("llm_fallbacks", "gpt-5.4"),
-        ("disallowed_tools", "Bash"),
-        ("mcp_servers", "server"),
-    ];
-    let errors = cases.map(|(key, value)| settings.set(key, value).unwrap_err().to_string());
-    insta::assert_snapshot!(errors.join("\n"));
 }

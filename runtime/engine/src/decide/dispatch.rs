@@ -72,8 +72,14 @@ impl Engine {
     /// For a node that may be memoized, a digest of its fields and of the context that it does not itself write.
     pub(super) fn memo_key(&self, id: Id) -> Option<String> {
         let frame = self.frame(id);
-        let agent =
-            self.settings_of(id, frame.current().prompted_agent().filter(|agent| agent.memoize)?);
+        let mut agent = self.settings_of(
+            id,
+            frame
+                .current()
+                .prompted_agent()
+                .filter(|agent| agent.params.memoize || !agent.late_params.is_empty())?,
+        );
+        agent.params = AgentWork::params(frame, &agent).ok().filter(|params| params.memoize)?;
         if agent.fidelity != Fidelity::Full || agent.writable_paths.is_some() {
             return None;
         }

@@ -33,12 +33,12 @@ impl Engine {
         frame.plan.graph.fork(frame.node_id()).ok_or("no `fan_in` joins its branches")?;
         let (started, live) =
             frame.call.as_ref().map_or((0, 0), |call| (call.children.len(), call.live));
-        let has_room = parallel.max_concurrency.is_none_or(|limit| live < limit.max(1));
+        let has_room = parallel.params.max_concurrency.is_none_or(|limit| live < limit.max(1));
         if let Some(position) = self.nth_branch(frame, parallel, started).filter(|_| has_room) {
             self.open_frame(self.branch_opening(frame, task, parallel, position));
         } else if live > 0 {
             self.time_out_branches(id, parallel);
-        } else if parallel.worktrees {
+        } else if parallel.has_worktrees() {
             let worktrees = self.state.children(frame).filter_map(|branch| branch.worktree.clone());
             self.dispatch(id, task, Work::Seal(worktrees.collect()));
         } else {
@@ -58,10 +58,10 @@ impl Engine {
     pub(super) fn join(&mut self, id: Id, task: Id, fan_in: &FanIn) -> Result<(), String> {
         let results =
             results_for_join(self.frame(id)).ok_or("no parallel node has run before it")?;
-        let outcome = joined(&results, fan_in.policy);
+        let outcome = joined(&results, fan_in.policy());
         let succeeded = results.into_iter().filter(|result| result.status == Status::Success);
         let worktrees: Vec<_> = succeeded.filter_map(|result| result.worktree).collect();
-        if fan_in.merge && outcome.status == Status::Success && !worktrees.is_empty() {
+        if fan_in.merges() && outcome.status == Status::Success && !worktrees.is_empty() {
             self.dispatch(id, task, Work::Merge(worktrees));
         } else {
             self.finish(id, task, outcome);
@@ -73,7 +73,7 @@ impl Engine {
         let frame = self.frame(id);
         let Action::FanIn(fan_in) = &frame.current().action else { return };
         let mut updates =
-            joined(&results_for_join(frame).unwrap_or_default(), fan_in.policy).updates;
+            joined(&results_for_join(frame).unwrap_or_default(), fan_in.policy()).updates;
         updates.extend(merging.updates);
         self.finish(id, task, Outcome { updates, ..merging });
     }
@@ -119,7 +119,7 @@ impl Engine {
     ) -> Opening {
         let target = frame.plan.name(parallel.branches[position].target).clone();
         let reopening = frame.call.as_ref().and_then(|call| call.reopens.as_ref());
-        let worktree = parallel.worktrees.then(|| {
+        let worktree = parallel.has_worktrees().then(|| {
             let mut earlier = reopening.into_iter().flat_map(|_| results_of(frame, &frame.node));
             earlier.find(|it| it.position == position).and_then(|it| it.worktree).unwrap_or_else(
                 || {
@@ -144,7 +144,7 @@ impl Engine {
     }
 
     fn time_out_branches(&mut self, id: Id, parallel: &Parallel) {
-        let Some(timeout) = parallel.branch_timeout else { return };
+        let Some(timeout) = parallel.params.branch_timeout else { return };
         let running = self.state.children(self.frame(id)).filter(|branch| branch.ending.is_none());
         let deadlines: Vec<_> =
             running.map(|it| (it.id, it.started_at.saturating_add(millis(timeout)))).collect();
@@ -172,13 +172,13 @@ impl Engine {
             .collect();
         let results: Vec<BranchResult> = by_position.into_values().collect();
 
-        let mut outcome = judged(&results, parallel.policy);
+        let mut outcome = judged(&results, parallel.policy());
         let scoped = branches()
             .flat_map(|branch| branch.context.written())
             .filter(|(key, _)| key.starts_with("node."));
         outcome.updates.extend(scoped);
 
-        let written = parallel.policy.or_else(|| join_policy(frame));
+        let written = parallel.policy().or_else(|| join_policy(frame));
         let is_met = written.is_some() && judged(&results, written).status == Status::Success;
         let exit = branches().filter(|_| !is_met).find_map(|branch| match &branch.ending {
             Some(Ending::Exit { to }) => Some((result_of(branch), to.clone())),
@@ -267,7 +267,7 @@ fn results_for_join(frame: &Frame) -> Option<Vec<BranchResult>> {
 
 fn join_policy(frame: &Frame) -> Option<JoinPolicy> {
     match &frame.plan.workflow()[frame.plan.graph.fork(frame.node_id())?.join].action {
-        Action::FanIn(fan_in) => fan_in.policy,
+        Action::FanIn(fan_in) => fan_in.policy(),
         _ => None,
     }
 }

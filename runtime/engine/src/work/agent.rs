@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use dip_ir::params::{AgentParams, Params};
 use dip_ir::{Agent, Fidelity, Namespace, Template, Text};
 use serde::{Deserialize, Serialize};
 
@@ -47,9 +48,7 @@ impl AgentWork {
         mut settings: Agent,
         episodes: Option<Text>,
     ) -> Result<Self, String> {
-        for (key, value) in &mut settings.params {
-            *value = setting(frame, key, value)?;
-        }
+        settings.params = Self::params(frame, &settings)?;
         // These fields take `$goal` and params, and nothing from the context.
         let field = |template: &Option<Template>, takes_params: bool| {
             let expanded = template.as_ref()?.expand(|reference| match reference.namespace {
@@ -75,6 +74,17 @@ impl AgentWork {
         })
     }
 
+    /// The agent's params, with those that use `${params.*}` read too.
+    pub(crate) fn params(frame: &Frame, agent: &Agent) -> Result<AgentParams, String> {
+        let mut params = agent.params.clone();
+        for (name, template) in &agent.late_params {
+            params
+                .set(name, &setting(frame, name, template)?)
+                .map_err(|error| error.to_string())?;
+        }
+        Ok(params)
+    }
+
     /// Stores the agent's reply where later nodes look for it. `writes` is applied apart.
     pub fn respond(&self, text: &str, outcome: &mut Outcome) {
         outcome.set("last_response", text);
@@ -83,9 +93,8 @@ impl AgentWork {
 }
 
 /// A param can be a command, such as `verify_command`, so it takes only what a command may take as code.
-fn setting(frame: &Frame, key: &str, value: &str) -> Result<String, String> {
+fn setting(frame: &Frame, key: &str, template: &Template) -> Result<String, String> {
     let mut is_trusted = true;
-    let template = Template::parse(value);
     let expanded = template.expand(|reference| {
         let is_param = reference.namespace == Namespace::Params;
         is_trusted &= !is_param || frame.context.trust(&reference.key) == Trust::Code;
@@ -130,7 +139,7 @@ fn prompt(frame: &Frame, agent: &Agent) -> String {
     let level = if frame.degraded { agent.fidelity.one_lower() } else { agent.fidelity };
 
     if level == Fidelity::Full {
-        let previous = capped(last_response, agent.injection_cap);
+        let previous = capped(last_response, agent.params.injection_cap);
         let parts = [
             ("Human Response", frame.context.read("human_response")),
             ("Previous Node Output", &previous),

@@ -18,9 +18,7 @@ pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
     let past = job.past.iter().map(|detail| serde_json::from_value(detail.clone()));
     let past: Vec<Record> =
         past.collect::<Result<_, _>>().map_err(|error| format!("its stored turns: {error}"))?;
-    let turns = work.settings.max_turns.map(|_| "max_turns");
-    let written = work.settings.params.keys().map(|key| &**key).chain(turns);
-    for setting in written.filter(|setting| config.backend.ignores(setting)) {
+    for setting in work.settings.ignored_by(config.backend) {
         job.warn(format!("the {} backend ignores `{setting}`", config.backend));
     }
     if config.backend == Backend::Native {

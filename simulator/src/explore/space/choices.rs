@@ -20,7 +20,7 @@ pub fn of_a_task(state: &State, task: &Task, relevances: &Relevances) -> Results
         let later = relevances.of(&frame.plan).after[frame.node_id().index()].iter();
         reads.extend(later.filter(|read| is_own || !is_reset(&read.key)).cloned());
         if let Action::Parallel(parallel) = &frame.current().action {
-            timeouts.extend(parallel.branch_timeout.filter(|_| !is_own));
+            timeouts.extend(parallel.params.branch_timeout.filter(|_| !is_own));
         }
     }
     let mut results = Lister::new(task, state.frames[&task.frame].current(), &reads).list();

@@ -33,7 +33,9 @@ impl Document<'_> {
 
     /// Adds a field to a node that has a body, as its first.
     pub(crate) fn add_field(&self, node: NodeView, field: &str) -> Option<Edit> {
-        let at = node.spans.body.fields.first()?.name.start();
+        let body = &node.spans.body;
+        let starts = body.fields.iter().map(|field| field.name.start());
+        let at = starts.filter(|&start| body.whole.contains(start)).min()?;
         let before = &self.source.text[..at.into()];
         let line_end = before.rfind('\n')?;
         let gap = &before[line_end - usize::from(before[..line_end].ends_with('\r'))..];

@@ -87,6 +87,7 @@ impl<'db> Document<'db> {
 #[salsa::tracked(no_eq)]
 fn trials(db: &dyn Db, file: File) -> Vec<Trial> {
     let Ok(document) = Document::new(db, file) else { return Vec::new() };
+    let document = document.resolved();
     document.nodes().filter_map(|node| trial(&document, node)).collect()
 }
 

@@ -14,7 +14,7 @@ pub fn arguments(config: &Config, system: &str) -> Vec<String> {
             arguments.extend([name.into(), value]);
         }
     };
-    let (settings, claude) = (&config.settings, &config.settings.claude_code);
+    let settings = &config.settings;
     flag("--output-format", "stream-json".into());
     flag("--max-turns", settings.max_turns.to_string());
     flag("--system-prompt", system.into());
@@ -22,7 +22,7 @@ pub fn arguments(config: &Config, system: &str) -> Vec<String> {
     if model.starts_with("claude") || model.starts_with("anthropic") {
         flag("--model", model.clone());
     }
-    if let Some(dollars) = claude.max_budget_usd.or(config.allowance_usd()) {
+    if let Some(dollars) = settings.max_budget_usd.or(config.allowance_usd()) {
         flag("--max-budget-usd", dollars.to_string());
     }
     flag("--effort", config.effort.map(effort).unwrap_or_default().into());
@@ -33,10 +33,10 @@ pub fn arguments(config: &Config, system: &str) -> Vec<String> {
         arguments.extend(["--tools", "", "--strict-mcp-config"].map(String::from));
         return arguments;
     }
-    flag("--permission-mode", claude.permission_mode.unwrap_or("bypassPermissions").into());
-    flag("--allowedTools", claude.allowed_tools.join(","));
-    flag("--disallowedTools", claude.disallowed_tools.join(","));
-    let servers = claude.mcp_servers.iter().filter_map(|(name, words)| {
+    flag("--permission-mode", settings.permission_mode.to_string());
+    flag("--allowedTools", settings.allowed_tools.join(","));
+    flag("--disallowedTools", settings.disallowed_tools.join(","));
+    let servers = settings.mcp_servers.iter().filter_map(|(name, words)| {
         let (command, args) = words.split_first()?;
         Some((name.clone(), json!({"command": command, "args": args})))
     });

@@ -1,6 +1,7 @@
 //! `spawn_agent`: a session within a session.
 
 use dip_llm::ResponseFormat;
+use dip_words::{AgentParams, BreachPolicy};
 use futures_util::future::BoxFuture;
 
 use crate::session::Log;
@@ -41,9 +42,12 @@ fn inherit(parent: &Config, task: Task, spent: f64) -> Config {
     let most_turns = parent.settings.max_turns.max(DEFAULT_TURNS);
     let settings = Settings {
         max_turns: task.max_turns.unwrap_or(DEFAULT_TURNS).clamp(1, most_turns),
-        guard_turn_limit: false,
-        plan: false,
-        spawn_agent: false,
+        params: AgentParams {
+            turn_breach_policy: BreachPolicy::Fail,
+            plan_before_execute: false,
+            spawn_agent: false,
+            ..parent.settings.params.clone()
+        },
         ..parent.settings.clone()
     };
     Config {

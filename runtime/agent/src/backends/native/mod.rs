@@ -38,7 +38,7 @@ impl Backend for Native {
             };
             let transcript = log.past.iter().cloned().collect();
             let config = log.config;
-            let targets = [&config.target].into_iter().chain(&config.settings.fallbacks);
+            let targets = [&config.target].into_iter().chain(&config.settings.llm_fallbacks);
             let targets = targets.cloned().collect();
             let mut driver = Driver { log, tools, transcript, targets, refused: None };
             let Err(ending) = driver.run().await;

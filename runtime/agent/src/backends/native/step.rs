@@ -2,6 +2,8 @@
 
 use dip_llm::ToolCall;
 
+use dip_words::BreachPolicy;
+
 use super::transcript::Transcript;
 use super::turn::{Purpose, Turn};
 use super::{guards, verify};
@@ -44,7 +46,7 @@ const REFLECTIONS: usize = 3;
 pub fn next(transcript: &Transcript, config: &Config, is_over_cost: bool) -> Step {
     let settings = &config.settings;
     let Some(turn) = transcript.turns.last() else {
-        let plan = settings.plan.then(|| say(transcript, NoteKind::Plan, PLAN));
+        let plan = settings.plan_before_execute.then(|| say(transcript, NoteKind::Plan, PLAN));
         return plan.flatten().unwrap_or(Step::Ask);
     };
     if let Some(call) = turn.unanswered() {
@@ -142,7 +144,11 @@ fn limit(transcript: &Transcript, turn: &Turn, settings: &Settings) -> Option<St
     }
     // A detected command is only a guess at what "done" means, so it excuses nothing.
     let verified = match &turn.verification {
-        _ if !settings.guard_turn_limit || settings.verify_command.is_none() => false,
+        _ if settings.turn_breach_policy == BreachPolicy::Fail
+            || settings.verify_command.is_none() =>
+        {
+            false
+        }
         Some(verification) => verification.result == Verified::Passed,
         None => return Some(Step::Verify),
     };

@@ -6,7 +6,7 @@ use std::path::Path;
 use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
 use dip_history::{Manifest, Options};
-use dip_ir::{Agent, Backend, JailMode, Program, Template};
+use dip_ir::{Agent, Backend, JailMode, Program, Template, ToolAccess};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
 use crate::Job;
@@ -17,13 +17,13 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let (context, agent, options) = (&job.context, &work.settings, &job.context.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
-    let mut settings = settings(agent, |_| true)?;
+    let mut settings = settings(agent);
     settings.max_turns = settings.max_turns.max(turn_override(&within, &work.name));
     let may_degrade = agent.jail_mode == JailMode::Prefer;
     Ok(Config {
-        backend: backend(agent, options).word().parse().unwrap_or_default(),
+        backend: backend(agent, options),
         target: target(work.provider.as_deref(), work.model.as_deref(), options, &context.client),
-        effort: agent.reasoning_effort.and_then(|effort| effort.word().parse().ok()),
+        effort: agent.reasoning_effort,
         system_prompt: work.system_prompt.clone().unwrap_or_default(),
         prompt: format!("{}\n\n{}", runtime_block(job, &directory), work.prompt),
         episodes: work
@@ -34,7 +34,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         format: format(agent)?,
         needs_verdict: agent.auto_status,
         spent_usd: work.spent_usd,
-        no_tools: agent.no_tools,
+        no_tools: agent.tool_access != ToolAccess::Full,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         shell: context.shell(directory),
         commands: options.command_lists(&job.task).without_allowlists(),
@@ -49,9 +49,8 @@ pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<
     let mut checked = BTreeSet::new();
     for node in program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes) {
         let Some(agent) = node.prompted_agent() else { continue };
-        let unreadable =
-            settings(agent, |value| !value.contains("${params.")).and(format(agent)).err();
-        problems.extend(unreadable.map(|problem| format!("in `{}`, {problem}", node.name)));
+        problems
+            .extend(format(agent).err().map(|problem| format!("in `{}`, {problem}", node.name)));
 
         // A provider that comes from a param is known only when the node runs.
         let [provider, model] =
@@ -82,22 +81,19 @@ pub fn target(
 }
 
 pub fn backend(agent: &Agent, options: &Options) -> Backend {
-    agent.backend.or(options.backend).unwrap_or(Backend::Native)
+    agent.backend.or(options.backend).unwrap_or_default()
 }
 
-fn settings(agent: &Agent, is_known: fn(&str) -> bool) -> Result<Settings, String> {
-    let mut settings = Settings::default();
-    for (key, value) in agent.params.iter().filter(|(_, value)| is_known(value)) {
-        settings.set(key, value).map_err(|error| error.to_string())?;
-    }
-    Ok(Settings {
+fn settings(agent: &Agent) -> Settings {
+    let settings = Settings::default();
+    Settings {
         max_turns: agent.max_turns.unwrap_or(settings.max_turns),
         cmd_timeout: agent.cmd_timeout.unwrap_or(settings.cmd_timeout),
         cache_tools: agent.cache_tools.unwrap_or(settings.cache_tools),
         compaction: !matches!(agent.compaction.as_deref(), Some("off" | "none" | "false")),
         compaction_threshold: agent.compaction_threshold.unwrap_or(settings.compaction_threshold),
-        ..settings
-    })
+        params: agent.params.clone(),
+    }
 }
 
 fn format(agent: &Agent) -> Result<ResponseFormat, String> {
