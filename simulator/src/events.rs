@@ -85,9 +85,9 @@ fn entering(plan: &Plan, visit: &Visit) -> Vec<Value> {
 }
 
 fn leaving(visit: &Visit, stub: Option<&Stubbed>) -> Vec<Value> {
-    let status = visit.status();
+    let status = visit.result();
     let mut updates: Vec<(&str, &str)> = Vec::new();
-    if let Some((stub, outcome)) = stub.zip(visit.outcome.as_ref()) {
+    if let Some((stub, outcome)) = stub.zip(visit.outcome()) {
         let is_invented = |key: &str| {
             visit.kind == NodeKind::Agent && key == RESPONSE || key.starts_with("response.")
         };
@@ -103,13 +103,16 @@ fn leaving(visit: &Visit, stub: Option<&Stubbed>) -> Vec<Value> {
     let exit = json!({
         "node": visit.node,
         "status": status,
-        "duration_ms": visit.ended_at - visit.started_at,
+        "duration_ms": visit.elapsed(visit.started_at),
         "assumptions": stub.map(|stub| &stub.assumptions),
     });
     let updates = updates
         .into_iter()
         .map(|(key, value)| ("context_update", json!({ "key": key, "value": value })));
-    updates.chain([("node_exit", exit)]).map(|(name, it)| event(name, it, visit.ended_at)).collect()
+    updates
+        .chain([("node_exit", exit)])
+        .map(|(name, it)| event(name, it, ended_at(visit)))
+        .collect()
 }
 
 fn moves<'v>(plan: &'v Plan, visit: &'v Visit) -> impl Iterator<Item = Value> {
@@ -124,7 +127,7 @@ fn moves<'v>(plan: &'v Plan, visit: &'v Visit) -> impl Iterator<Item = Value> {
             "restart": (step.restart.is_some() || edge.is_some_and(|it| it.is_loop)).then_some(true),
             "reason": step.reason,
         });
-        event("edge_traverse", fields, visit.ended_at)
+        event("edge_traverse", fields, ended_at(visit))
     })
 }
 
@@ -136,4 +139,8 @@ fn event(name: &str, fields: Value, at: Millis) -> Value {
     let timestamp = ("timestamp".to_owned(), json!(time.unwrap_or(jiff::Timestamp::MAX)));
     let named = [("event".to_owned(), json!(name))].into_iter();
     named.chain(fields.into_iter().filter(says_something)).chain([timestamp]).collect()
+}
+
+fn ended_at(visit: &Visit) -> Millis {
+    visit.ended_at.unwrap_or(visit.started_at)
 }

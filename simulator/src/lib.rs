@@ -22,7 +22,8 @@ pub mod suite;
 mod trace;
 pub mod why;
 
+pub use dip_engine::visits::Visit;
 pub use scenario::Scenario;
 pub use simulation::{Simulated, Simulation, Stubbed};
 pub use stub::Values;
-pub use trace::{Trace, Verdict, Visit};
+pub use trace::{Trace, Verdict};

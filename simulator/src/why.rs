@@ -1,20 +1,7 @@
-//! Routing decisions, in words.
+//! Why a run did not go somewhere.
 
-use dip_engine::{Move, Reason, Tried};
+use dip_engine::Tried;
 use dip_syntax::quoted;
-
-/// Completes "the run went there ...".
-pub fn of(step: &Move) -> String {
-    let reason = match step.guards.iter().find(|guard| guard.held) {
-        Some(guard) if step.reason == Reason::Condition => {
-            format!("as {} holds", quoted(&guard.guard))
-        }
-        _ => step.reason.explanation().to_owned(),
-    };
-    let restart = step.restart.map(|count| format!(" (restart {count})"));
-    let overridden = step.overridden.as_ref().map(|_| ", overriding the checks before it");
-    format!("{reason}{}{}", restart.unwrap_or_default(), overridden.unwrap_or_default())
-}
 
 /// A guard that did not hold, and what it saw.
 pub fn refused(guard: &Tried) -> String {

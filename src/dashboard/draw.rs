@@ -1,6 +1,5 @@
 //! The screen as a whole.
 
-use dip_engine::Spend;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -59,11 +58,10 @@ impl Dashboard {
     }
 
     fn about_focus(&self) -> String {
-        let visits = || self.log.lens.focus.iter().flat_map(|node| self.view.visits_to(node));
-        let Some(last) = visits().next_back() else { return String::new() };
-        let mut spend = Spend::default();
-        visits().for_each(|visit| spend += visit.spend);
-        let kind = last.model.clone().unwrap_or(last.kind.to_string());
+        let node = self.log.lens.focus.as_deref().unwrap_or_default();
+        let Some(last) = self.view.visits_to(node).next_back() else { return String::new() };
+        let spend = self.view.total(node).map(|total| total.spend).unwrap_or_default();
+        let kind = last.transcript.model.clone().unwrap_or(last.kind.to_string());
         one_line(&[kind].into_iter().chain(units::spend(spend)).collect::<Vec<_>>().join(", "))
     }
 

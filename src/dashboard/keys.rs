@@ -2,6 +2,7 @@
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use dip_history::view::Said;
 
 use super::text::{content, field, paste};
 use super::{Dashboard, Mode, exit_now};

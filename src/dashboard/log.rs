@@ -20,10 +20,13 @@ use rows::{Lens, Row};
 
 /// The rows that each agent gets while several speak at once.
 const SHARED_ROWS: usize = 4;
+/// Past this, the older half of the log goes.
+const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Log {
     messages: Vec<Message>,
+    bytes: usize,
     /// By task. Their text is as it came, and a record replaces it.
     streams: BTreeMap<Id, Message>,
     pub lens: Lens,
@@ -40,14 +43,25 @@ pub struct Log {
 
 impl Log {
     pub fn push(&mut self, message: Message) {
+        self.bytes += size(&message);
         self.messages.push(message);
+        if self.bytes > MOST_BYTES {
+            let note = Message::new("", Tone::Run, "`dip logs -v` has the earlier lines");
+            self.messages.splice(..self.messages.len() / 2, [note]);
+            self.bytes = self.messages.iter().map(size).sum();
+            (self.rows, self.laid, self.top, self.hit) = Default::default();
+        }
     }
 
     pub fn record(&mut self, view: &View, record: &Record) {
-        self.messages.extend(story::tell(view, record));
+        story::tell(view, record).into_iter().for_each(|message| self.push(message));
         if let Event::Worked { task, .. } = &record.event
             && let Some(visit) = view.visit(*task)
-            && visit.entries_of(record.seq).iter().any(|it| !matches!(it.act, Act::Notice(_)))
+            && visit
+                .transcript
+                .entries_of(record.seq)
+                .iter()
+                .any(|it| !matches!(it.act, Act::Notice(_)))
         {
             self.streams.remove(task);
         }
@@ -167,4 +181,8 @@ impl Log {
             .flat_map(|stream| self.lens.latest_rows(stream, before.replace(&stream.node), most));
         rows.collect()
     }
+}
+
+fn size(message: &Message) -> usize {
+    size_of::<Message>() + message.text.len()
 }

@@ -72,12 +72,12 @@ enum Input {
 }
 
 impl Dashboard {
-    pub fn new(link: Link, plan: Arc<Plan>, history: &[Record]) -> Self {
-        let mut dashboard = Self {
+    pub fn new(link: Link, plan: Arc<Plan>) -> Self {
+        Self {
             link,
             outline: Outline::new(plan.clone()),
             plan,
-            view: View::default(),
+            view: View::recent(),
             log: Log::default(),
             gates: Vec::new(),
             mode: Mode::Watching,
@@ -87,9 +87,7 @@ impl Dashboard {
             lingers: false,
             is_stopping: false,
             is_leaving: false,
-        };
-        history.iter().for_each(|record| dashboard.record(record));
-        dashboard
+        }
     }
 
     pub fn warn(&mut self, message: &str) {
@@ -142,7 +140,7 @@ impl Dashboard {
         }
     }
 
-    fn record(&mut self, record: &Record) {
+    pub fn record(&mut self, record: &Record) {
         self.view.apply(record);
         self.log.record(&self.view, record);
         if let Event::FrameStarted(opening) = &record.event {

@@ -106,8 +106,11 @@ impl Outline {
 
     /// Of the selected node, or else of the newest one at work, or else of where the run stopped.
     fn position(&self, view: &View) -> usize {
-        let visit =
-            view.running().max_by_key(|it| it.task).or(view.culprit()).or(view.visits.last());
+        let visit = view
+            .running()
+            .max_by_key(|it| it.task)
+            .or(view.culprit())
+            .or(view.visits().next_back());
         let node = self.selected.as_deref().or(visit.map(|visit| &*visit.node));
         self.rows.iter().position(|row| Some(&*row.node) == node).unwrap_or(self.top)
     }

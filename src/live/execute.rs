@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, anyhow};
 use dip_engine::RunStatus;
-use dip_history::view::{Summary, View};
+use dip_history::view::Summary;
 use dip_runner::remote::Link;
 use dip_runner::{Control, Ended, Run, Update};
 use tokio::signal::unix::{SignalKind, signal};
@@ -85,7 +85,10 @@ fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
     }
     if !(flags.no_tui || flags.json || json) && dashboard::is_possible() {
         let link = Link::Own(control.clone());
-        let mut dashboard = Dashboard::new(link, run.plan.clone(), &run.history);
+        let mut dashboard = Dashboard::new(link, run.plan.clone());
+        if let Err(error) = run.stored.stream(|record| dashboard.record(&record)) {
+            dashboard.warn(&error.to_string());
+        }
         run.warnings.iter().for_each(|warning| dashboard.warn(warning));
         return vec![thread::spawn(move || {
             // With nobody to ask, a gate would wait for ever.
@@ -94,7 +97,7 @@ fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
             }
         })];
     }
-    let (view, verbose) = (View::of(&run.history), flags.verbose);
+    let (view, verbose) = (run.view.clone(), flags.verbose);
     let colours = anstream::AutoStream::choice(&io::stderr());
     let mut console = Console::new(control.clone());
     if !flags.json {

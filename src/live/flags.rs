@@ -35,7 +35,7 @@ pub struct Flags {
     fail_on_override: bool,
     /// Resume with a bundle other than the one that the run began from
     #[arg(long)]
-    pub force_bundle_mismatch: bool,
+    force_bundle_mismatch: bool,
     /// How to check for a git repository
     #[arg(long, value_name = "MODE", default_value = "auto")]
     git: Git,
@@ -181,6 +181,7 @@ impl Flags {
                 stall: None,
             },
             git: self.git_check()?,
+            force_bundle_mismatch: self.force_bundle_mismatch,
             answerer: self.answerer()?,
             environment: environment(),
             providers,

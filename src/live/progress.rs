@@ -58,9 +58,9 @@ impl Progress {
         Ok(())
     }
 
-    pub fn print(&mut self, records: &[Record]) -> io::Result<()> {
+    pub fn print(&mut self, record: &Record) -> io::Result<()> {
         let mut batch = Vec::new();
-        records.iter().for_each(|record| self.record(&mut batch, record));
+        self.record(&mut batch, record);
         self.write(&batch)
     }
 

@@ -6,7 +6,7 @@ use std::iter::once;
 use dip_engine::{Cause, Halt, RunEnd, Spend};
 use dip_history::Manifest;
 use dip_history::advice::larger_budget;
-use dip_history::view::{NodeTotal, View, Visit};
+use dip_history::view::{NodeTotal, Said, View, Visit};
 use dip_ir::NodeKind;
 
 use crate::output::{
@@ -31,7 +31,7 @@ pub fn print(
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
         // An exit that is a command has the workflow's last word.
-        _ if let Some(exit) = view.visits.last().filter(|it| it.kind == NodeKind::Tool) => {
+        _ if let Some(exit) = view.visits().next_back().filter(|it| it.kind == NodeKind::Tool) => {
             last_output(out, exit)?
         }
         _ => {}

@@ -17,6 +17,7 @@ mod setup;
 mod state;
 mod task;
 mod text;
+pub mod visits;
 mod work;
 
 pub use decide::BranchResult;

@@ -317,11 +317,23 @@ impl Move {
     pub fn is_obvious(&self) -> bool {
         matches!(self.reason, Reason::Weight | Reason::Join) && self.guards.is_empty()
     }
+
+    /// Completes "the run went there ...".
+    pub fn explanation(&self) -> String {
+        let mut text = match self.guards.iter().find(|tried| tried.held) {
+            Some(tried) if self.reason == Reason::Condition => {
+                format!("as `{}` holds", tried.guard)
+            }
+            _ => self.reason.explanation().to_owned(),
+        };
+        text.extend(self.restart.map(|count| format!(" (restart {count})")));
+        text.extend(self.overridden.as_ref().map(|_| ", overriding the checks before it"));
+        text
+    }
 }
 
 impl Reason {
-    /// Completes "the run went there ...".
-    pub fn explanation(self) -> &'static str {
+    fn explanation(self) -> &'static str {
         match self {
             Self::Condition => "as its guard holds",
             Self::Label => "as it was chosen",

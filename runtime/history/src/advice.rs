@@ -31,8 +31,8 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
     };
 
     if history.journal.damage().is_some() {
-        let sound = history.journal.sound().len() as u64;
-        let last = view.visits.iter().rfind(|visit| visit.task <= sound + 1 && sound > 0);
+        let sound = history.journal.sound_count() as u64;
+        let last = view.visits().rfind(|visit| visit.task <= sound + 1 && sound > 0);
         let command = last.map(|visit| rewind(&visit.node, visit.number));
         let again = format!("dip run {file}");
         let text = if last.is_some() { "Go on from before the damage" } else { "Start again" };
@@ -78,7 +78,7 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
         Cause::MaxCycles => add("To give the child longer, raise `max_cycles`", Some(&edited)),
         Cause::BranchTimeout => add("To give it longer, raise `branch_timeout`", Some(&edited)),
         Cause::Abandoned => {
-            if let Some(gate) = view.visits.iter().rfind(|visit| visit.kind == NodeKind::Human) {
+            if let Some(gate) = view.visits().rfind(|visit| visit.kind == NodeKind::Human) {
                 add(
                     "To answer otherwise, go back to the gate",
                     Some(&rewind(&gate.node, gate.number)),
@@ -106,7 +106,7 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
                 );
                 add("If it is in the workflow, edit that and continue", Some(&edited));
                 if let Some(agent) =
-                    view.visits.iter().rfind(|it| it.prompt.is_some() && it.node != *node)
+                    view.visits().rfind(|it| it.transcript.prompt.is_some() && it.node != *node)
                 {
                     let text = format!(
                         "If `{}` went wrong before it, edit that node and go back to it",

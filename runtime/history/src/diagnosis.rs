@@ -2,15 +2,14 @@
 
 mod repeats;
 
-use dip_engine::{Cause, Ending, Halt, Id, Notice, Reason, Tried};
+use dip_engine::{Cause, Ending, Halt, Id, Move, Notice, Reason, Tried};
 use dip_ir::{NodeKind, Text};
 use serde::Serialize;
 
-pub use repeats::Repeat;
-
 use crate::History;
 use crate::journal::Problem;
-use crate::view::{Act, View, Visit};
+use crate::view::{Act, Said, View, Visit};
+pub use repeats::Repeat;
 
 const OUTPUT_LINES: usize = 30;
 const LAST_CALLS: usize = 5;
@@ -62,6 +61,8 @@ pub struct Decision<'h> {
     pub to: &'h Text,
     pub reason: Reason,
     pub guards: &'h [Tried],
+    #[serde(skip)]
+    pub step: &'h Move,
 }
 
 /// Like notices of one node count as one.
@@ -84,7 +85,7 @@ impl<'h> Diagnosis<'h> {
         let is_loop = stop.is_some_and(|(halt, _)| halt.cause == Cause::RestartLimit);
         let led_by = failure.or(way.get(1).filter(|_| is_loop));
         let is_work = |visit: &&Visit| visit.children.is_empty() && visit.error().is_none();
-        let unfinished = view.visits.iter().filter(|visit| visit.outcome().is_none());
+        let unfinished = view.visits().filter(|visit| visit.outcome().is_none());
 
         Self {
             run_id: summary.run_id,
@@ -108,7 +109,7 @@ impl<'h> Seen<'h> {
     fn of(visit: &'h Visit) -> Self {
         let output = visit.output();
         let lines: Vec<_> = output.trim_end().lines().collect();
-        let calls = visit.entries.iter().filter_map(|entry| match &entry.act {
+        let calls = visit.transcript.entries.iter().filter_map(|entry| match &entry.act {
             Act::ToolCall { name, arguments, .. } => Some(Call { name, arguments }),
             _ => None,
         });
@@ -172,12 +173,13 @@ fn decisions(visit: &Visit) -> impl Iterator<Item = Decision<'_>> {
         to: &step.to,
         reason: step.reason,
         guards: &step.guards,
+        step,
     })
 }
 
 fn notices(view: &View) -> Vec<Noticed<'_>> {
     let mut counted = std::collections::BTreeMap::new();
-    for visit in &view.visits {
+    for visit in view.visits() {
         for notice in visit.notices() {
             let first = Noticed { node: &visit.node, notice, times: 0 };
             counted.entry((&visit.node, &notice.kind)).or_insert(first).times += 1;

@@ -9,7 +9,7 @@ use dip_ir::NodeKind;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::view::{Act, Entry, View, Visit};
+use crate::view::{Act, Entry, Said, View, Visit};
 
 /// Adds the events that a record stands for. `view` has just taken the record in.
 pub fn write(out: &mut Vec<u8>, view: &View, record: &Record) {
@@ -47,10 +47,12 @@ pub fn write(out: &mut Vec<u8>, view: &View, record: &Record) {
         Event::Worked { task, model, spend, detail, .. } => {
             let Some(visit) = view.visit(*task) else { return };
             events.at_visit(visit);
-            if let Some(question) = visit.question.as_ref().filter(|_| detail["type"] == "asked") {
+            if let Some(question) =
+                visit.transcript.question.as_ref().filter(|_| detail["type"] == "asked")
+            {
                 events.asked(visit, question);
             }
-            visit.entries_of(record.seq).iter().for_each(|entry| events.acted(entry));
+            visit.transcript.entries_of(record.seq).iter().for_each(|entry| events.acted(entry));
             model.iter().for_each(|model| events.spent(model, spend));
         }
         Event::Noticed { node, notice } => {
@@ -94,7 +96,7 @@ impl<'e> Events<'e> {
 
     fn finished(&mut self, visit: &'e Visit, Finish { outcome, .. }: &Finish) {
         self.at_visit(visit);
-        if let Some(question) = &visit.question {
+        if let Some(question) = &visit.transcript.question {
             self.gate("gate_resolved", visit, question)
                 .given("gate_response", visit.response())
                 .with("gate_outcome", outcome.status)

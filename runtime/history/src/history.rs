@@ -1,8 +1,8 @@
-//! A stored run, read whole and checked, and the list of them all.
+//! A stored run, read and checked, and the list of them all.
 
 use std::path::{Path, PathBuf};
 
-use dip_engine::{Millis, Spend};
+use dip_engine::{Millis, Record, Spend};
 use dip_ir::Text;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -37,12 +37,28 @@ pub struct Listed {
 }
 
 impl History {
+    /// With every visit.
     pub fn of(run: StoredRun) -> Result<Self, Error> {
-        // In this order, a run that ends meanwhile is not taken for a crashed or a shortened one.
-        let (was_live, reached) = (run.is_live(), run.reached());
-        let mut journal = run.read()?;
-        journal.expect(reached.unwrap_or_default());
-        let view = View::of(&journal.records);
+        Self::observed(run, |_, _| {})
+    }
+
+    /// With only the latest visit to each node. Its cost does not grow with the run.
+    pub fn recent(run: StoredRun) -> Result<Self, Error> {
+        // In this order, a run that ends meanwhile is not taken for a crashed one.
+        let (was_live, (view, journal)) = (run.is_live(), run.recent()?);
+        Ok(Self { run, journal, is_live: was_live && view.end.is_none(), view })
+    }
+
+    /// `observer` sees each record once the view has taken it in.
+    pub(crate) fn observed(
+        run: StoredRun,
+        mut observer: impl FnMut(&View, &Record),
+    ) -> Result<Self, Error> {
+        let (was_live, mut view) = (run.is_live(), View::default());
+        let journal = run.checked(|record| {
+            view.apply(&record);
+            observer(&view, &record);
+        })?;
         Ok(Self { run, journal, is_live: was_live && view.end.is_none(), view })
     }
 
@@ -81,7 +97,7 @@ impl Store {
 impl Listed {
     fn of(run: StoredRun) -> Self {
         let manifest = run.manifest.clone();
-        let known = History::of(run).map(|history| {
+        let known = History::recent(run).map(|history| {
             let (summary, view) = (history.summary(), &history.view);
             let at = view.culprit().or(view.running().last()).map(|visit| &visit.node);
             Self {

@@ -1,11 +1,12 @@
 //! A run's records on disk: one append-only file, in which each line vouches for the one before.
 
+pub(crate) mod bookmark;
 mod large;
 mod line;
 mod reader;
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -27,29 +28,34 @@ const LOCK_TRIES: u32 = 10;
 pub struct Journal {
     path: PathBuf,
     file: File,
-    last_hash: String,
+    position: reader::Position,
     large: large::Stored,
+    /// The length of the journal at which the next bookmark is saved.
+    bookmark_due: u64,
     is_synced: bool,
 }
 
 impl Journal {
-    /// Opens a new or an earlier journal, and gives what it holds. A torn last line is cut off.
     pub fn open(path: &Path) -> Result<(Self, Reader), Error> {
+        Self::open_reading(path, drop)
+    }
+
+    /// Opens a new or an earlier journal, and hands over what it holds. A torn last line is cut off.
+    pub fn open_reading(path: &Path, each: impl FnMut(Record)) -> Result<(Self, Reader), Error> {
         let mut options = File::options();
         options.read(true).append(true).create(true).mode(0o600);
         options.custom_flags(rustix::fs::OFlags::NOFOLLOW.bits().cast_signed());
-        let mut file = options.open(path).map_err(Error::at("open", path))?;
+        let file = options.open(path).map_err(Error::at("open", path))?;
         lock(&file, path)?;
 
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(Error::at("read", path))?;
         let mut reader = Reader::default();
-        reader.read(&bytes)?;
-        if reader.consumed < bytes.len() as u64 {
-            file.set_len(reader.consumed).map_err(Error::at("repair", path))?;
+        reader.stream(path, each)?;
+        let (position, large) = (reader.position.clone(), Default::default());
+        if file.metadata().is_ok_and(|file| file.len() > position.bytes) {
+            file.set_len(position.bytes).map_err(Error::at("repair", path))?;
         }
-        let (last_hash, large) = (reader.last_hash.clone(), reader.large.stored());
-        Ok((Self { path: path.to_owned(), file, last_hash, large, is_synced: true }, reader))
+        let path = path.to_owned();
+        Ok((Self { path, file, position, large, bookmark_due: 0, is_synced: true }, reader))
     }
 
     /// After an error the journal must not be written again: it may end in a torn line.
@@ -57,8 +63,11 @@ impl Journal {
         let mut lines = Vec::new();
         for record in records {
             let json = self.large.encode(record).map_err(Error::at("write", &self.path))?;
-            self.last_hash = line::write(&mut lines, &json, &self.last_hash);
+            self.position.hash = line::write(&mut lines, &json, &self.position.hash);
+            self.position.seq = record.seq;
         }
+        self.position.bytes += lines.len() as u64;
+        self.position.lines += records.len();
         self.is_synced &= records.is_empty();
         self.file.write_all(&lines).map_err(Error::at("write", &self.path))
     }

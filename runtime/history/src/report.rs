@@ -9,21 +9,34 @@ mod overview;
 mod timeline;
 mod visits;
 
+use std::collections::BTreeMap;
+
+use dip_engine::lineage::Ledger;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::History;
 use crate::text::plain;
+use crate::{Error, History, StoredRun};
+pub use graphs::route;
 
-pub fn page(history: &History) -> String {
+/// A browser labours under more. The latest are the ones listed.
+const MOST_VISITS: usize = 10_000;
+
+pub fn page(run: StoredRun) -> Result<String, Error> {
+    let (mut ledger, mut worked) = (Ledger::default(), BTreeMap::new());
+    let history = &History::observed(run, |view, record| {
+        ledger.apply(record);
+        worked.insert(record.at, view.elapsed());
+    })?;
+    let first = history.view.visits().nth_back(MOST_VISITS - 1).map_or(0, |visit| visit.task);
     let body = html! {
         (overview::of(history))
         main {
             div.left { (graphs::of(history)) }
             div.right {
                 (overview::trouble(history))
-                (timeline::of(history))
-                div.pair { (costs::of(history)) (lineage::of(history)) }
-                (visits::of(history))
+                (timeline::of(history, worked, first))
+                div.pair { (costs::of(history)) (lineage::of(&ledger, first)) }
+                (visits::of(history, first))
             }
         }
     };
@@ -45,7 +58,7 @@ pub fn page(history: &History) -> String {
             body { (body) script nonce=(nonce) { (PreEscaped(include_str!("report/page.js"))) } }
         }
     };
-    page.into_string()
+    Ok(page.into_string())
 }
 
 fn section(id: &str, title: &str, content: Markup) -> Markup {

@@ -5,13 +5,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use dip_check::{Compiled, Sources};
-use dip_engine::{Event, RunEnd};
+use dip_engine::Record;
 use dip_exec::Environment;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{read_json, sync_directory, write_json};
 use crate::journal::{self, Reader};
+use crate::view::View;
 use crate::{Error, Options};
 
 const MANIFEST: &str = "manifest.json";
@@ -205,14 +206,36 @@ impl StoredRun {
         self.path.join("journal")
     }
 
+    /// Holds every record in memory, which [`Self::stream`] does not.
     pub fn read(&self) -> Result<Reader, Error> {
         let mut reader = Reader::default();
-        reader.catch_up(&self.journal())?;
+        reader.catch_up(&self.journal()).map(|()| reader)
+    }
+
+    pub fn stream(&self, each: impl FnMut(Record)) -> Result<Reader, Error> {
+        let mut reader = Reader::default();
+        reader.stream(&self.journal(), each).map(|()| reader)
+    }
+
+    /// Its [`View::recent`]. Of a long journal only the end is read, and so only the end is checked.
+    pub fn recent(&self) -> Result<(View, Reader), Error> {
+        let mut view = View::recent();
+        let Some((mut view, mut reader)) = journal::bookmark::find(&self.journal()) else {
+            return self.checked(|record| view.apply(&record)).map(|reader| (view, reader));
+        };
+        reader.stream(&self.journal(), |record| view.apply(&record)).map(|()| (view, reader))
+    }
+
+    /// As [`Self::stream`], and finds a journal whose end was cut off.
+    pub(crate) fn checked(&self, each: impl FnMut(Record)) -> Result<Reader, Error> {
+        // In this order, a run that goes on meanwhile is not taken for a shortened one.
+        let (reached, mut reader) = (self.reached(), self.stream(each)?);
+        reader.expect(reached.unwrap_or_default());
         Ok(reader)
     }
 
     /// The record that the last snapshot was taken after, which the journal must therefore have reached.
-    pub(crate) fn reached(&self) -> Option<u64> {
+    fn reached(&self) -> Option<u64> {
         let log = fs::read(self.path.join("snapshots.jsonl")).ok()?;
         let seq = |line| serde_json::from_slice::<serde_json::Value>(line).ok()?["seq"].as_u64();
         log.rsplit(|&byte| byte == b'\n').find_map(seq)
@@ -224,7 +247,8 @@ impl StoredRun {
 
     /// It has ended, and cannot be resumed.
     pub fn is_finished(&self) -> bool {
-        self.read().is_ok_and(|journal| journal.end().is_some_and(|end| !end.is_resumable()))
+        self.recent()
+            .is_ok_and(|(view, _)| view.end.as_ref().is_some_and(|end| !end.is_resumable()))
     }
 
     /// The files that the run was last started or resumed from.
@@ -241,15 +265,5 @@ impl StoredRun {
         write_json(&self.path.join(SOURCES), sources)?;
         write_json(&self.path.join(MANIFEST), &self.manifest)?;
         sync_directory(&self.path)
-    }
-}
-
-impl Reader {
-    /// `None` while the run is live, and after a crash.
-    pub fn end(&self) -> Option<&RunEnd> {
-        match &self.records.last()?.event {
-            Event::RunEnded(end) => Some(end),
-            _ => None,
-        }
     }
 }

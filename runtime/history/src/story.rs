@@ -6,8 +6,8 @@ use dip_ir::NodeKind;
 use serde_json::Value;
 
 use crate::text::{glimpse, one_line, plain};
-use crate::units;
-use crate::view::{Act, Entry, View, Visit};
+use crate::view::{Act, Entry, Said, View, Visit};
+use crate::{units, words};
 
 /// Its node and its text hold nothing that a terminal would act on.
 #[derive(Clone, Debug)]
@@ -90,9 +90,13 @@ pub fn tell(view: &View, record: &Record) -> Vec<Message> {
             vec![Message::new(node, Tone::Prompt, &**brief)]
         }
         Event::Worked { task, detail, .. } => at(*task, &|visit| {
-            let question = visit.question.iter().filter(|_| detail["type"] == "asked");
+            let question = visit.transcript.question.iter().filter(|_| detail["type"] == "asked");
             let asked = question.map(|it| it.text.lines().next().unwrap_or_default());
-            let acts = visit.entries_of(record.seq).iter().filter_map(|it| acted(&visit.node, it));
+            let acts = visit
+                .transcript
+                .entries_of(record.seq)
+                .iter()
+                .filter_map(|it| acted(&visit.node, it));
             asked.map(|text| Message::new(&visit.node, Tone::Asked, text)).chain(acts).collect()
         }),
         Event::NodeFinished(finish) => at(finish.task, &|visit| finished(visit, finish)),
@@ -154,11 +158,7 @@ fn moved(step: &Move) -> Option<Message> {
     if step.is_obvious() && step.restart.is_none() {
         return None;
     }
-    let mut text = match step.guards.iter().find(|tried| tried.held && tried.to == step.to) {
-        Some(tried) => format!("{} as `{}` holds", step.to, tried.guard),
-        None => format!("{} {}", step.to, step.reason.explanation()),
-    };
-    text.extend(step.restart.map(|count| format!(", restart {count}")));
+    let mut text = words::step(step);
     text.extend((step.delay_ms > 0).then(|| format!(", in {}", units::time(step.delay_ms))));
     Some(Message::new(&step.from, Tone::Route, text))
 }

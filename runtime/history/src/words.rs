@@ -28,11 +28,9 @@ pub fn origin(Origin { run, node, visit: number, .. }: &Origin) -> String {
     one_line(&format!("rewound from {run} to {}", visit(node, *number)))
 }
 
+/// Where the run went, and why.
 pub fn step(step: &Move) -> String {
-    let mut text = format!("{} {}", step.to, step.reason.explanation());
-    text.extend(step.restart.map(|count| format!(", restart {count}")));
-    text.extend(step.overridden.iter().map(|it| format!(", overriding with `{}`", it.label)));
-    one_line(&text)
+    one_line(&format!("{} {}", step.to, step.explanation()))
 }
 
 /// The values that a guard read, in quotes, so that a stray space or newline shows.

@@ -1,87 +1,115 @@
 //! The files in `.tracker/runs/<id>/`, which scripts read. They are views of the journal, and dip never reads them back.
 
 mod bundle;
+mod checkpoint;
 mod place;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
 use dip_check::{Compiler, Sources};
-use dip_engine::{Event, Reason, Record, State, timestamp};
+use dip_engine::{Event, Id, Record, State};
 use dip_exec::Secrets;
-use dip_history::view::{Act, Summary, View, Visit};
-use dip_history::{Manifest, events};
+use dip_history::view::{Act, Said, Summary, View, Visit};
+use dip_history::{Manifest, StoredRun, events};
 use dip_ir::NodeKind;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::checkpoint::Checkpoint;
 use crate::Error;
 pub use bundle::export_bundle;
 
 pub(crate) use place::Place;
 
+const ACTIVITY: &str = "activity.jsonl";
+
 /// The files that dip writes beside the nodes' directories.
-pub(crate) const OWN: [&str; 6] = [
-    "workflow.dip",
-    "workflow.ir.json",
-    "activity.jsonl",
-    "checkpoint.json",
-    "run.json",
-    "report.html",
-];
+pub(crate) const OWN: [&str; 6] =
+    ["workflow.dip", "workflow.ir.json", ACTIVITY, "checkpoint.json", "run.json", "report.html"];
 
 pub(crate) struct Artifacts {
     pub view: View,
     place: Place,
-    activity: Vec<u8>,
+    /// The events so far. They wait in the store, as a command may clean the working directory.
+    activity: BufWriter<File>,
+    checkpoint: Checkpoint,
     workflow: JoinHandle<Result<(), Error>>,
     /// The first file that could not be written. That stops no run.
     failure: Option<Error>,
 }
 
 impl Artifacts {
-    /// The files of the `history` are written again, since a crash may have come before some of them.
-    pub fn open(manifest: &Manifest, sources: Sources, history: &[Record]) -> Self {
-        let place = Place::of(manifest);
+    /// The files of what the journal already holds are written again, since a crash may have come before some of them.
+    pub fn open(
+        run: &StoredRun,
+        sources: Sources,
+        mut earlier: impl FnMut(Record),
+    ) -> Result<Self, Error> {
+        let place = Place::of(&run.manifest);
+        let activity =
+            tempfile::tempfile_in(&run.path).map_err(Error::at("write in", &run.path))?;
         let mut artifacts = Self {
-            view: View::default(),
+            view: View::recent(),
             place: place.clone(),
-            activity: Vec::new(),
+            activity: BufWriter::new(activity),
+            checkpoint: Checkpoint::default(),
             // Nothing waits for these, and a large workflow's take longer than its routing.
             workflow: thread::spawn(move || write_workflow(&place, sources)),
             failure: None,
         };
-        history.iter().for_each(|record| artifacts.apply(record));
-        artifacts
+        run.stream(|record| {
+            artifacts.take_in(&record);
+            earlier(record);
+        })?;
+        let tasks = Vec::from_iter(artifacts.view.visits().map(|visit| visit.task));
+        tasks.into_iter().for_each(|task| artifacts.write_visit(task));
+        Ok(artifacts)
     }
 
     /// A node's files are there when this returns, so the next node may read them.
     pub fn apply(&mut self, record: &Record) {
+        self.take_in(record);
+        if let Event::NodeFinished(finish) = &record.event {
+            self.write_visit(finish.task);
+        }
+    }
+
+    fn take_in(&mut self, record: &Record) {
         self.view.apply(record);
-        events::write(&mut self.activity, &self.view, record);
-        if let Event::NodeFinished(finish) = &record.event
-            && let Some(visit) = self.view.visit(finish.task)
-        {
-            for (path, content) in files_of(visit) {
-                let written = self.place.write(&path, content.as_bytes());
-                self.failure = self.failure.take().or(written.err());
-            }
+        self.checkpoint.apply(record);
+        let mut lines = Vec::new();
+        events::write(&mut lines, &self.view, record);
+        let written =
+            self.activity.write_all(&lines).map_err(Error::at("write", Path::new(ACTIVITY)));
+        self.failure = self.failure.take().or(written.err());
+    }
+
+    fn write_visit(&mut self, task: Id) {
+        for (path, content) in self.view.visit(task).map(files_of).unwrap_or_default() {
+            let written = self.place.write(&path, content.as_bytes());
+            self.failure = self.failure.take().or(written.err());
         }
     }
 
     /// Writes the files that tell of the whole run.
     pub fn close(
-        self,
+        mut self,
         manifest: &Manifest,
         state: &State,
         secrets: &Secrets,
         saved: Option<&str>,
     ) -> (View, Option<Error>) {
         let summary = Summary { saved, ..Summary::of(manifest, &self.view, false) };
+        let activity = self.activity.rewind().map_err(Error::at("write", Path::new(ACTIVITY)));
         let written = [
-            self.place.write("activity.jsonl", &self.activity),
-            self.place.write("checkpoint.json", checkpoint(&self.view, state, secrets).as_bytes()),
+            activity.and_then(|()| self.place.copy(ACTIVITY, self.activity.get_ref())),
+            self.place.write(
+                "checkpoint.json",
+                pretty(&self.checkpoint.to_json(state, secrets)).as_bytes(),
+            ),
             self.place.write("run.json", pretty(&summary).as_bytes()),
             self.workflow.join().unwrap_or(Ok(())),
         ];
@@ -113,8 +141,9 @@ fn write_workflow(place: &Place, sources: Sources) -> Result<(), Error> {
 
 /// The path and the content of each file that a finished visit leaves.
 fn files_of(visit: &Visit) -> Vec<(String, String)> {
-    let works =
-        visit.kind == NodeKind::Tool || visit.response().is_some() || visit.prompt.is_some();
+    let works = visit.kind == NodeKind::Tool
+        || visit.response().is_some()
+        || visit.transcript.prompt.is_some();
     let Some(outcome) = visit.outcome().filter(|_| works && visit.kind != NodeKind::Human) else {
         return Vec::new();
     };
@@ -122,7 +151,7 @@ fn files_of(visit: &Visit) -> Vec<(String, String)> {
     outcome.label.iter().for_each(|label| status["preferred_next_label"] = json!(label));
     let mut files = vec![("status.json", pretty(&status))];
     // A memoized result has no session, and leaves the files of the visit that it repeats.
-    if let Some(prompt) = &visit.prompt {
+    if let Some(prompt) = &visit.transcript.prompt {
         files.extend([("prompt.md", prompt.to_string()), ("response.md", transcript(visit))]);
     }
     let parts = visit
@@ -136,7 +165,7 @@ fn files_of(visit: &Visit) -> Vec<(String, String)> {
 /// In the layout that scripts written for Tracker search.
 fn transcript(visit: &Visit) -> String {
     let (mut parts, mut turns) = (Vec::new(), 0);
-    for entry in visit.entries.iter().filter(|entry| !entry.by_child) {
+    for entry in visit.transcript.entries.iter().filter(|entry| !entry.by_child) {
         parts.push(match &entry.act {
             Act::Replied => {
                 turns += 1;
@@ -155,38 +184,6 @@ fn transcript(visit: &Visit) -> String {
     }
     parts.extend(visit.unrecorded_response().map(|text| format!("TEXT:\n{text}\n")));
     parts.concat()
-}
-
-fn checkpoint(view: &View, state: &State, secrets: &Secrets) -> String {
-    let root = state.root();
-    let (mut completed, mut restarts) = (Vec::new(), 0);
-    let [mut outcomes, mut retries, mut edges]: [BTreeMap<&str, Value>; 3] = Default::default();
-    for visit in &view.visits {
-        if visit.outcome().is_some()
-            && outcomes.insert(&visit.node, visit.status().into()).is_none()
-        {
-            completed.push(&visit.node);
-        }
-        if visit.attempt > 1 {
-            retries.insert(&visit.node, (visit.attempt - 1).into());
-        }
-        for step in visit.moves.iter().filter(|step| step.reason != Reason::Retry) {
-            edges.insert(&step.from, json!(step.to));
-            restarts += usize::from(step.restart.is_some());
-        }
-    }
-    let context = root.context.entries().into_iter();
-    pretty(&json!({
-        "run_id": view.setup.run_id,
-        "current_node": root.node,
-        "completed_nodes": completed,
-        "retry_counts": retries,
-        "restart_count": restarts,
-        "context": context.map(|(key, value)| (key, secrets.redact(&**value))).collect::<BTreeMap<_, _>>(),
-        "timestamp": timestamp(view.clock.at),
-        "edge_selections": edges,
-        "node_outcomes": outcomes,
-    }))
 }
 
 fn pretty(value: &impl Serialize) -> String {

@@ -124,6 +124,7 @@ impl Driver {
             self.artifacts.apply(&record);
             self.context.control.publish(Update::Record(Arc::new(record)));
         }
+        self.journal.bookmark(&self.artifacts.view);
         let mut snapshot = None;
         for effect in step.effects {
             match effect {

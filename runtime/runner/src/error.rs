@@ -7,6 +7,8 @@ use std::path::Path;
 pub enum Error {
     #[error(transparent)]
     Stored(#[from] dip_history::Error),
+    #[error("run {id} cannot be resumed: {why}")]
+    Unresumable { id: String, why: Box<crate::Unresumable> },
     #[error("{0}")]
     Refused(String),
 }

@@ -34,7 +34,7 @@ pub use handlers::{Handler, Job, Registry};
 pub use inputs::Supplied;
 pub use preflight::GitCheck;
 pub use prune::{Pruned, Retention, expired, prune};
-pub use run::{Ended, Launch, Rewind, Run};
+pub use run::{Ended, Launch, Rewind, Run, Unresumable};
 pub use snapshots::Restored;
 
 /// Random hex digits, fit for a token.

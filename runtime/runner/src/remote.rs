@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use dip_engine::{Answer, Id, Question, Record};
 use dip_history::StoredRun;
-use dip_history::view::View;
 use dip_ir::Text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -69,18 +68,23 @@ impl Link {
     }
 }
 
-/// A run's records so far, and all that follows them until it ends or crashes.
-pub fn follow(run: &StoredRun) -> Result<(Vec<Record>, mpsc::Receiver<Update>), Error> {
+/// Hands over a run's records so far, and gives all that follows them until it ends or crashes.
+pub fn follow(
+    run: &StoredRun,
+    mut earlier: impl FnMut(&Record),
+) -> Result<mpsc::Receiver<Update>, Error> {
     // Listening begins before the journal is read, so that no record falls between the two.
     let stream = match exchange(run, &Request::Watch) {
-        Err(problem) if run.is_live() && run.read()?.end().is_none() => {
+        Err(problem) if run.is_live() && run.recent()?.0.end.is_none() => {
             return Err(Error::Refused(problem));
         }
         watched => watched.ok().map(|(_, stream)| stream),
     };
-    let mut reader = run.read()?;
-    let history = std::mem::take(&mut reader.records);
-    let mut seq = history.last().map_or(0, |record| record.seq);
+    let mut seq = 0;
+    let mut reader = run.stream(|record| {
+        seq = record.seq;
+        earlier(&record);
+    })?;
     let (journal, (sender, updates)) = (run.journal(), mpsc::channel());
     std::thread::spawn(move || {
         let lines = stream.into_iter().flat_map(BufRead::lines).map_while(Result::ok);
@@ -102,12 +106,12 @@ pub fn follow(run: &StoredRun) -> Result<(Vec<Record>, mpsc::Receiver<Update>), 
             }
         }
     });
-    Ok((history, updates))
+    Ok(updates)
 }
 
 /// Waits until the run's files are complete, and it can be resumed. If someone has resumed it already, both are so.
 pub fn wait_for_exit(run: &StoredRun) {
-    let resumes = || run.read().map(|journal| View::of(&journal.records).resumed_at.len()).ok();
+    let resumes = || run.recent().map(|(view, _)| view.resumed_at.len()).ok();
     let before = run.is_live().then(resumes);
     while run.is_live() && Some(resumes()) == before {
         std::thread::sleep(Duration::from_millis(50));

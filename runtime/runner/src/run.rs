@@ -1,5 +1,6 @@
 //! A run from its checks to its end.
 
+mod resume;
 mod rewind;
 
 use std::collections::BTreeMap;
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_check::Compiled;
-use dip_engine::{Cause, Engine, Event, Plan, Record, RunEnd, RunStatus, Setup, State, Step};
+use dip_engine::{Cause, Engine, Event, Plan, RunEnd, RunStatus, Setup, State, Step};
 use dip_exec::{Environment, Reaper, Secrets};
 use dip_history::journal::Journal;
 use dip_history::view::View;
@@ -23,6 +24,7 @@ use crate::{
     Answerer, Control, Error, GitCheck, Registry, RunContext, Supplied, handlers, inputs,
     preflight, random_hex,
 };
+pub use resume::Unresumable;
 pub use rewind::Rewind;
 
 /// What a run is started or resumed with.
@@ -33,6 +35,8 @@ pub struct Launch {
     pub params: BTreeMap<String, String>,
     pub budget: Budget,
     pub git: GitCheck,
+    /// A run that began from one bundle may be resumed with another.
+    pub force_bundle_mismatch: bool,
     pub answerer: Answerer,
     /// Handlers that replace the real ones.
     pub registry: Registry,
@@ -44,8 +48,8 @@ pub struct Launch {
 pub struct Run {
     pub stored: StoredRun,
     pub plan: Arc<Plan>,
-    /// The records from before a resume.
-    pub history: Vec<Record>,
+    /// What happened before a resume.
+    pub view: View,
     pub warnings: Vec<String>,
     driver: Driver,
     server: Option<Server>,
@@ -93,45 +97,7 @@ impl Run {
         let stored = store.create(manifest, &compiled.sources)?;
         let (journal, _) = Journal::open(&stored.journal())?;
         let started = Engine::start(Plan::new(compiled.program), checked.setup.clone(), now());
-        Self::assemble(stored, journal, Vec::new(), started, checked, launch).await
-    }
-
-    /// `compiled` is the stored workflow, or an edited one, which is then stored in its place.
-    pub async fn resume(
-        mut stored: StoredRun,
-        compiled: Compiled,
-        mut launch: Launch,
-    ) -> Result<Self, Error> {
-        let id = stored.manifest.id.clone();
-        let refused = |why: String| Error::Refused(format!("run {id} cannot be resumed: {why}"));
-        let (journal, reader) =
-            Journal::open(&stored.journal()).map_err(|error| refused(error.to_string()))?;
-        if let Some(problem) = reader.damage() {
-            return Err(refused(problem.to_string()));
-        } else if let Some(end) = reader.end().filter(|end| !end.is_resumable()) {
-            return Err(refused(format!("it has already ended, as `{}`", end.status)));
-        } else if !stored.manifest.directory.is_dir() {
-            return Err(refused(format!(
-                "its directory `{}` is gone",
-                stored.manifest.directory.display()
-            )));
-        }
-        launch.options = launch.options.or(stored.manifest.options.clone());
-        stored.manifest.options = launch.options.clone();
-
-        let mut records = reader.records.clone();
-        SecretParams::of(&launch.params).restore(&mut records);
-        let plan = Plan::new(compiled.program.clone());
-        let state = State::fold(plan.clone(), &records);
-        let mut checked =
-            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup)).await?;
-        checked.warnings.extend(reader.problems.iter().map(ToString::to_string));
-        let resumed = match records.is_empty() {
-            true => Engine::start(plan, checked.setup.clone(), now()),
-            false => Engine::resume(state, checked.setup.clone(), now()).map_err(refused)?,
-        };
-        stored.save(&compiled.sources)?;
-        Self::assemble(stored, journal, reader.records, resumed, checked, launch).await
+        Self::assemble(stored, journal, started, checked, launch).await
     }
 
     pub fn control(&self) -> Control {
@@ -158,7 +124,6 @@ impl Run {
     async fn assemble(
         stored: StoredRun,
         journal: Journal,
-        history: Vec<Record>,
         (engine, first): (Engine, Step),
         checked: Checked,
         launch: Launch,
@@ -198,11 +163,17 @@ impl Run {
                 warnings.push(format!("no other terminal can reach this run: {error}"))
             })
             .ok();
-        let artifacts = Artifacts::open(&context.manifest, checked.sources, &history);
-        let past = work_so_far(&history);
+        // The details that each task has recorded. Those of a task that finished are not needed again.
+        let mut past = BTreeMap::<_, Vec<_>>::new();
+        let artifacts = Artifacts::open(&stored, checked.sources, |record| match record.event {
+            Event::Worked { task, detail, .. } => past.entry(task).or_default().push(detail),
+            Event::NodeFinished(finish) => _ = past.remove(&finish.task),
+            _ => {}
+        })?;
+        let view = artifacts.view.clone();
         let driver =
             Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
-        Ok(Self { stored, plan, history, warnings, driver, server, first })
+        Ok(Self { stored, plan, view, warnings, driver, server, first })
     }
 }
 
@@ -256,21 +227,6 @@ async fn check(
         ..earlier
     };
     Ok(Checked { setup, inputs, client, sources: compiled.sources.clone(), warnings })
-}
-
-/// The details that each task has recorded. Those of a task that finished are not needed again.
-fn work_so_far(history: &[Record]) -> BTreeMap<dip_engine::Id, Vec<serde_json::Value>> {
-    let mut work = BTreeMap::<_, Vec<_>>::new();
-    for record in history {
-        match &record.event {
-            Event::Worked { task, detail, .. } => {
-                work.entry(*task).or_default().push(detail.clone())
-            }
-            Event::NodeFinished(finish) => _ = work.remove(&finish.task),
-            _ => {}
-        }
-    }
-    work
 }
 
 async fn save_work(

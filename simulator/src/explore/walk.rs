@@ -213,7 +213,7 @@ impl Goal {
                 let passed = trace
                     .visits
                     .iter()
-                    .any(|it| it.node == *gate && it.status() == Status::Success);
+                    .any(|it| it.node == *gate && it.result() == Status::Success);
                 let mut overrides = trace.moves().flat_map(|step| &step.overridden);
                 trace.verdict().is_success()
                     && !passed

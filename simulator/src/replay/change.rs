@@ -44,7 +44,7 @@ fn along(recorded: &[Visit], replayed: &[Visit]) -> Option<Change> {
         let (mut old_frames, mut new_frames) = (frames(old_inner), frames(new_inner));
         // A run that stopped here may not have started them all, and a child that is missing is one step.
         let is_partial =
-            |visit: &Visit| visit.outcome.is_none() || visit.kind != NodeKind::Parallel;
+            |visit: &Visit| visit.outcome().is_none() || visit.kind != NodeKind::Parallel;
         if is_partial(old) {
             new_frames.truncate(old_frames.len());
         }

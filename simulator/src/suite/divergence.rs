@@ -67,7 +67,7 @@ impl<'w> Walk<'w> {
         let (mut lines, guards) = match (visit.moves.last(), &visit.halt) {
             (_, Some(halt)) => (vec![format!("{place} halted: {}", halt.message)], &halt.guards),
             (Some(step), _) => (
-                vec![format!("{place} went to {} {}", quoted(&step.to), why::of(step))],
+                vec![format!("{place} went to {} {}", quoted(&step.to), step.explanation())],
                 &step.guards,
             ),
             (None, None) => return Vec::new(),

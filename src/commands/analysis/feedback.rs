@@ -55,13 +55,14 @@ fn run_id(argument: &Path) -> Option<&str> {
 }
 
 fn spent_by(run: &StoredRun) -> anyhow::Result<Vec<(String, f64)>> {
-    let journal = run.read()?;
+    let mut spent = Vec::new();
+    let journal = run.stream(|record| {
+        if let Event::Worked { node, spend, .. } = record.event {
+            spent.push((node.to_string(), spend.cost_usd));
+        }
+    })?;
     warn_all(&journal.problems)?;
-    let spent = journal.records.iter().filter_map(|record| match &record.event {
-        Event::Worked { node, spend, .. } => Some((node.to_string(), spend.cost_usd)),
-        _ => None,
-    });
-    Ok(spent.collect())
+    Ok(spent)
 }
 
 fn print(report: &feedback::Report, page: &mut Page) {

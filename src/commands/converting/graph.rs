@@ -12,7 +12,6 @@ use dip_history::Store;
 use dip_ir::Workflow;
 use dip_simulator::{Scenario, Simulation, Trace};
 
-use crate::commands::simulating;
 use crate::output::{self, Format, Usage};
 use crate::{load, runs};
 
@@ -83,7 +82,7 @@ impl Graph {
         trace: Option<&Trace>,
         format: Format,
     ) -> anyhow::Result<ExitCode> {
-        let route = trace.map(simulating::drawn);
+        let route = trace.map(|trace| dip_history::report::route("", &trace.visits));
         let text = match format {
             Format::Svg => picture::svg(workflow, route.as_ref()),
             Format::Json => {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anstyle::Style;
 use dip_engine::{Millis, Reason, timestamp};
-use dip_history::view::Visit;
+use dip_history::view::{Said, Visit};
 use dip_history::{History, words};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
         let mut data = json!(history.summary());
         data["origin"] = json!(history.run.manifest.origin);
         data["resumed_at"] = view.resumed_at.iter().map(|&at| json!(timestamp(at))).collect();
-        data["visits"] = view.visits.iter().map(|visit| described(history, visit)).collect();
+        data["visits"] = view.visits().map(|visit| described(history, visit)).collect();
         data["integrity"] = json!(history.journal.problems);
         print_json(&data)?;
         return Ok(ExitCode::SUCCESS);
@@ -34,11 +34,11 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
         row.resize(6, Default::default());
         row
     };
-    for (depth, visit) in view.outline() {
-        while let Some(at) = resumes.next_if(|&&at| depth == 0 && at <= visit.started_at) {
+    for visit in view.outline() {
+        while let Some(at) = resumes.next_if(|&&at| visit.depth == 0 && at <= visit.started_at) {
             rows.push(resumed(at));
         }
-        rows.push(row(history, depth, visit));
+        rows.push(row(history, visit));
     }
     rows.extend(resumes.map(resumed));
     write!(out, "\n{}", table(&["Start", "Node", "Status", ">Time", ">Cost", "Then"], &rows))?;
@@ -68,11 +68,11 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn row(history: &History, depth: usize, visit: &Visit) -> Vec<(Style, String)> {
+fn row(history: &History, visit: &Visit) -> Vec<(Style, String)> {
     let steps: Vec<_> = visit.moves.iter().map(words::step).collect();
     vec![
         (DIM, clock(visit.started_at)),
-        (Style::new(), "  ".repeat(depth) + &words::visit(&visit.node, visit.number)),
+        (Style::new(), "  ".repeat(visit.depth) + &words::visit(&visit.node, visit.number)),
         (status_style(history.status_of(visit)), history.status_of(visit).to_owned()),
         (Style::new(), units::time(history.elapsed(visit))),
         (Style::new(), words::cost(visit.spend)),
@@ -91,7 +91,7 @@ fn section(
     lines_of: impl Fn(&Visit) -> Vec<String>,
 ) -> io::Result<()> {
     let mut title = Some(title);
-    for visit in &history.view.visits {
+    for visit in history.view.visits() {
         for line in lines_of(visit) {
             title.take().iter().try_for_each(|title| writeln!(out, "\n{BOLD}{title}{BOLD:#}"))?;
             writeln!(out, "  {}: {}", words::visit(&visit.node, visit.number), one_line(&line))?;
@@ -111,7 +111,7 @@ fn described(history: &History, visit: &Visit) -> Value {
         "status": history.status_of(visit),
         "started_at": timestamp(visit.started_at),
         "elapsed_ms": history.elapsed(visit),
-        "model": visit.model,
+        "model": visit.transcript.model,
         "spend": visit.spend,
         "error": visit.error(),
         "notices": visit.notices().collect::<Vec<_>>(),

@@ -117,8 +117,8 @@ fn background(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
 
     title(out, "The last decisions", &diagnosis.decisions)?;
     for decision in &diagnosis.decisions {
-        let (from, to) = (words::visit(decision.from, decision.visit), one_line(decision.to));
-        writeln!(out, "  {from} -> {to} {}", decision.reason.explanation())?;
+        let from = words::visit(decision.from, decision.visit);
+        writeln!(out, "  {from} -> {}", words::step(decision.step))?;
         guards(out, decision.guards)?;
     }
 

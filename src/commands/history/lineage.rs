@@ -10,8 +10,8 @@ use dip_history::{StoredRun, words};
 use crate::output::{BAD, BOLD, DIM, GOOD, WARN, plain, print_json, warn_all};
 
 pub fn print(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
-    let journal = run.read()?;
-    let ledger = Ledger::of(&journal.records);
+    let mut ledger = Ledger::default();
+    let journal = run.stream(|record| ledger.apply(&record))?;
     warn_all(&journal.problems)?;
     warn_all(ledger.problems())?;
     if json {

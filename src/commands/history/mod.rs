@@ -59,12 +59,12 @@ impl Command {
             Self::List(list) => list.run(json),
             Self::Audit(which) => audit::print(&read(which)?, json),
             Self::Diagnose(which) => diagnose::print(&read(which)?, json),
-            Self::Report { which, output } => report::write(&read(which)?, output, json),
+            Self::Report { which, output } => report::write(which.find()?, output, json),
             Self::Lineage { id, workdir } => {
                 let here = directory(workdir.as_deref())?;
                 lineage::print(&Store::locate()?.named_or_latest(id.as_deref(), &here)?, json)
             }
-            Self::RunJson(which) => run_json::run(&read(which)?, json),
+            Self::RunJson(which) => run_json::run(&History::recent(which.find()?)?, json),
             Self::Rewind(rewind) => rewind.run(json),
             Self::Prune(prune) => prune.run(json),
         }

@@ -5,23 +5,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use dip_history::History;
+use dip_history::StoredRun;
 use dip_history::report::page;
 
 use crate::output::{Usage, plain, print_json};
 use crate::save;
 
-pub fn write(history: &History, output: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
+pub fn write(run: StoredRun, output: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
+    let (manifest, page) = (run.manifest.clone(), page(run)?);
     let path = match output {
         Some(path) if path.as_os_str() == "-" && json => {
             return Err(Usage("`-o -` and `--format json` both want stdout".to_owned()).into());
         }
         Some(path) if path.as_os_str() == "-" => {
-            io::stdout().write_all(page(history).as_bytes())?;
+            io::stdout().write_all(page.as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        Some(path) => save::write(&path, page(history).as_bytes()).map(|()| path)?,
-        None => dip_runner::write_artifact(&history.run.manifest, "report.html", &page(history))
+        Some(path) => save::write(&path, page.as_bytes()).map(|()| path)?,
+        None => dip_runner::write_artifact(&manifest, "report.html", &page)
             .context("the report needs another place, which `-o FILE` gives")?,
     };
     match json {

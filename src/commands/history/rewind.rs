@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use dip_history::view::View;
 use dip_history::{Store, words};
 use dip_runner::{Restored, Run};
 
@@ -66,8 +65,7 @@ impl Rewind {
 }
 
 fn announce(run: &Run, restored: &Restored) -> io::Result<()> {
-    let (mut out, manifest, kept) =
-        (anstream::stderr(), &run.stored.manifest, View::of(&run.history));
+    let (mut out, manifest, kept) = (anstream::stderr(), &run.stored.manifest, &run.view);
     let steps = kept.finished_steps();
     let paid = units::spend(kept.spend).map(|spend| format!(" ({spend})")).unwrap_or_default();
     let origin = manifest.origin.as_ref().map(words::origin).unwrap_or_default();

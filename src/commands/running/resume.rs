@@ -9,6 +9,6 @@ use crate::runs::directory;
 pub async fn open(id: Option<&str>, flags: &Flags) -> anyhow::Result<Run> {
     let (store, here) = (Store::locate()?, directory(flags.workdir.as_deref())?);
     let stored = id.map_or_else(|| store.latest_unfinished(&here), |id| store.find(id))?;
-    let (launch, compiled) = (flags.launch(stored.manifest.home())?, stored.compile()?);
-    Ok(Run::resume(stored, compiled, launch).await?)
+    let launch = flags.launch(stored.manifest.home())?;
+    Ok(Run::resume(stored, None, launch).await?)
 }

@@ -11,7 +11,6 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-pub use self::simulate::drawn;
 use crate::output::Format;
 
 #[derive(Subcommand)]

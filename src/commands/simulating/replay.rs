@@ -126,7 +126,9 @@ fn write_change(out: &mut impl Write, change: &Change) -> io::Result<()> {
     for (side, decision) in [("recorded", &change.recorded), ("replayed", &change.replayed)] {
         let (words, guards) = match decision {
             Decision::Starts(nodes) => (format!("starts {}", nodes.join(", ")), &[][..]),
-            Decision::Moves(step) => (format!("→ {} {}", step.to, why::of(step)), &*step.guards),
+            Decision::Moves(step) => {
+                (format!("→ {} {}", step.to, step.explanation()), &*step.guards)
+            }
             Decision::Halts(halt) => (format!("halts: {}", halt.message), &*halt.guards),
             Decision::GoesOn => ("nothing turns the run back or halts it".to_owned(), &[][..]),
         };

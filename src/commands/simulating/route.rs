@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use dip_engine::{Cause, Plan, Status};
+use dip_history::words;
 use dip_ir::NodeKind;
 use dip_simulator::paths::Paths;
 use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
@@ -59,8 +60,8 @@ pub fn write_visits(out: &mut impl Write, visits: &[Visit], run: &Simulated) -> 
         }
         let Some(visit) = next else { break };
         open.push(visit);
-        let (mark, style) = match visit.status() {
-            _ if visit.outcome.is_none() && visit.halt.is_none() => ("…", DIM),
+        let (mark, style) = match visit.result() {
+            _ if visit.outcome().is_none() && visit.halt.is_none() => ("…", DIM),
             Status::Success => ("✓", GOOD),
             Status::Retry => ("↻", WARN),
             Status::Fail => ("✗", BAD),
@@ -89,12 +90,12 @@ pub fn write_ending(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
 fn result(visit: &Visit, stub: Option<&Stubbed>) -> String {
     let Some(stub) = stub else { return String::new() };
     let given = stub.given.iter().map(|(key, value)| format!("{key} = {}", quoted(value)));
-    let outcome = visit.outcome.as_ref();
+    let outcome = visit.outcome();
     let default = match (visit.kind, outcome.and_then(|it| it.label.as_ref())) {
         _ if !stub.given.is_empty() => return given.collect::<Vec<_>>().join(", "),
         (NodeKind::Human, Some(label)) => format!("answers {}", quoted(label)),
         (NodeKind::Human, None) => "approves".to_owned(),
-        _ if visit.status() == Status::Success => "succeeds".to_owned(),
+        _ if visit.result() == Status::Success => "succeeds".to_owned(),
         _ => {
             return outcome
                 .and_then(|it| it.error.as_deref())
@@ -114,7 +115,7 @@ fn write_departure(out: &mut impl Write, visit: &Visit) -> io::Result<()> {
             writeln!(out, "{margin}{DIM}{}{DIM:#}", why::refused(guard))?;
         }
         if !step.is_obvious() || step.restart.is_some() {
-            writeln!(out, "{margin}→ {} {}", plain(&step.to), why::of(step))?;
+            writeln!(out, "{margin}→ {}", words::step(step))?;
         }
     }
     let Some(halt) = &visit.halt else { return Ok(()) };

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use dip_convert::{dot, inline, picture};
-use dip_engine::{Plan, Question, Status};
+use dip_engine::{Plan, Question};
+use dip_history::report;
 use dip_ir::HumanMode;
 use dip_simulator::paths::{self, Paths};
-use dip_simulator::{Scenario, Simulated, Simulation, Trace, events};
+use dip_simulator::{Scenario, Simulated, Simulation, events};
 
 use super::route;
 use crate::output::{self, BOLD, Format, Usage, count, plain};
@@ -83,7 +84,8 @@ impl Simulate {
                 write!(io::stdout(), "{}", dot::export(&inline::document(&document), &options))?;
             }
             (Format::Svg, [run]) => {
-                let picture = picture::svg(plan.workflow(), Some(&drawn(&run.trace)));
+                let picture =
+                    picture::svg(plan.workflow(), Some(&report::route("", &run.trace.visits)));
                 write!(io::stdout(), "{picture}")?;
             }
             (_, [run]) if !self.all_paths => route::print(&plan, run)?,
@@ -126,17 +128,6 @@ fn summarise(run: &Simulated) -> io::Result<()> {
     )?;
     writeln!(out, "path: {}", plain(&trace.path().join(" → ")))?;
     trace.halt().map_or(Ok(()), |halt| writeln!(out, "halted: {}", plain(&halt.message)))
-}
-
-pub fn drawn(trace: &Trace) -> picture::Route {
-    let last_visits: std::collections::BTreeMap<_, _> =
-        trace.steps().map(|visit| (&visit.node, visit.status())).collect();
-    let failed = last_visits.into_iter().filter(|(_, status)| *status != Status::Success);
-    picture::Route {
-        visits: trace.path().into_iter().map(str::to_owned).collect(),
-        steps: trace.moves().map(|step| (step.from.to_string(), step.to.to_string())).collect(),
-        failed: failed.map(|(node, _)| node.to_string()).collect(),
-    }
 }
 
 /// `None` for a blank line or the end of input, which take the default.

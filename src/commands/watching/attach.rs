@@ -15,8 +15,8 @@ pub fn run(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
         return logs::run(run, true, false, json);
     }
     let (plan, was_live) = (Plan::new(run.compile()?.program), run.is_live());
-    let (history, updates) = remote::follow(run)?;
-    let mut dashboard = Dashboard::new(Link::Remote(run.clone().into()), plan, &history);
+    let mut dashboard = Dashboard::new(Link::Remote(run.clone().into()), plan);
+    let updates = remote::follow(run, |record| dashboard.record(record))?;
     dashboard.lingers = !was_live;
     if let Some(view) = dashboard.show(updates)? {
         return logs::conclude(run, &view);

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use dip_engine::Record;
 use dip_history::StoredRun;
 use dip_history::view::View;
 use dip_runner::remote::{self, wait_for_exit};
@@ -13,15 +14,19 @@ use crate::output::warn_all;
 
 pub fn run(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::Result<ExitCode> {
     let (colours, out) = (anstream::AutoStream::choice(&io::stdout()), Box::new(io::stdout()));
-    let mut progress = Progress { view: View::default(), json, verbose, colours, out };
+    let mut progress = Progress { view: View::recent(), json, verbose, colours, out };
+    let mut printed = Ok(());
+    let mut print = |record: &Record| {
+        if printed.is_ok() {
+            printed = progress.print(record);
+        }
+    };
     if !follow {
-        let journal = run.read()?;
-        warn_all(&journal.problems)?;
-        progress.print(&journal.records)?;
-        return Ok(ExitCode::SUCCESS);
+        warn_all(&run.stream(|record| print(&record))?.problems)?;
+        return Ok(printed.map(|()| ExitCode::SUCCESS)?);
     }
-    let (history, updates) = remote::follow(run)?;
-    progress.print(&history)?;
+    let updates = remote::follow(run, print)?;
+    printed?;
     progress.follow(updates, |_, _| {
         let _ = writeln!(io::stderr(), "A gate waits. See it with: dip status {}", run.manifest.id);
     })?;

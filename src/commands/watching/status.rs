@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use dip_engine::Question;
-use dip_history::StoredRun;
 use dip_history::story::{self, Tone};
-use dip_history::view::{Summary, View, Visit};
+use dip_history::view::{Summary, Visit};
+use dip_history::{History, StoredRun};
 use dip_runner::remote::Link;
 use serde_json::json;
 
@@ -14,8 +14,7 @@ use crate::live::{console, summary};
 use crate::output::{BOLD, DIM, WARN, glimpse, one_line, plain, print_json, units};
 
 pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
-    let (was_live, view) = (run.is_live(), View::of(&run.read()?.records));
-    let is_live = was_live && view.end.is_none();
+    let History { view, is_live, .. } = History::recent(run.clone())?;
     let gates = Link::Remote(run.clone().into()).questions().unwrap_or_default();
     let running: Vec<&Visit> = view.running().filter(|_| is_live).collect();
     let (summary, now) = (Summary::of(&run.manifest, &view, is_live), dip_history::now());
@@ -57,7 +56,7 @@ pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
 /// An agent's latest words or call.
 fn doing(visit: &Visit) -> Option<String> {
     let mut messages =
-        visit.entries.iter().rev().filter_map(|entry| story::acted(&visit.node, entry));
+        visit.transcript.entries.iter().rev().filter_map(|entry| story::acted(&visit.node, entry));
     messages
         .find(|message| matches!(message.tone, Tone::Text | Tone::Call))
         .map(|it| glimpse(&it.text, 100))

@@ -1,6 +1,7 @@
 //! A journal reads alike in any pieces, its records can be written again and viewed, and no edit goes unnoticed.
 
 use std::fs;
+use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
 use dip_check::Sources;
@@ -12,10 +13,10 @@ use tempfile::NamedTempFile;
 
 use crate::seeds;
 
-const STORED: &[u8] = include_bytes!("../../run/format-1/journal");
+const STORED: &[u8] = include_bytes!("../../running/format-1/journal");
 
 static PLAN: LazyLock<Arc<Plan>> = LazyLock::new(|| {
-    let sources = serde_json::from_str(include_str!("../../run/format-1/sources.json"));
+    let sources = serde_json::from_str(include_str!("../../running/format-1/sources.json"));
     Plan::new(Sources::compile(sources.unwrap()).unwrap().program)
 });
 
@@ -57,6 +58,10 @@ pub fn check(bytes: &[u8]) {
 }
 
 fn read<'b>(pieces: impl IntoIterator<Item = &'b [u8]>) -> Result<Reader, dip_history::Error> {
-    let mut reader = Reader::default();
-    pieces.into_iter().try_for_each(|piece| reader.read(piece)).map(|()| reader)
+    let (mut file, mut reader) = (NamedTempFile::new().unwrap(), Reader::default());
+    for piece in pieces {
+        file.write_all(piece).unwrap();
+        reader.catch_up(file.path())?;
+    }
+    Ok(reader)
 }

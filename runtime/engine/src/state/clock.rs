@@ -1,11 +1,12 @@
 //! The time that counts against a run's budgets.
 
 use dip_ir::NodeKind;
+use serde::{Deserialize, Serialize};
 
 use crate::{Event, Millis, Record};
 
 /// Stands still while the run is not running, and while it only waits for people.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Clock {
     /// Of the last record.
     pub at: Millis,
@@ -15,7 +16,7 @@ pub struct Clock {
 }
 
 /// The moments, by the [`Clock`], from which a frame's time budgets count.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Meter {
     pub began: Millis,
     /// When a node or a piece of an agent's work last finished in it, retries aside.

@@ -7,7 +7,7 @@ use dip_ir::{NodeKind, Text};
 use regex::Regex;
 use serde::Serialize;
 
-use crate::view::{View, Visit};
+use crate::view::{Said, View, Visit};
 
 /// Times and addresses, which differ on every run of a command. A count of failures is not among them.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,7 +30,7 @@ pub struct Repeat<'h> {
 
 pub fn of(view: &View) -> Vec<Repeat<'_>> {
     let works = |visit: &&Visit| matches!(visit.kind, NodeKind::Tool | NodeKind::Agent);
-    let firsts = view.visits.iter().filter(|visit| visit.number == 1).filter(works);
+    let firsts = view.visits().filter(|visit| visit.number == 1).filter(works);
     let mut repeats: Vec<_> = firsts.filter_map(|first| repeat(view, &first.node)).collect();
     // Where something does fail, a node that succeeds is only on the way round.
     if repeats.iter().any(|repeat| repeat.error.is_some()) {
@@ -50,9 +50,9 @@ fn repeat<'h>(view: &'h View, node: &'h Text) -> Option<Repeat<'h>> {
         .collect();
     let [last, before, ..] = streak[..] else { return None };
     let alike = streak.iter().take_while(|visit| gist(visit) == gist(last)).count();
-    let mut between: Vec<_> = (view.visits.iter())
+    let mut between: Vec<_> = (view.visits())
         .filter(|it| it.frame == last.frame && (before.task + 1..last.task).contains(&it.task))
-        .filter(|visit| visit.prompt.is_some())
+        .filter(|visit| visit.transcript.prompt.is_some())
         .map(|visit| &visit.node)
         .collect();
     between.dedup();

@@ -7,15 +7,29 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 const LARGE_BYTES: usize = 4096;
+const HELD_BYTES: usize = 8 << 20;
 const REFERENCE: &str = "\0sha256:";
 
 /// The digests that a writer may refer to.
 #[derive(Debug, Default)]
 pub struct Stored(FxHashSet<String>);
 
-/// The texts that a reader has met.
+/// The texts that a reader has met, by digest. It holds the latest, and reads the others again if it must.
 #[derive(Clone, Debug, Default)]
-pub struct Met(FxHashMap<String, String>);
+pub struct Met {
+    /// Where the line that holds each one starts.
+    lines: FxHashMap<String, u64>,
+    held: FxHashMap<String, String>,
+    held_bytes: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Undecodable {
+    #[error("it refers to a text that no earlier line holds")]
+    Dangling,
+    #[error(transparent)]
+    Shape(#[from] serde_json::Error),
+}
 
 impl Stored {
     pub fn encode(&mut self, record: &Record) -> serde_json::Result<String> {
@@ -38,31 +52,43 @@ impl Stored {
 }
 
 impl Met {
-    pub fn decode(&mut self, mut value: Value) -> Result<Record, String> {
+    /// `value` is the line that starts at `start`, and `line_at` reads an earlier one.
+    pub fn decode(
+        &mut self,
+        mut value: Value,
+        start: u64,
+        mut line_at: impl FnMut(u64) -> Option<Value>,
+    ) -> Result<Record, Undecodable> {
+        if self.held_bytes > HELD_BYTES {
+            (self.held, self.held_bytes) = Default::default();
+        }
         let mut is_whole = true;
-        each_string(&mut value, &mut |text| match text
-            .strip_prefix(REFERENCE)
-            .map(|it| self.0.get(it))
-        {
-            Some(Some(known)) => text.clone_from(known),
-            Some(None) => is_whole = false,
-            None => {
-                if text.starts_with('\0') {
-                    text.remove(0);
-                }
-                if text.len() >= LARGE_BYTES {
-                    self.0.insert(digest(&*text), text.clone());
-                }
+        each_string(&mut value, &mut |text| {
+            let Some(digest) = text.strip_prefix(REFERENCE) else { return self.meet(text, start) };
+            if let Some(&start) = self.lines.get(digest).filter(|_| !self.held.contains_key(digest))
+            {
+                each_string(&mut line_at(start).unwrap_or_default(), &mut |it| {
+                    self.meet(it, start)
+                });
+            }
+            match self.held.get(digest) {
+                Some(known) => text.clone_from(known),
+                None => is_whole = false,
             }
         });
-        if !is_whole {
-            return Err("it refers to a text that no earlier line holds".to_owned());
-        }
-        serde_json::from_value(value).map_err(|error| error.to_string())
+        if is_whole { Ok(serde_json::from_value(value)?) } else { Err(Undecodable::Dangling) }
     }
 
-    pub fn stored(&self) -> Stored {
-        Stored(self.0.keys().cloned().collect())
+    fn meet(&mut self, text: &mut String, start: u64) {
+        if text.starts_with('\0') {
+            text.remove(0);
+        }
+        if text.len() >= LARGE_BYTES {
+            let digest = digest(&*text);
+            self.lines.insert(digest.clone(), start);
+            self.held.insert(digest, text.clone());
+            self.held_bytes += text.len();
+        }
     }
 }
 

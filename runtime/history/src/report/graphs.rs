@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use dip_convert::picture::{self, Route};
+use dip_engine::visits::Visit;
 use dip_ir::Program;
 use maud::{Markup, PreEscaped, html};
 
 use super::section;
 use crate::History;
-use crate::view::Visit;
 
 pub fn of(history: &History) -> Markup {
     // The visits of each workflow, by what scopes its nodes' names.
-    let mut scopes = BTreeMap::<&str, Vec<&Visit>>::from([("", Vec::new())]);
-    for visit in &history.view.visits {
+    let mut scopes = BTreeMap::<&str, Vec<&Visit<_>>>::from([("", Vec::new())]);
+    for visit in history.view.visits() {
         let scope = visit.node.rfind('/').map_or("", |slash| &visit.node[..=slash]);
         scopes.entry(scope).or_default().push(visit);
     }
@@ -26,7 +26,7 @@ pub fn of(history: &History) -> Markup {
                     @if let Some(program) = called(&compiled.program, scope) {
                         @if !scope.is_empty() { h3 { "Inside " (scope.trim_end_matches('/')) } }
                         figure data-scope=(scope) {
-                            (PreEscaped(picture::svg(&program.workflow, Some(&route(scope, visits)))))
+                            (PreEscaped(picture::svg(&program.workflow, Some(&route(scope, visits.iter().copied())))))
                         }
                     }
                 }
@@ -43,13 +43,19 @@ fn called<'p>(program: &'p Program, scope: &str) -> Option<&'p Program> {
     })
 }
 
-fn route(scope: &str, visits: &[&Visit]) -> Route {
+/// What to mark on a picture of the workflow whose nodes' names begin with `scope`.
+pub fn route<'v, T: 'v>(scope: &str, visits: impl IntoIterator<Item = &'v Visit<T>>) -> Route {
+    let visits = Vec::from_iter(visits);
     let local = |name: &str| name.strip_prefix(scope).unwrap_or(name).to_owned();
     let last: BTreeMap<_, _> =
         visits.iter().map(|visit| (&visit.node, visit.has_failed())).collect();
     let steps = visits.iter().flat_map(|visit| &visit.moves);
     Route {
-        visits: visits.iter().map(|visit| local(&visit.node)).collect(),
+        visits: visits
+            .iter()
+            .filter(|visit| !visit.reopens)
+            .map(|visit| local(&visit.node))
+            .collect(),
         steps: steps.map(|step| (local(&step.from), local(&step.to))).collect(),
         failed: last
             .into_iter()

@@ -5,22 +5,21 @@ use dip_engine::{Id, ROOT};
 use maud::{Markup, html};
 
 use super::{section, tone};
-use crate::{History, words};
+use crate::words;
 
-pub fn of(history: &History) -> Markup {
-    let ledger = Ledger::of(&history.journal.records);
-    let tree = Tree::of(&ledger);
+pub fn of(ledger: &Ledger, first: Id) -> Markup {
+    let tree = Tree::of(ledger);
     let content = html! {
         @if tree.below(ROOT).is_empty() { p.dim { "The run delegated nothing." } }
-        div.scroll { (below(&tree, ROOT)) }
+        div.scroll { (below(&tree, ROOT, first)) }
     };
     section("lineage", "Lineage", content)
 }
 
-fn below(tree: &Tree, parent: Id) -> Markup {
+fn below(tree: &Tree, parent: Id, first: Id) -> Markup {
     html! {
         ul.tree {
-            @for edge in tree.below(parent) {
+            @for edge in tree.below(parent).iter().filter(|edge| edge.finished.as_ref().is_none_or(|it| it.result_seq >= first)) {
                 @let (spawned, finished) = (&edge.spawned, edge.finished.as_ref());
                 @let status = finished.map_or("running".to_owned(), |it| it.status.to_string());
                 li {
@@ -34,7 +33,7 @@ fn below(tree: &Tree, parent: Id) -> Markup {
                         @if status != "completed" { span.(tone(&status)) { (status) } }
                         span { (words::cost(tree.spend(spawned.child))) }
                     }
-                    @if !tree.below(spawned.child).is_empty() { (below(tree, spawned.child)) }
+                    @if !tree.below(spawned.child).is_empty() { (below(tree, spawned.child, first)) }
                 }
             }
         }

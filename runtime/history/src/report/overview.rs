@@ -13,7 +13,7 @@ pub fn of(history: &History) -> Markup {
         ("time", units::time(summary.elapsed_ms)),
         ("cost", units::dollars(summary.spend.cost_usd)),
         ("tokens", units::tokens_of(summary.spend)),
-        ("steps", history.view.visits.len().to_string()),
+        ("steps", history.view.visits().len().to_string()),
     ];
     html! {
         header {

@@ -18,8 +18,8 @@ struct Lane<'v> {
     visits: Vec<&'v Visit>,
 }
 
-pub fn of(history: &History) -> Markup {
-    let scale = Scale::of(history);
+pub fn of(history: &History, worked: BTreeMap<Millis, Millis>, first: Id) -> Markup {
+    let scale = Scale { worked, total: history.summary().elapsed_ms };
     let bar = |visit: &Visit| {
         let from = scale.percent(visit.started_at);
         let width = visit.ended_at.map_or(100.0, |at| scale.percent(at)) - from;
@@ -37,7 +37,7 @@ pub fn of(history: &History) -> Markup {
         div.lanes {
             @for lane in lanes(&history.view) {
                 div.name style={ "padding-left:" (lane.depth * 12) "px" } title=(lane.name) { (lane.name) }
-                div.lane { @for visit in lane.visits { (bar(visit)) } }
+                div.lane { @for visit in lane.visits { @if visit.task >= first { (bar(visit)) } } }
             }
         }
         div.axis.dim { @for quarter in 0..=4 { span { (units::time(scale.total.saturating_mul(quarter) / 4)) } } }
@@ -79,15 +79,6 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(history: &History) -> Self {
-        let (mut view, mut worked) = (View::default(), BTreeMap::new());
-        for record in &history.journal.records {
-            view.apply(record);
-            worked.insert(record.at, view.elapsed());
-        }
-        Self { worked, total: history.summary().elapsed_ms }
-    }
-
     fn percent(&self, at: Millis) -> f64 {
         let worked = self.worked.get(&at).copied().unwrap_or_default();
         100.0 * worked as f64 / self.total.max(1) as f64

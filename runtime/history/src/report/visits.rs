@@ -1,5 +1,8 @@
 //! Each visit: what it was given, what it said and did, and where the run went next.
 
+use std::collections::BTreeMap;
+
+use dip_engine::Id;
 use dip_ir::NodeKind;
 use maud::{Markup, html};
 
@@ -7,15 +10,34 @@ use super::overview::guards;
 use super::{prose, section, text, tone};
 use crate::story::{self, Tone};
 use crate::text::{count, glimpse};
-use crate::view::{Act, Entry, Visit};
+use crate::view::{Act, Entry, Said, Visit};
 use crate::{History, units, words};
 
-pub fn of(history: &History) -> Markup {
+/// What the visits' prompts, calls and output may add to the page. The latest come first.
+const ROOM: usize = 8 << 20;
+
+/// Lists the visits from the task `first` on.
+pub fn of(history: &History, first: Id) -> Markup {
+    let (mut insides, mut room) = (BTreeMap::new(), ROOM);
+    for visit in history.view.visits().rev().take_while(|visit| visit.task >= first) {
+        let inside = html! { (given(visit)) (done(visit)) (afterwards(visit)) };
+        if let Some(left) = room.checked_sub(inside.0.len()) {
+            room = left;
+            insides.insert(visit.task, inside);
+        }
+    }
+    let all = history.view.visits().len();
     let content = html! {
+        @if insides.len() < all {
+            p.warn {
+                "This page has room for the text of " (insides.len()) " of the " (all) " steps. "
+                code { "dip logs -v " (history.run.manifest.id) } " prints them all."
+            }
+        }
         input #search type="search" placeholder="Search names, prompts and output" aria-label="Search the steps";
-        @for (depth, visit) in history.view.outline() {
+        @for visit in history.view.outline().into_iter().filter(|visit| visit.task >= first) {
             @let status = history.status_of(visit);
-            details.visit id={ "v" (visit.task) } data-node=(visit.node) style={ "margin-left:" (depth * 16) "px" } {
+            details.visit id={ "v" (visit.task) } data-node=(visit.node) style={ "margin-left:" (visit.depth * 16) "px" } {
                 summary {
                     span.dot.(tone(status)) {}
                     b { (words::visit(&visit.node, visit.number)) }
@@ -25,7 +47,7 @@ pub fn of(history: &History) -> Markup {
                     span.figure { (units::time(history.elapsed(visit))) }
                     span.figure { (words::cost(visit.spend)) }
                 }
-                div.inside { (given(visit)) (done(visit)) (afterwards(visit)) }
+                div.inside { @if let Some(inside) = insides.get(&visit.task) { (inside) } @else { p.dim { "Left out." } } }
             }
         }
     };
@@ -40,19 +62,19 @@ fn gist(visit: &Visit) -> &str {
 
 fn given(visit: &Visit) -> Markup {
     html! {
-        @if let Some(model) = &visit.model {
+        @if let Some(model) = &visit.transcript.model {
             p.dim { (model) @if let Some(spend) = units::spend(visit.spend) { ", " (spend) } }
         }
-        @if let Some(system) = &visit.system_prompt { (folded("System prompt", system, false)) }
-        (titled("Prompt", visit.prompt.as_deref()))
-        (titled("Question", visit.question.as_ref().map(|question| question.text.as_str())))
+        @if let Some(system) = &visit.transcript.system_prompt { (folded("System prompt", system, false)) }
+        (titled("Prompt", visit.transcript.prompt.as_deref()))
+        (titled("Question", visit.transcript.question.as_ref().map(|question| question.text.as_str())))
     }
 }
 
 fn done(visit: &Visit) -> Markup {
     let answer = visit.response().filter(|_| visit.kind == NodeKind::Human);
     html! {
-        @for entry in &visit.entries { (act(entry)) }
+        @for entry in &visit.transcript.entries { (act(entry)) }
         (titled("Response", visit.unrecorded_response()))
         (titled("Answer", answer))
         @if visit.kind == NodeKind::Tool {

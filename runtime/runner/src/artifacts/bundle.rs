@@ -1,11 +1,13 @@
 //! A run's files as a git bundle, with one commit for each node that left any.
 
-use std::fmt::Write;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use dip_engine::Event;
 use dip_exec::Environment;
 use dip_history::StoredRun;
-use dip_history::view::View;
+use dip_history::view::{View, Visit};
 use dip_ir::NodeKind;
 
 use super::files_of;
@@ -18,8 +20,8 @@ const BRANCH: &str = "refs/heads/main";
 pub async fn export_bundle(run: &StoredRun, view: &View, file: &Path) -> Result<(), Error> {
     let scratch = tempfile::tempdir_in(&run.path).map_err(Error::at("write in", &run.path))?;
     let stream = scratch.path().join("history");
-    std::fs::write(&stream, history(view)).map_err(Error::at("write", &stream))?;
-    let stream = std::fs::File::open(&stream).map_err(Error::at("read", &stream))?;
+    write_history(run, view, &stream)?;
+    let stream = File::open(&stream).map_err(Error::at("read", &stream))?;
     let git = Git::new(run.manifest.artifacts(), &Environment::inherited())
         .with("GIT_DIR", scratch.path().join("git"))
         .with("GIT_WORK_TREE", run.manifest.artifacts());
@@ -40,33 +42,41 @@ pub async fn export_bundle(run: &StoredRun, view: &View, file: &Path) -> Result<
 }
 
 /// The input of `git fast-import`.
-fn history(view: &View) -> String {
-    let data = |text: &str| format!("data {}\n{text}\n", text.len());
-    let commit = |at: u64, message: String| {
-        let seconds = at / 1000;
-        format!(
-            "commit {BRANCH}\nmark :1\ncommitter dip <dip@localhost> {seconds} +0000\n{}",
-            data(&message)
-        )
-    };
-    let id = &view.setup.run_id;
-    let mut stream = commit(view.started_at, format!("run({id}): started"));
-    let mut visits: Vec<_> = view.visits.iter().collect();
-    visits.sort_by_key(|visit| visit.ended_at);
-    for visit in visits {
-        let files = files_of(visit);
-        if files.is_empty() {
-            continue;
+fn write_history(run: &StoredRun, ended: &View, path: &Path) -> Result<(), Error> {
+    let mut out = BufWriter::new(File::create(path).map_err(Error::at("write", path))?);
+    let (id, mut view) = (&run.manifest.id, View::recent());
+    let mut written = commit(&mut out, ended.started_at, &format!("run({id}): started"));
+    run.stream(|record| {
+        view.apply(&record);
+        if let (Ok(()), Event::NodeFinished(finish)) = (&written, &record.event)
+            && let Some(visit) = view.visit(finish.task)
+        {
+            written = commit_visit(&mut out, id, visit);
         }
-        let handler = if visit.kind == NodeKind::Agent { "codergen" } else { "tool" };
-        let message = format!("node({}): {handler} outcome={}", visit.node, visit.status());
-        stream += &commit(visit.ended_at.unwrap_or_default(), message);
-        for (path, content) in files {
-            let _ =
-                write!(stream, "M 100644 inline {}\n{}", serde_json::json!(path), data(&content));
-        }
-        let _ =
-            writeln!(stream, "reset refs/tags/checkpoint/{id}/{}\nfrom :1", ref_part(&visit.node));
+    })?;
+    written.and_then(|()| out.flush()).map_err(Error::at("write", path))
+}
+
+fn commit_visit(out: &mut impl Write, id: &str, visit: &Visit) -> io::Result<()> {
+    let files = files_of(visit);
+    if files.is_empty() {
+        return Ok(());
     }
-    stream
+    let handler = if visit.kind == NodeKind::Agent { "codergen" } else { "tool" };
+    let message = format!("node({}): {handler} outcome={}", visit.node, visit.status());
+    commit(out, visit.ended_at.unwrap_or_default(), &message)?;
+    for (path, content) in files {
+        writeln!(
+            out,
+            "M 100644 inline {}\ndata {}\n{content}",
+            serde_json::json!(path),
+            content.len()
+        )?;
+    }
+    writeln!(out, "reset refs/tags/checkpoint/{id}/{}\nfrom :1", ref_part(&visit.node))
+}
+
+fn commit(out: &mut impl Write, at: u64, message: &str) -> io::Result<()> {
+    writeln!(out, "commit {BRANCH}\nmark :1\ncommitter dip <dip@localhost> {} +0000", at / 1000)?;
+    writeln!(out, "data {}\n{message}", message.len())
 }

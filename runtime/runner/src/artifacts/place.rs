@@ -1,7 +1,7 @@
 //! Writes under a run's directory without following a link, since a jailed agent may have made one there.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
@@ -24,17 +24,21 @@ impl Place {
         Self { base, run }
     }
 
-    /// Replaces the file all at once. It is not synced, as the journal can give it again.
     pub fn write(&self, relative: &str, content: &[u8]) -> Result<(), Error> {
+        self.copy(relative, content)
+    }
+
+    /// Replaces the file all at once. It is not synced, as the journal can give it again.
+    pub fn copy(&self, relative: &str, mut content: impl Read) -> Result<(), Error> {
         let path = self.run.join(relative);
-        let write = || -> io::Result<()> {
+        let mut write = || -> io::Result<()> {
             let directory = self.directory(path.parent().unwrap_or(&path))?;
             let name = path.file_name().unwrap_or_default();
             let draft = format!(".{}.draft", name.display());
             let _ = unlinkat(&directory, &draft, AtFlags::empty());
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            File::from(openat(&directory, &draft, flags, Mode::RUSR | Mode::WUSR)?)
-                .write_all(content)?;
+            let mut file = File::from(openat(&directory, &draft, flags, Mode::RUSR | Mode::WUSR)?);
+            io::copy(&mut content, &mut file)?;
             Ok(renameat(&directory, &draft, &directory, name)?)
         };
         write().map_err(Error::at("write", &self.base.join(&path)))

@@ -70,7 +70,7 @@ impl Run {
         let (mut journal, _) = Journal::open(&stored.journal())?;
         journal.append(&history)?;
         snapshots::inherit(from, &stored, &earlier)?;
-        let mut run = Self::assemble(stored, journal, history, resumed, checked, launch).await?;
+        let mut run = Self::assemble(stored, journal, resumed, checked, launch).await?;
         if let Some(Snapshot { notes, .. }) = moment {
             notes.restore(from, &run.stored.manifest)?;
             run.warnings.extend(notes.left_out.iter().map(|what| format!("not restored: {what}")));

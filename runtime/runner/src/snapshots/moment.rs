@@ -82,7 +82,7 @@ impl Moment<'_> {
             let Some(worktree) = &opening.worktree else { continue };
             let saved = self.earlier.iter().chain(self.snapshot).flat_map(|it| &it.worktrees);
             let has_worked =
-                view.visits.iter().any(|it| it.frame == record.seq && it.outcome().is_some());
+                view.visits().any(|it| it.frame == record.seq && it.outcome().is_some());
             match saved.rev().find(|(it, _)| it == worktree) {
                 _ if found.iter().any(|(it, _)| *it == worktree) => {}
                 Some((_, Ok(files))) => found.push((worktree, files)),

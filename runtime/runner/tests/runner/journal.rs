@@ -6,10 +6,14 @@ use dip_history::journal::{Journal, ProblemKind, Reader};
 
 use crate::{resume, run, stubs};
 
+fn try_read(bytes: &[u8]) -> Result<Reader, dip_history::Error> {
+    let (file, mut reader) = (tempfile::NamedTempFile::new().unwrap(), Reader::default());
+    fs::write(&file, bytes).unwrap();
+    reader.catch_up(file.path()).map(|()| reader)
+}
+
 fn read(bytes: &[u8]) -> Reader {
-    let mut reader = Reader::default();
-    reader.read(bytes).unwrap();
-    reader
+    try_read(bytes).unwrap()
 }
 
 #[tokio::test]
@@ -18,12 +22,14 @@ async fn a_journal_cut_at_any_byte_opens_with_its_whole_lines() {
     let (stored, _) = run(scratch.path(), stubs("é\n")).await;
     let (bytes, whole) = (fs::read(stored.journal()).unwrap(), stored.read().unwrap().records);
     let (mut before, mut line_start) = (Reader::default(), 0);
+    let piece = scratch.path().join("piece");
     for cut in 0..bytes.len() {
         if cut > 0 && bytes[cut - 1] == b'\n' {
             (before, line_start) = (read(&bytes[..cut]), cut);
         }
         let mut reader = before.clone();
-        reader.read(&bytes[line_start..cut]).unwrap();
+        fs::write(&piece, &bytes[..cut]).unwrap();
+        reader.catch_up(&piece).unwrap();
         let lines = bytes[..cut].iter().filter(|&&byte| byte == b'\n').count();
         assert_eq!((&reader.records[..], reader.problems.len()), (&whole[..lines], 0), "cut {cut}");
 
@@ -131,7 +137,7 @@ async fn a_run_is_private_and_has_one_writer() {
 
 #[test]
 fn a_later_format_is_refused_by_its_number() {
-    let refusal = Reader::default().read(b"\x1f\x1e{\"seq\":1,\"version\":2}\n").unwrap_err();
+    let refusal = try_read(b"\x1f\x1e{\"seq\":1,\"version\":2}\n").unwrap_err();
     assert_eq!(
         refusal.to_string(),
         "the journal has format 2, and this release of dip reads up to 1"

@@ -1,6 +1,7 @@
 //! The runner as a library, with its handlers replaced.
 
 mod journal;
+mod long_runs;
 mod registry;
 
 use std::path::Path;
@@ -43,8 +44,5 @@ async fn run(scratch: &Path, registry: Registry) -> (StoredRun, Ended) {
 }
 
 async fn resume(stored: &StoredRun, registry: Registry) -> Result<Ended, dip_runner::Error> {
-    Run::resume(stored.clone(), stored.compile()?, Launch { registry, ..Launch::default() })
-        .await?
-        .drive()
-        .await
+    Run::resume(stored.clone(), None, Launch { registry, ..Launch::default() }).await?.drive().await
 }

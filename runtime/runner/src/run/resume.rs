@@ -1,0 +1,88 @@
+//! When a stored run may go on, and with which workflow.
+
+use dip_check::{Compiled, Sources};
+use dip_engine::{Engine, Plan, RunStatus, Setup, State};
+use dip_history::journal::{Journal, Problem};
+use dip_history::{StoredRun, now};
+
+use super::{Launch, Run, check};
+use crate::secret_params::SecretParams;
+use crate::{Error, changes};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unresumable {
+    #[error(transparent)]
+    Stored(dip_history::Error),
+    #[error("{0}")]
+    Damaged(Problem),
+    #[error("it has already ended, as `{0}`")]
+    Ended(RunStatus),
+    #[error("its directory `{}` is gone", .0.display())]
+    Homeless(std::path::PathBuf),
+    #[error("it began from another bundle; `--force-bundle-mismatch` resumes it with this one")]
+    OtherBundle,
+    /// The engine's reason why the run's place is not in the workflow.
+    #[error("{0}")]
+    Misfit(String),
+}
+
+impl Run {
+    /// Goes on with the stored workflow, or with an `edited` one, which is then stored in its place.
+    pub async fn resume(
+        mut stored: StoredRun,
+        edited: Option<Compiled>,
+        mut launch: Launch,
+    ) -> Result<Self, Error> {
+        let id = stored.manifest.id.clone();
+        let refused = |why| Error::Unresumable { id: id.clone(), why: Box::new(why) };
+        let before = stored.compile()?;
+        let changes = edited.as_ref().map(|it| changes(&before.program, &it.program));
+        let is_other =
+            |it: &Compiled| is_bundle(&before.sources) && before.sources.texts != it.sources.texts;
+        if edited.as_ref().is_some_and(is_other) && !launch.force_bundle_mismatch {
+            return Err(refused(Unresumable::OtherBundle));
+        }
+        let compiled = edited.unwrap_or(before);
+
+        let plan = Plan::new(compiled.program.clone());
+        let (hidden, mut state) = (SecretParams::of(&launch.params), State::fold(plan.clone(), []));
+        let opened = Journal::open_reading(&stored.journal(), |mut record| {
+            hidden.restore(std::slice::from_mut(&mut record));
+            state.apply(&record);
+        });
+        let (journal, reader) = opened.map_err(|error| refused(Unresumable::Stored(error)))?;
+        if let Some(problem) = reader.damage() {
+            return Err(refused(Unresumable::Damaged(problem.clone())));
+        } else if let Some(end) = reader.end().filter(|end| !end.is_resumable()) {
+            return Err(refused(Unresumable::Ended(end.status)));
+        } else if !stored.manifest.directory.is_dir() {
+            return Err(refused(Unresumable::Homeless(stored.manifest.directory)));
+        }
+        launch.options = launch.options.or(stored.manifest.options.clone());
+        stored.manifest.options = launch.options.clone();
+
+        let mut checked =
+            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup)).await?;
+        checked.warnings.extend(reader.problems.iter().map(ToString::to_string));
+        if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
+            let changes = changes.join("\n  - ");
+            checked
+                .warnings
+                .push(format!("the workflow has changed since the run stopped:\n  - {changes}"));
+        }
+        let resumed = match state.seq {
+            0 => Engine::start(plan, checked.setup.clone(), now()),
+            _ => Engine::resume(state, checked.setup.clone(), now())
+                .map_err(|why| refused(Unresumable::Misfit(why)))?,
+        };
+        stored.save(&compiled.sources)?;
+        Self::assemble(stored, journal, resumed, checked, launch).await
+    }
+}
+
+fn is_bundle(sources: &Sources) -> bool {
+    sources
+        .entry
+        .ancestors()
+        .any(|part| part.extension().is_some_and(|extension| extension == "dipx"))
+}
