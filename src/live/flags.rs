@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use dip_exec::Environment;
+use dip_exec::{Environment, SandboxMode};
 use dip_history::Options;
 use dip_ir::{Backend, Budget};
 use dip_runner::{Answerer, GitCheck, Launch, Persona, Supplied, Webhook};
@@ -71,6 +71,12 @@ pub struct Flags {
     /// The backend of the agents that name none
     #[arg(long, help_heading = "Agents", value_parser = PossibleValuesParser::new(Backend::WORDS).try_map(|it| Backend::from_word(&it).ok_or("unknown")))]
     backend: Option<Backend>,
+    /// What agents' commands may touch [default: $DIP_SANDBOX, else workspace]
+    #[arg(long, value_name = "MODE", help_heading = "Agents", value_parser = PossibleValuesParser::new(["off", "workspace", "strict"]).try_map(|it| it.parse::<SandboxMode>()))]
+    sandbox: Option<SandboxMode>,
+    /// Let agents write this directory too, besides those in $DIP_SANDBOX_WRITE
+    #[arg(long, value_name = "DIR", help_heading = "Agents")]
+    sandbox_write: Vec<PathBuf>,
     /// Reach the providers through this gateway
     #[arg(long, value_name = "URL", help_heading = "Agents")]
     gateway_url: Option<String>,
@@ -128,6 +134,9 @@ pub struct Flags {
     /// Refuse the commands that match these patterns too
     #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
     tool_denylist_add: Vec<String>,
+    /// Take these patterns off the denylist, or let through the commands that match them
+    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
+    tool_denylist_except: Vec<String>,
     /// Drop every deny pattern
     #[arg(long, help_heading = "Commands")]
     bypass_denylist: bool,
@@ -169,8 +178,9 @@ impl Flags {
             .input_file
             .iter()
             .map(|(name, path)| (name.clone(), Supplied::ContentOf(path.into())));
+        let environment = environment();
         Ok(Launch {
-            options: self.options()?,
+            options: self.options(&environment)?,
             inputs: texts.chain(files).collect(),
             params: self.param.iter().cloned().collect(),
             // Zero has always meant no limit of the flag's own.
@@ -183,7 +193,7 @@ impl Flags {
             git: self.git_check()?,
             force_bundle_mismatch: self.force_bundle_mismatch,
             answerer: self.answerer()?,
-            environment: environment(),
+            environment,
             providers,
             ..Launch::default()
         })
@@ -193,13 +203,16 @@ impl Flags {
         self.fail_on_override || environment().is_on("FAIL_ON_OVERRIDE")
     }
 
-    fn options(&self) -> std::io::Result<Options> {
+    fn options(&self, environment: &Environment) -> anyhow::Result<Options> {
         Ok(Options {
             backend: self.backend,
             provider: self.provider.clone(),
             model: self.model.clone(),
             allow: self.tool_allowlist.clone(),
             deny: self.tool_denylist_add.clone(),
+            except: self.tool_denylist_except.clone(),
+            sandbox: self.sandbox(environment)?,
+            sandbox_write: self.sandbox_write(environment)?,
             strict_allowlist: self.strict_allowlist,
             bypass_denylist: self.bypass_denylist,
             max_output: self.max_output_limit.filter(|&limit| limit > 0),
@@ -207,6 +220,27 @@ impl Flags {
             sleep_aware: self.sleep_aware_budget,
             no_snapshots: self.no_snapshots,
         })
+    }
+
+    fn sandbox(&self, environment: &Environment) -> Result<Option<SandboxMode>, Usage> {
+        let stored =
+            environment.setting("SANDBOX").filter(|it| self.sandbox.is_none() && !it.is_empty());
+        let Some(word) = stored else { return Ok(self.sandbox) };
+        let unknown =
+            |_| Usage(format!("DIP_SANDBOX is `{word}`; choose `off`, `workspace` or `strict`"));
+        word.parse().map(Some).map_err(unknown)
+    }
+
+    fn sandbox_write(&self, environment: &Environment) -> anyhow::Result<Vec<PathBuf>> {
+        let stored =
+            std::env::split_paths(environment.setting("SANDBOX_WRITE").unwrap_or_default());
+        let paths = stored.filter(|path| path != Path::new("")).chain(self.sandbox_write.clone());
+        // No shell has seen a path in the user's settings file.
+        let expand = |path: PathBuf| match (path.strip_prefix("~"), environment.get("HOME")) {
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => path,
+        };
+        Ok(paths.map(expand).map(std::path::absolute).collect::<Result<_, _>>()?)
     }
 
     fn git_check(&self) -> Result<GitCheck, Usage> {

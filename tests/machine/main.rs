@@ -102,7 +102,7 @@ fn doctor_on_a_bare_machine_only_warns() {
     let sandbox = with_programs(&["sh"]);
     let report = sandbox.dip(&["doctor"]).exits(0).stdout;
     let (portable, jail) = report.split_once("jail\n").unwrap();
-    assert_eq!(jail.starts_with("  ok"), dip_exec::Confinement::is_available());
+    assert!(jail.contains("a trial write outside it was stopped"), "{jail}");
     insta::assert_snapshot!(portable.replace(sandbox.home().to_str().unwrap(), "~"));
 }
 

@@ -7,8 +7,8 @@ use std::ops::Range;
 use crate::shell::lexer::{self, Heredoc, Quoting};
 use crate::shell::{self, Command, SyntaxError};
 
-/// Linux passes at most 128 KiB in one variable, its name included.
-pub const MAX_VALUE_BYTES: usize = 128 * 1024 - 64;
+/// The most that goes through the environment. Linux takes 128 KiB in one variable, and macOS little more in all.
+const ENVIRONMENT_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -33,7 +33,26 @@ pub enum BindError {
     Unreadable(#[from] SyntaxError),
 }
 
-/// Builds the script. To judge a command before its values are known, as lint does, give each the value `0`.
+impl Bound {
+    /// Moves values that the environment cannot hold to the top of the script, in single quotes.
+    pub(crate) fn with_long_values_assigned(mut self) -> Self {
+        if self.variables.iter().map(|(_, value)| value.len()).sum::<usize>() > ENVIRONMENT_BYTES {
+            let assign = |(name, value): (String, String)| {
+                format!("{name}='{}'\n", value.replace('\'', r"'\''"))
+            };
+            let assignments: String = self.variables.drain(..).map(assign).collect();
+            let after_interpreter = match self.script.starts_with("#!") {
+                true => self.script.split_inclusive('\n').next().map_or(0, str::len),
+                false => 0,
+            };
+            // A `#!` line with nothing after it has no end of its own.
+            self.script.insert_str(after_interpreter, &format!("\n{assignments}"));
+        }
+        self
+    }
+}
+
+/// Builds the script.
 pub fn bind(pieces: &[Piece]) -> Result<Bound, BindError> {
     let mut draft = String::new();
     let mut slots = Vec::new();
@@ -58,11 +77,20 @@ pub fn bind(pieces: &[Piece]) -> Result<Bound, BindError> {
             .filter(|slot| slot.at < range.end)
     };
     for command in &script.commands {
-        if let Some((slot, reason)) =
-            code_in(command, &lexed.heredocs).find_map(|(at, why)| Some((holding(&at)?, why)))
+        if let Some((slot, reason)) = code_in(&draft, command, &lexed.heredocs)
+            .find_map(|(at, why)| Some((holding(&at)?, why)))
         {
             return Err(slot.refuse(reason));
         }
+    }
+
+    if script.evaluates_values(&draft)
+        && let Some(slot) = slots.iter().find(|slot| has_live_subscript(slot.value))
+    {
+        return Err(slot.refuse(
+            "it holds text like `a[$(...)]`, which bash runs if the script's arithmetic reaches it; \
+             save the value to a file in a node of its own",
+        ));
     }
 
     let mut edits = Vec::new();
@@ -108,9 +136,6 @@ impl Slot<'_> {
         if self.value.contains('\0') {
             return Err(self.refuse("it holds a NUL character"));
         }
-        if self.value.len() > MAX_VALUE_BYTES {
-            return Err(self.refuse(format!("it is longer than {MAX_VALUE_BYTES} bytes")));
-        }
         match quoting {
             Quoting::Bare => Ok(format!("\"${{{variable}}}\"")),
             Quoting::Single => Ok(format!("'\"${{{variable}}}\"'")),
@@ -131,42 +156,32 @@ impl Slot<'_> {
 
 /// The parts of a command that a shell runs, however they are quoted.
 fn code_in(
+    source: &str,
     command: &Command,
     heredocs: &[Heredoc],
 ) -> impl Iterator<Item = (Range<usize>, &'static str)> {
     const AGAIN: &str =
         "a shell would read it a second time, as code; pass it as an argument instead";
-    let words = command.invocation();
-    let mut code = Vec::new();
-    if let Some((program, arguments)) =
-        words.split_first().filter(|(program, _)| !program.text.starts_with(['[', '(']))
-    {
-        code.push((program.span.clone(), "it would choose the program to run"));
-        if matches!(program.value(), "eval" | "trap" | "alias" | "let" | "." | "source") {
-            code.extend(arguments.iter().map(|word| (word.span.clone(), AGAIN)));
-        }
+    let program = command.invocation().first().filter(|it| !it.text.starts_with(['[', '(']));
+    let program = program.map(|word| (word.span.clone(), "it would choose the program to run"));
+    let words = command.code_words().iter().map(|word| word.span.clone());
+    let mut again: Vec<_> = words.collect();
+    if command.may_run_its_input() {
+        let input = heredocs.iter().filter(|heredoc| command.span.contains(&heredoc.tag.start));
+        again.extend(input.map(|heredoc| heredoc.body.clone()));
+        // A here-string, which is no word of the command's.
+        let here_string = source[command.span.clone()].find("<<<");
+        again.extend(here_string.map(|at| command.span.start + at..command.span.end));
     }
-    // Anywhere in the command, because `env`, `xargs`, `timeout` and their like start shells too.
-    let is_shell = |name: &str| {
-        matches!(name.rsplit('/').next(), Some("sh" | "bash" | "dash" | "zsh" | "ksh"))
-    };
-    if let Some(shell) = words.iter().position(|word| is_shell(word.value())) {
-        let arguments = &words[shell + 1..];
-        let is_c =
-            |flag: &str| flag.starts_with('-') && !flag.starts_with("--") && flag.contains('c');
-        match arguments.iter().position(|word| is_c(word.value())) {
-            Some(flag) => {
-                let script = arguments[flag..].iter().find(|word| !word.value().starts_with('-'));
-                code.extend(script.map(|word| (word.span.clone(), AGAIN)));
-            }
-            None => {
-                let input =
-                    heredocs.iter().filter(|heredoc| command.span.contains(&heredoc.tag.start));
-                code.extend(input.map(|heredoc| (heredoc.body.clone(), AGAIN)));
-            }
-        }
-    }
-    code.into_iter()
+    program.into_iter().chain(again.into_iter().map(|span| (span, AGAIN)))
+}
+
+/// Whether the text has a substitution after the `[` of an array's element, and a `]` after that.
+fn has_live_subscript(text: &str) -> bool {
+    let is_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let opener = text.match_indices('[').find(|(at, _)| text[..*at].ends_with(is_name));
+    let inside = opener.zip(text.rfind(']')).and_then(|((from, _), to)| text.get(from..to));
+    inside.is_some_and(|inside| ["$(", "${", "`"].iter().any(|it| inside.contains(it)))
 }
 
 /// Unquotes a here-document's delimiter, and escapes whatever in its body would then expand.

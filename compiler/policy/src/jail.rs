@@ -33,9 +33,7 @@ impl WritablePaths {
 
     /// `path` is relative, with `/` between its segments and no `.` or `..` among them.
     pub fn allows(&self, path: &str) -> bool {
-        self.0
-            .iter()
-            .any(|glob| glob.matcher.is_match(path) || glob.text.strip_suffix("/**") == Some(path))
+        self.0.iter().any(|glob| glob.matches(path))
     }
 
     pub fn globs(&self) -> &[JailGlob] {
@@ -80,14 +78,35 @@ impl JailGlob {
         &self.text
     }
 
-    /// The directory that commands may write in, since the kernel knows no globs. Empty for the working directory.
+    /// `path` is as for [`WritablePaths::allows`].
+    pub fn matches(&self, path: &str) -> bool {
+        self.matcher.is_match(path) || self.text.strip_suffix("/**") == Some(path)
+    }
+
+    /// The directory that all matches lie under. Empty for the working directory.
     pub fn directory(&self) -> &str {
         let literal = self.text.split(WILDCARDS).next().unwrap_or_default();
         literal.rsplit_once('/').map_or("", |(directory, _)| directory)
     }
 
-    /// Whether commands can write more than the glob matches.
-    pub fn is_wider_for_commands(&self) -> bool {
-        self.text[self.directory().len()..].trim_start_matches('/') != "**"
+    pub fn reach(&self) -> Reach {
+        let rest = self.text[self.directory().len()..].trim_start_matches('/');
+        match rest {
+            "**" => Reach::Directory,
+            _ if !rest.contains(WILDCARDS) => Reach::File,
+            _ if rest.contains("**") => Reach::Matches { depth: usize::MAX },
+            _ => Reach::Matches { depth: rest.split('/').count() },
+        }
     }
+}
+
+/// What a glob names under its directory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// All of it, as `docs/**` does.
+    Directory,
+    /// One file, as `README.md` does.
+    File,
+    /// Some files, at most this many levels down.
+    Matches { depth: usize },
 }

@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::shell::{self, Command, Script, SyntaxError, Word};
 
+/// Tracker's patterns. One that starts with a program matches only at the start of a statement, as it does there.
 pub const BUILT_IN_DENYLIST: [&str; 17] = [
     "eval *",
     "exec *",
@@ -25,6 +27,8 @@ pub const BUILT_IN_DENYLIST: [&str; 17] = [
     "* | /bin/bash *",
 ];
 
+static BUILT_IN: LazyLock<[Pattern; 17]> = LazyLock::new(|| BUILT_IN_DENYLIST.map(Pattern::new));
+
 /// Deny and allow patterns. The default is the built-in denylist alone.
 ///
 /// A pattern matches a whole simple command, ignoring case, and `*` is its only wildcard. A pattern with `|` matches
@@ -32,6 +36,7 @@ pub const BUILT_IN_DENYLIST: [&str; 17] = [
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct CommandLists {
     denied: Vec<Pattern>,
+    excepted: Vec<Pattern>,
     /// A command must match a pattern of every list.
     allowlists: Vec<Vec<Pattern>>,
     bypass: bool,
@@ -41,6 +46,8 @@ pub struct CommandLists {
 pub enum Refusal {
     #[error("`{statement}` matches the denied pattern `{pattern}`")]
     Denied { statement: String, pattern: String, built_in: bool, span: Range<usize> },
+    #[error("`{statement}` has a shell run a download")]
+    Download { statement: String, span: Range<usize> },
     #[error("`{statement}` matches no pattern of the allowlist ({})", .allowlist.join(", "))]
     NotAllowed { statement: String, allowlist: Vec<String>, span: Range<usize> },
     /// A shell would run the lines before the mistake, unchecked.
@@ -48,10 +55,37 @@ pub enum Refusal {
     Unreadable(#[from] SyntaxError),
 }
 
+impl Refusal {
+    /// What the person who starts the run can do about it, as a sentence.
+    pub fn way_out(&self) -> Option<String> {
+        Some(match self {
+            Self::Denied { pattern, .. } => {
+                format!("To allow it, run with `--tool-denylist-except '{pattern}'`")
+            }
+            Self::Download { .. } => {
+                "Save the download to a file and run that, or name the command \
+                in `--tool-denylist-except`"
+                    .into()
+            }
+            Self::NotAllowed { .. } => {
+                "To allow it, add a pattern to `tool_commands_allow` or `--tool-allowlist`".into()
+            }
+            Self::Unreadable(_) => return None,
+        })
+    }
+}
+
 impl CommandLists {
     /// Adds to the denylist.
     pub fn deny(mut self, patterns: &str) -> Self {
         join(&mut self.denied, patterns);
+        self
+    }
+
+    /// Makes exceptions to the denylist. One of its own patterns is taken off it. Any other pattern lets through the
+    /// commands that match it.
+    pub fn except(mut self, patterns: &str) -> Self {
+        join(&mut self.excepted, patterns);
         self
     }
 
@@ -99,6 +133,7 @@ impl CommandLists {
             script.pipelines.iter().map(|stages| stages.iter().map(stage).collect()).collect();
         if !self.bypass {
             pipelines.iter().try_for_each(|stages| self.check_denylist(stages))?;
+            self.check_downloads(source, script)?;
         }
         for allowlist in &self.allowlists {
             pipelines.iter().try_for_each(|stages| check_allowlist(allowlist, stages))?;
@@ -107,32 +142,62 @@ impl CommandLists {
     }
 
     fn check_denylist(&self, stages: &[Stage]) -> Result<(), Refusal> {
-        static BUILT_IN: std::sync::LazyLock<[Pattern; 17]> =
-            std::sync::LazyLock::new(|| BUILT_IN_DENYLIST.map(Pattern::new));
         let built_in = BUILT_IN.iter().map(|pattern| (pattern, true));
-        for (pattern, built_in) in
-            built_in.chain(self.denied.iter().map(|pattern| (pattern, false)))
-        {
-            // The built-in patterns are about programs, which leaves `exec 2>&1` alone.
+        let patterns = built_in.chain(self.denied.iter().map(|pattern| (pattern, false)));
+        for (pattern, built_in) in patterns.filter(|(pattern, _)| !has(&self.excepted, pattern)) {
+            // A built-in pattern of one stage is about a program and its arguments, which leaves `exec 2>&1` alone.
+            let is_textual = !built_in || pattern.globs.len() > 1;
             let fits = |glob: &Glob, stage: &Stage| {
-                glob.fits(&stage.invocation) || (!built_in && glob.fits(stage.lowercase()))
+                glob.fits(&stage.invocation) || (is_textual && glob.fits(stage.lowercase()))
             };
-            if let Some(at) = pattern.matches(stages, fits).next() {
-                let mut spans = stages[at.clone()].iter().filter_map(|stage| stage.span.clone());
+            for found in pattern.matches(stages, fits).map(|at| &stages[at]) {
+                if built_in && !pattern.is_whole_statement(found) {
+                    continue;
+                }
+                let statement = found.iter().map(Stage::written).collect::<Vec<_>>().join(" | ");
+                if self.is_excepted(&statement) {
+                    continue;
+                }
+                let mut spans = found.iter().filter_map(|stage| stage.span.clone());
                 let first = spans.next().unwrap_or_default();
                 let span = first.start..spans.next_back().map_or(first.end, |last| last.end);
-                let statement =
-                    stages[at].iter().map(Stage::written).collect::<Vec<_>>().join(" | ");
-                return Err(Refusal::Denied {
-                    statement,
-                    pattern: pattern.text.clone(),
-                    built_in,
-                    span,
-                });
+                let pattern = pattern.text.clone();
+                return Err(Refusal::Denied { statement, pattern, built_in, span });
             }
         }
         Ok(())
     }
+
+    fn check_downloads(&self, source: &str, script: &Script) -> Result<(), Refusal> {
+        // As in `sh -c 'curl ... | sh'`. Each level sheds quotes, so the recursion ends.
+        let words = script.commands.iter().flat_map(Command::code_words);
+        let quoted = words.filter(|word| {
+            let code = word.literal.as_ref().filter(|code| code.len() < word.text.len());
+            code.is_some_and(|code| {
+                shell::parse(code).is_ok_and(|inner| self.check_downloads(code, &inner).is_err())
+            })
+        });
+        for span in script.downloads_run().into_iter().chain(quoted.map(|word| word.span.clone())) {
+            let statement = collapse(&source[span.clone()].replace("\\\n", ""));
+            if !self.is_excepted(&statement) {
+                return Err(Refusal::Download { statement, span });
+            }
+        }
+        Ok(())
+    }
+
+    /// Taking `curl * | *` off the list does not let `curl ... | sh` through.
+    fn is_excepted(&self, statement: &str) -> bool {
+        let mut exceptions =
+            self.excepted.iter().filter(|it| !has(&*BUILT_IN, it) && !has(&self.denied, it));
+        let spaced = |text: &str| text.replace('|', " | ");
+        let statement = collapse(&spaced(statement)).to_lowercase();
+        exceptions.any(|exception| Glob::new(&spaced(&exception.text)).fits(&statement))
+    }
+}
+
+fn has(list: &[Pattern], pattern: &Pattern) -> bool {
+    list.iter().any(|known| known.globs == pattern.globs)
 }
 
 fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusal> {
@@ -155,7 +220,7 @@ fn check_allowlist(allowlist: &[Pattern], stages: &[Stage]) -> Result<(), Refusa
 
 fn join(list: &mut Vec<Pattern>, patterns: &str) {
     for pattern in patterns.split(',').filter(|text| !text.trim().is_empty()).map(Pattern::new) {
-        if !list.iter().any(|known| known.globs == pattern.globs) {
+        if !has(list, &pattern) {
             list.push(pattern);
         }
     }
@@ -171,6 +236,14 @@ struct Pattern {
 impl Pattern {
     fn new(text: &str) -> Self {
         Self { text: text.trim().into(), globs: text.split('|').map(Glob::new).collect() }
+    }
+
+    /// Whether Tracker, which matches a statement's text from end to end, finds this pattern in these stages.
+    fn is_whole_statement(&self, stages: &[Stage]) -> bool {
+        let (first, last) = (&stages[0], &stages[stages.len() - 1]);
+        let fits = self.globs.iter().zip(stages).all(|(glob, stage)| glob.fits(stage.lowercase()));
+        fits && (self.text.starts_with('*') || first.starts_statement())
+            && (self.text.ends_with('*') || !last.is_closed_off())
     }
 
     fn matches(
@@ -192,7 +265,7 @@ struct Stage<'a> {
     source: &'a str,
     /// The program and its arguments, unquoted and in lower case.
     invocation: String,
-    /// Only a user's own patterns need it.
+    /// As written, in lower case. Few stages need it.
     lowercase: OnceCell<String>,
     /// `None` for a compound command.
     span: Option<Range<usize>>,
@@ -213,6 +286,17 @@ impl<'a> Stage<'a> {
     fn written(&self) -> String {
         let Some(span) = self.span.clone() else { return "(...)".into() };
         collapse(&self.source[span].replace("\\\n", ""))
+    }
+
+    fn starts_statement(&self) -> bool {
+        let Some(span) = &self.span else { return false };
+        let before = self.source[..span.start].trim_end_matches([' ', '\t']);
+        before.is_empty() || ["\n", ";", "&&", "||"].iter().any(|end| before.ends_with(end))
+    }
+
+    /// Whether the end of a substitution or a subshell follows with no space.
+    fn is_closed_off(&self) -> bool {
+        self.span.as_ref().is_some_and(|span| self.source[span.end..].starts_with([')', '`']))
     }
 
     fn lowercase(&self) -> &str {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use dip_policy::looks_secret;
+use dip_policy::is_withheld;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<OsString, OsString>);
@@ -25,9 +25,9 @@ impl Environment {
         self
     }
 
-    /// Drops whatever is named like a credential, unless `DIP_PASS_ENV=1`.
+    /// Drops the variables that commands do not inherit, unless `DIP_PASS_ENV=1`.
     pub fn without_secrets(self) -> Self {
-        if self.is_on("PASS_ENV") { self } else { self.without(looks_secret) }
+        if self.is_on("PASS_ENV") { self } else { self.without(is_withheld) }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

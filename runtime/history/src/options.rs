@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use dip_engine::Task;
+use dip_exec::SandboxMode;
 use dip_ir::Backend;
 use dip_policy::lists::CommandLists;
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,14 @@ pub struct Options {
     /// Comma-separated patterns.
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    /// Exceptions to the denylist.
+    pub except: Vec<String>,
     pub strict_allowlist: bool,
     pub bypass_denylist: bool,
+    /// `None` is the default, which a machine with no sandbox may do without.
+    pub sandbox: Option<SandboxMode>,
+    /// More absolute paths that agents may write.
+    pub sandbox_write: Vec<PathBuf>,
     /// The most that a tool's `output_limit` may be.
     pub max_output: Option<usize>,
     /// Holds the run's directory, in place of `.tracker/runs`.
@@ -35,17 +42,15 @@ impl Options {
 
     /// These, with the stored ones for whatever is not given again. A list can only be added to.
     pub fn or(self, stored: Self) -> Self {
-        let joined = |mut old: Vec<String>, mut new: Vec<String>| {
-            new.retain(|pattern| !old.contains(pattern));
-            old.append(&mut new);
-            old
-        };
         Self {
             backend: self.backend.or(stored.backend),
             provider: self.provider.or(stored.provider),
             model: self.model.or(stored.model),
             allow: joined(stored.allow, self.allow),
             deny: joined(stored.deny, self.deny),
+            except: joined(stored.except, self.except),
+            sandbox: self.sandbox.or(stored.sandbox),
+            sandbox_write: joined(stored.sandbox_write, self.sandbox_write),
             strict_allowlist: self.strict_allowlist || stored.strict_allowlist,
             bypass_denylist: self.bypass_denylist || stored.bypass_denylist,
             max_output: self.max_output.or(stored.max_output),
@@ -62,6 +67,12 @@ impl Options {
             if self.strict_allowlist { CommandLists::also_require } else { CommandLists::allow };
         let lists =
             task.allow.iter().fold(lists.allow(&self.allow.join(",")), |lists, it| add(lists, it));
-        lists.bypass_denylist(self.bypass_denylist)
+        lists.except(&self.except.join(",")).bypass_denylist(self.bypass_denylist)
     }
+}
+
+fn joined<T: PartialEq>(mut old: Vec<T>, mut new: Vec<T>) -> Vec<T> {
+    new.retain(|item| !old.contains(item));
+    old.append(&mut new);
+    old
 }

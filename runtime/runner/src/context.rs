@@ -29,7 +29,7 @@ impl RunContext {
             .with("TRACKER_RUN_ID", &self.manifest.id)
             .with("TRACKER_RUN_DIR", self.manifest.artifacts())
             .with("TRACKER_WORKDIR", &directory);
-        Shell { directory, environment, reaper: self.reaper.clone(), confinement: None }
+        Shell { directory, environment, reaper: self.reaper.clone(), sandbox: None }
     }
 
     pub(crate) fn git(&self, directory: impl Into<PathBuf>) -> Git {

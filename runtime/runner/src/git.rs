@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use dip_exec::Environment;
-use dip_policy::looks_secret;
+use dip_policy::is_withheld;
 
 /// Everything under the directory but the run's own files.
 const WORK: [&str; 3] = ["--", ".", ":(exclude).tracker"];
@@ -28,7 +28,7 @@ impl Git {
     pub fn new(directory: impl Into<PathBuf>, environment: &Environment) -> Self {
         // A hook's `GIT_DIR` or `GIT_INDEX_FILE` would point these commands at another repository.
         let redirects = |name: &str| name.starts_with("GIT_") && !name.starts_with("GIT_CONFIG");
-        let environment = environment.clone().without(|name| redirects(name) || looks_secret(name));
+        let environment = environment.clone().without(|name| redirects(name) || is_withheld(name));
         Self { directory: directory.into(), environment }
     }
 

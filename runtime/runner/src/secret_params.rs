@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dip_engine::Record;
 use dip_history::journal::each_string;
-use dip_policy::looks_secret;
+use dip_policy::names_credential;
 
 /// Anything shorter, or a number such as `max_tokens`, is a setting.
 const SHORTEST_CREDENTIAL: usize = 8;
@@ -16,7 +16,7 @@ pub struct SecretParams(Vec<(String, String)>);
 impl SecretParams {
     pub fn of(params: &BTreeMap<String, String>) -> Self {
         let secret = params.iter().filter(|(name, value)| {
-            looks_secret(&format!("_{name}"))
+            names_credential(name)
                 && value.len() >= SHORTEST_CREDENTIAL
                 && value.parse::<f64>().is_err()
         });

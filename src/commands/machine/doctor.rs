@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
-use dip_exec::Confinement;
+use dip_exec::{SandboxPolicy, Shell};
 use dip_llm::{Catalog, Client, Message, Patience, Provider, Request, Settings, Target};
 use serde::Serialize;
 use serde_json::json;
@@ -63,7 +63,7 @@ pub fn examine(args: Args, json: bool) -> anyhow::Result<Status> {
         checks.extend(probes(&settings, named)?);
     }
     checks.extend(PROGRAMS.map(program));
-    checks.extend([work_tree(), jail()]);
+    checks.extend([work_tree(), sandbox()?]);
 
     let worst = checks.iter().map(|check| check.status).fold(Status::Ok, Status::max);
     if json {
@@ -170,13 +170,15 @@ fn work_tree() -> Check {
     Check { area: "git", name: "work tree".into(), status, detail }
 }
 
-fn jail() -> Check {
-    let (status, detail) = if Confinement::is_available() {
-        (Status::Ok, "commands can be confined to `writable_paths`")
-    } else {
-        (Status::Warn, "Linux 6.2 or later is needed to confine commands to `writable_paths`")
+fn sandbox() -> std::io::Result<Check> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (status, detail) = match runtime.block_on(SandboxPolicy::default().prove(&Shell::default()))
+    {
+        Ok(()) => (Status::Ok, "a trial write outside it was stopped".to_owned()),
+        Err(error) => (Status::Warn, error.to_string()),
     };
-    Check { area: "jail", name: "Landlock".into(), status, detail: detail.into() }
+    let name = if cfg!(target_os = "macos") { "Seatbelt" } else { "Landlock" };
+    Ok(Check { area: "jail", name: name.into(), status, detail })
 }
 
 fn print(checks: &[Check]) -> std::io::Result<()> {

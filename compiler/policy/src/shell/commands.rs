@@ -11,7 +11,11 @@ use super::lexer::{Lexed, List};
 use super::{Command, Script, SyntaxError, Word, words};
 
 pub(crate) fn read(source: &str, lexed: &Lexed) -> Result<Script, SyntaxError> {
-    let mut script = Script { bash_syntax: lexed.bashisms.clone(), ..Script::default() };
+    let mut script = Script {
+        bash_syntax: lexed.bashisms.clone(),
+        has_arithmetic: lexed.has_arithmetic,
+        ..Script::default()
+    };
     let options = ParserOptions::default();
     for (index, list) in lexed.lists.iter().enumerate() {
         let program = brush_parser::parse_tokens(&list.tokens, &options)
@@ -76,10 +80,18 @@ impl Walk<'_> {
     fn list(&mut self, list: &ast::CompoundList, stdout: bool) {
         for (_, pipeline) in list.0.iter().flat_map(|item| &item.0) {
             let last = pipeline.seq.len().saturating_sub(1);
-            let stages = pipeline.seq.iter().enumerate();
-            let stages =
-                stages.map(|(index, stage)| self.stage(stage, stdout && index == last)).collect();
+            let (mut stages, mut spans) = (Vec::new(), Vec::new());
+            for (index, stage) in pipeline.seq.iter().enumerate() {
+                let known = self.script.commands.len();
+                stages.push(self.stage(stage, stdout && index == last));
+                if last > 0
+                    && let inside @ [first, ..] = &self.script.commands[known..]
+                {
+                    spans.push(first.span.start..inside[inside.len() - 1].span.end);
+                }
+            }
             self.script.pipelines.push(stages);
+            self.script.pipes.extend((last > 0).then_some(spans));
         }
     }
 

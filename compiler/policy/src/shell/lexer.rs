@@ -18,6 +18,8 @@ pub(crate) struct Lexed {
     pub quoting: Vec<Quoting>,
     pub heredocs: Vec<Heredoc>,
     pub bashisms: Vec<Bashism>,
+    /// Whether bash may evaluate anything as arithmetic, as it does subscripts and offsets too.
+    pub has_arithmetic: bool,
 }
 
 pub(crate) struct List {
@@ -228,8 +230,13 @@ impl<'a> Lexer<'a> {
             match self.operator_ahead() {
                 _ if self.rest().is_empty() || self.sees(";") => return Err(unclosed(start, "[[")),
                 Some(operator) => self.at += operator.len(),
-                None if self.word()? == "]]" => return Ok(()),
-                None => {}
+                None => match self.word()?.as_str() {
+                    "]]" => return Ok(()),
+                    "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge" | "-v" => {
+                        self.out.has_arithmetic = true;
+                    }
+                    _ => {}
+                },
             }
         }
     }

@@ -5,16 +5,19 @@
 
 mod bashisms;
 mod commands;
+mod interpreter;
 pub(crate) mod lexer;
 mod outputs;
 mod printouts;
 mod program;
+mod rereading;
 mod words;
 
 use std::ops::Range;
 
 pub use bashisms::Bashism;
 pub(crate) use commands::read;
+pub use interpreter::{Interpreter, NotAShell, interpreter};
 pub use printouts::{Printout, printouts};
 pub use program::first_program;
 
@@ -35,7 +38,10 @@ pub struct Script {
     pub functions: Vec<String>,
     /// Each pipeline's stages, as indices into `commands`. A compound stage is `None`.
     pub(crate) pipelines: Vec<Vec<Option<usize>>>,
+    /// For each pipeline of several stages, where each stage's commands stand.
+    pipes: Vec<Vec<Range<usize>>>,
     bash_syntax: Vec<Bashism>,
+    has_arithmetic: bool,
 }
 
 /// A simple command.

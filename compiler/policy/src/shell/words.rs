@@ -138,6 +138,7 @@ impl Lexer<'_> {
         let Some(length) = closer.filter(|&length| inside.get(length + 1) == Some(&b')')) else {
             return Ok(false);
         };
+        self.out.has_arithmetic = true;
         let body = self.at + 2..self.at + 2 + length;
         self.within(body, |lexer| lexer.expanding_text(None, Quoting::Arithmetic).map(drop))?;
         self.at += length + 4;
@@ -177,6 +178,7 @@ impl Lexer<'_> {
         }
         self.at += 1;
         if !portable && !dotted {
+            self.out.has_arithmetic = true;
             self.mark(
                 operand..self.at,
                 Quoting::Closed(&Place("in a `${...}` form that only bash has")),

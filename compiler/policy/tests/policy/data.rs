@@ -1,14 +1,16 @@
 use std::process::Command;
 
-use dip_policy::data::{BindError, Bound, Piece, bind};
+use dip_policy::command::{Refusal, prepare};
+use dip_policy::data::{Bound, Piece};
+use dip_policy::lists::CommandLists;
 
 /// Puts `value` at each `@`.
-fn bound(template: &str, value: &str) -> Result<Bound, BindError> {
+fn bound(template: &str, value: &str) -> Result<Bound, Refusal> {
     let pieces: Vec<_> = template
         .split('@')
         .flat_map(|code| [Piece::Data { name: "v", value }, Piece::Code(code)])
         .collect();
-    bind(&pieces[1..])
+    prepare(&pieces[1..], &CommandLists::default().bypass_denylist(true))
 }
 
 #[test]
@@ -48,6 +50,8 @@ fn a_value_is_refused_where_it_would_be_code() {
         ("eval \"echo @\"", "second time"),
         ("timeout 5 bash -ec 'echo @'", "second time"),
         ("sh <<'E'\necho @\nE", "second time"),
+        ("bash <<< @", "second time"),
+        ("#!/usr/bin/env python3\nprint(@)", "must be a shell script"),
         ("echo $((@ + 1))", "whole number"),
         ("echo \\@", "backslash"),
         ("echo ${@}", "name of a variable"),
@@ -58,5 +62,26 @@ fn a_value_is_refused_where_it_would_be_code() {
         assert!(error.contains(reason), "{template}: {error}");
     }
     assert!(bound("echo $((@ + 1))", "41").is_ok());
-    assert!(bound("echo @", "a\0b").is_err() && bound("echo @", &"x".repeat(200_000)).is_err());
+    assert!(bound("echo @", "a\0b").is_err());
+}
+
+#[test]
+fn a_value_that_bash_would_run_as_a_subscript_is_kept_from_arithmetic() {
+    let value = "a[$(touch x)]";
+    for template in [
+        "n=@; echo $((n + 1))",
+        "[[ @ -gt 1 ]]",
+        "declare -i n=@",
+        "n=@; echo \"${list[n]}\"",
+        "n=@; list[n]=1",
+        "printf -v @ x",
+        "read @",
+        "export @",
+    ] {
+        assert!(bound(template, value).is_err(), "{template}");
+        assert!(bound(template, "7").is_ok(), "{template}");
+    }
+    for template in ["printf %s @ > f", "[[ @ == x ]]", "[ @ -gt 1 ]", "export X=@"] {
+        assert!(bound(template, value).is_ok(), "{template}");
+    }
 }

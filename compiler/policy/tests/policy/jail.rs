@@ -1,4 +1,4 @@
-use dip_policy::jail::{JailGlob, WritablePaths};
+use dip_policy::jail::{JailGlob, Reach, WritablePaths};
 
 #[test]
 fn unsafe_globs_are_refused() {
@@ -22,11 +22,15 @@ fn a_star_stays_in_its_segment() {
 }
 
 #[test]
-fn commands_get_the_directory_of_the_literal_prefix() {
-    for (text, directory, wider) in
-        [("a/b/*.md", "a/b", true), ("x.md", "", true), ("a/**", "a", false), ("**", "", false)]
-    {
+fn only_a_double_star_names_a_whole_directory() {
+    for (text, directory, reach) in [
+        ("a/b/*.md", "a/b", Reach::Matches { depth: 1 }),
+        ("a/**/x", "a", Reach::Matches { depth: usize::MAX }),
+        ("x.md", "", Reach::File),
+        ("a/**", "a", Reach::Directory),
+        ("**", "", Reach::Directory),
+    ] {
         let glob = JailGlob::new(text).unwrap();
-        assert_eq!((glob.directory(), glob.is_wider_for_commands()), (directory, wider), "{text}");
+        assert_eq!((glob.directory(), glob.reach()), (directory, reach), "{text}");
     }
 }

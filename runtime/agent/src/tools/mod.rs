@@ -14,11 +14,9 @@ use std::time::Duration;
 
 use dip_exec::{CancellationToken, Exit, Limits, Secrets, Shell};
 use dip_llm::{ToolCall, ToolDefinition};
-use dip_policy::jail::JailGlob;
 
 pub use self::catalog::{Action, Bash, FileAction, Task, Tool};
 pub use self::document::Document;
-use self::jail::Cell;
 #[cfg(fuzzing)]
 pub use self::patch::apply as apply_patch;
 pub use self::workspace::{Place, Workspace};
@@ -45,8 +43,6 @@ pub struct Toolbox<'a> {
     config: &'a Config,
     workspace: Arc<Workspace>,
     shell: Shell,
-    /// `None` where there is no jail, or the kernel cannot enforce it.
-    cell: Option<Cell>,
     cache: HashMap<FileAction, String>,
 }
 
@@ -55,23 +51,12 @@ impl<'a> Toolbox<'a> {
         let workspace = Workspace::open(&config.shell.directory, config.jail.as_ref())?;
         let mut shell = config.shell.clone();
         shell.environment = shell.environment.without_secrets();
-        let cell = match &config.jail {
-            Some(jail) => Cell::build(jail, &workspace, &mut shell)?,
-            None => None,
-        };
-        Ok(Self { config, workspace: Arc::new(workspace), shell, cell, cache: HashMap::new() })
+        jail::confine(&workspace, &mut shell)?;
+        Ok(Self { config, workspace: Arc::new(workspace), shell, cache: HashMap::new() })
     }
 
     pub fn is_degraded(&self) -> bool {
-        self.config.jail.is_some() && self.cell.is_none()
-    }
-
-    /// A glob that opens all of the working directory to commands, and does not say so.
-    pub fn widest_glob(&self) -> Option<&str> {
-        let globs = self.workspace.writable().filter(|_| !self.config.no_tools)?.globs();
-        let opens_all =
-            |glob: &&JailGlob| glob.directory().is_empty() && glob.is_wider_for_commands();
-        globs.iter().find(opens_all).map(JailGlob::as_str)
+        self.config.jail.is_some() && self.shell.sandbox.is_none()
     }
 
     pub fn definitions(&self) -> Vec<ToolDefinition> {

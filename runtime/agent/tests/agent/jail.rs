@@ -1,7 +1,6 @@
 use std::os::unix::fs::symlink;
 
 use dip_agent::{Ending, Jail, Record, Verdict};
-use dip_exec::Confinement;
 use dip_policy::backend::Backend;
 use dip_scripted_model::Turn;
 use serde_json::json;
@@ -77,13 +76,6 @@ fn verification_and_children_are_jailed_too() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_glob_that_opens_everything_to_commands_is_warned_of() {
-    assert!(jailed(&["out/**", "x.md"]).run([done()]).warnings()[0].contains("`x.md`"));
-    assert!(jailed(&["out/**", "**"]).run([done()]).warnings().is_empty());
-}
-
-#[test]
 fn what_cannot_be_enforced_fails_before_any_call() {
     let on = |backend, bench: Bench| bench.with(|config| config.backend = backend);
     let linked = jailed(&["out/**"]);
@@ -96,7 +88,7 @@ fn what_cannot_be_enforced_fails_before_any_call() {
         (on(Backend::Acp, Bench::new().with(|config| config.no_tools = true)), "`tool_access`"),
         (jailed(&["x/**"]).with(|config| config.shell.directory.push("..")), "outside the run's"),
         (Bench::new().with(|config| config.shell.directory.push("gone")), "does not exist"),
-        (linked, if Confinement::is_available() { "real directory" } else { "Landlock" }),
+        (linked, "real directory"),
     ];
     for (bench, reason) in cases {
         let run = bench.run([]);
@@ -104,34 +96,4 @@ fn what_cannot_be_enforced_fails_before_any_call() {
         assert_eq!(run.outcome.verdict, Verdict::Fail);
         assert!(run.reason().contains(reason), "{}", run.reason());
     }
-}
-
-/// Makes this thread's Landlock calls fail as they do on an old kernel.
-#[cfg(target_os = "linux")]
-fn lose_landlock() {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-    const CREATE_RULESET: i64 = 444;
-    let no_such_call =
-        SeccompAction::Errno(rustix::io::Errno::NOSYS.raw_os_error().cast_unsigned());
-    let architecture = std::env::consts::ARCH.try_into().unwrap();
-    let calls = [(CREATE_RULESET, Vec::new())].into();
-    let filter =
-        SeccompFilter::new(calls, SeccompAction::Allow, no_such_call, architecture).unwrap();
-    seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
-}
-
-#[test]
-fn without_landlock_a_jail_refuses_or_degrades_as_told() {
-    let test = || {
-        #[cfg(target_os = "linux")]
-        lose_landlock();
-        assert!(jailed(&["out/**"]).run([]).reason().contains("needs Landlock"));
-
-        let bench =
-            jailed(&["out/**"]).with(|config| config.jail.as_mut().unwrap().may_degrade = true);
-        let run = bench.run([bash("touch by-command"), write("by-tool", ""), done()]);
-        assert!(bench.path("by-command").exists() && !bench.path("by-tool").exists());
-        assert_eq!(run.records[0], Record::JailDegraded);
-    };
-    std::thread::spawn(test).join().unwrap();
 }

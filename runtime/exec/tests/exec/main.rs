@@ -1,1 +1,4 @@
 mod process;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod secrets;

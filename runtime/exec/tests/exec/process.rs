@@ -1,18 +1,21 @@
 use std::time::Duration;
 
-use dip_exec::{CancellationToken, Environment, Exit, Limits, Output, Reaper, Secrets, Shell};
+use dip_exec::{
+    CancellationToken, Environment, Exit, Limits, Output, Reaper, Secrets, Shell, Tail,
+};
+use dip_policy::data::Piece;
 use tempfile::TempDir;
 
-const PATIENT: Limits = Limits { timeout: Duration::from_secs(60), output: 1024 };
+pub const PATIENT: Limits = Limits { timeout: Duration::from_secs(60), output: 1024 };
 
-fn shell() -> (TempDir, Shell) {
+pub fn shell() -> (TempDir, Shell) {
     let directory = TempDir::new().unwrap();
     let environment = Environment::default().with("PATH", "/usr/bin:/bin");
     let shell = Shell { directory: directory.path().into(), environment, ..Shell::default() };
     (directory, shell)
 }
 
-async fn run(shell: &Shell, script: &str, limits: Limits) -> Output {
+pub async fn run(shell: &Shell, script: &str, limits: Limits) -> Output {
     shell.run(script, limits, &CancellationToken::new()).await.unwrap()
 }
 
@@ -99,4 +102,70 @@ async fn credentials_are_stripped_unless_passed_on_purpose() {
     let passed = run(&shell, script, PATIENT).await.stdout.text;
     assert_eq!(passed, "sk-0123456789 seen\n");
     assert_eq!(Secrets::of(&full).redact(passed), "[redacted] seen\n");
+}
+
+#[tokio::test]
+async fn a_script_gets_bash_as_sh_unless_it_names_a_shell() {
+    let (_directory, shell) = shell();
+    for (script, printed) in [
+        ("set -o pipefail; [[ -o posix ]] && echo 'a\\tb'; echo -n c; echo $LINENO", "a\tb\nc1\n"),
+        ("#!/bin/sh -e\n[[ -o posix ]]; echo a; false; echo b", "a\n"),
+        ("#!/opt/elsewhere/bash\n[[ -o posix ]] || echo 'a\\tb'", "a\\tb\n"),
+        ("#!/usr/bin/env -S bash -u\necho a; echo $none; echo b", "a\n"),
+    ] {
+        assert_eq!(run(&shell, script, PATIENT).await.stdout.text, printed, "{script}");
+    }
+    let bare = Shell { environment: Environment::default().with("PATH", "/nowhere"), ..shell };
+    assert_eq!(run(&bare, "echo a", PATIENT).await.stdout.text, "a\n");
+    let missing = bare.start("#!/usr/bin/env zsh\n").err().unwrap();
+    assert_eq!(missing.to_string(), "the `#!` line names `zsh`, which is not on PATH");
+}
+
+#[tokio::test]
+async fn a_value_of_any_length_arrives_whole() {
+    let (directory, shell) = shell();
+    let value = "it's $(echo a) \\n é\n".repeat(20_000);
+    let code = Piece::Code("#!/bin/bash\n[[ -o posix ]] || printf %s > out ");
+    let pieces = [code, Piece::Data { name: "v", value: &value }];
+    let bound = dip_policy::command::prepare(&pieces, &Default::default()).unwrap();
+    assert!(run(&shell, &bound.script, PATIENT).await.exit.is_success());
+    assert!(std::fs::read_to_string(directory.path().join("out")).unwrap() == value);
+}
+
+#[tokio::test]
+async fn long_output_keeps_both_ends_and_the_whole_in_a_file() {
+    let (directory, shell) = shell();
+    let output = Tail::new(7).with_head(4).spilling_to(directory.path().join("whole"));
+    let process = shell.start_bash("seq 100000").unwrap();
+    process.follow([&output, &output], None, &CancellationToken::new()).await.unwrap();
+    let captured = output.take();
+    assert_eq!((&*captured.head, &*captured.text), ("1\n2\n", "100000\n"));
+    let whole = std::fs::read_to_string(captured.whole.unwrap()).unwrap();
+    assert!(whole.lines().eq((1..=100_000).map(|number| number.to_string())));
+    assert_eq!(captured.dropped, whole.len() - 11);
+    assert_eq!(output.take().text, "");
+}
+
+#[tokio::test]
+async fn one_command_ending_leaves_another_alone() {
+    let (_directory, shell) = shell();
+    let waiting = run(&shell, "until [ -e go ]; do sleep 0.01; done", PATIENT);
+    let others = async {
+        run(&shell, "kill 0", PATIENT).await;
+        run(&shell, "touch go", PATIENT).await
+    };
+    assert!(tokio::join!(waiting, others).0.exit.is_success());
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn descendants_in_sessions_of_their_own_can_be_made_to_die_too() {
+    let (_directory, shell) = shell();
+    let script = "setsid sh -c 'echo $$ > new; mv new id; exec sleep 600' & \
+        until [ -e id ]; do sleep 0.01; done; cat id";
+    let process = shell.spawn_with_descendants("sh", ["-c", script], std::process::Stdio::null());
+    let output = Tail::new(100);
+    process.unwrap().follow([&output, &output], None, &CancellationToken::new()).await.unwrap();
+    assert!(output.captured().text.trim().parse::<u32>().is_ok());
+    dies(&output.captured().text).await;
 }

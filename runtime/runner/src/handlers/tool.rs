@@ -3,7 +3,8 @@
 use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
 use dip_exec::{Exit, Limits};
 use dip_history::Options;
-use dip_policy::data::{self, Piece};
+use dip_policy::command::prepare;
+use dip_policy::data::Piece;
 
 use crate::Job;
 
@@ -13,8 +14,8 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
         CommandPart::Code(text) => Piece::Code(text),
         CommandPart::Data { key, value } => Piece::Data { name: key, value },
     });
-    let bound = data::bind(&pieces.collect::<Vec<_>>()).map_err(|error| error.to_string())?;
-    options.command_lists(&job.task).check(&bound.script).map_err(|refusal| refusal.to_string())?;
+    let bound = prepare(&pieces.collect::<Vec<_>>(), &options.command_lists(&job.task));
+    let bound = bound.map_err(|refusal| refusal.to_string())?;
 
     let mut shell = context.shell(job.directory().await?);
     shell.environment = shell.environment.without_secrets();
@@ -31,9 +32,9 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
 
     // Before a marker or `writes:` can cut a secret in two.
     let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|stream| context.secrets.redact(&stream.text));
-    let mut outcome = work.outcome(end, &stdout, &stderr);
-    for (name, dropped) in [("stdout", output.stdout.dropped), ("stderr", output.stderr.dropped)] {
+        [output.stdout, output.stderr].map(|stream| context.secrets.redact_captured(stream));
+    let mut outcome = work.outcome(end, &stdout.text, &stderr.text);
+    for (name, dropped) in [("stdout", stdout.dropped), ("stderr", stderr.dropped)] {
         if dropped > 0 {
             let message = format!(
                 "only the last {kept} bytes of {name} are kept; {dropped} came before them"

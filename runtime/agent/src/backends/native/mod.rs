@@ -69,11 +69,6 @@ impl Driver<'_> {
         if self.tools.is_degraded() {
             self.record(Record::JailDegraded).await;
         }
-        if let Some(glob) = self.tools.widest_glob() {
-            self.log.warn(format!(
-                "the writable path `{glob}` lets commands write the whole working directory"
-            ));
-        }
         if self.transcript.prompt.is_none() {
             let system = config.system(if config.no_tools { "" } else { TOOL_RULES });
             self.record(Record::Opened { system, prompt: config.opening() }).await;
