@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dip_engine::{
-    Effect, Engine, Id, Input, Millis, Outcome, Plan, Record, Return, Setup, State, Step, Task,
+    Effect, Engine, Id, Input, Millis, Obstacle, Outcome, Plan, Record, Return, Setup, State, Step,
+    Task,
 };
 
 /// Cheap to clone, so that a reply can be tried on a copy.
@@ -22,6 +23,8 @@ pub struct Driver {
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub outcome: Outcome,
+    /// The world is not ready, so the outcome does not count.
+    pub obstacle: Option<(Obstacle, String)>,
     /// How long the node works.
     pub takes: Millis,
 }
@@ -56,7 +59,11 @@ impl Driver {
 
     /// Answers [`Self::task`], and runs until there is another.
     pub fn reply(&mut self, reply: &Reply) -> Vec<Record> {
-        self.give(Return::Done(reply.outcome.clone()), reply.takes)
+        let result = match reply.obstacle.clone() {
+            Some((obstacle, message)) => Return::NotReady(obstacle, message),
+            None => Return::Done(reply.outcome.clone()),
+        };
+        self.give(result, reply.takes)
     }
 
     pub fn give(&mut self, result: Return, takes: Millis) -> Vec<Record> {

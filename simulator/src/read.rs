@@ -11,8 +11,6 @@ pub struct Read {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
     Compares(Operator, Text),
-    /// A command may not use a key that a node has written.
-    IsSet,
     /// It is compared with another key, so every difference may matter.
     Whole,
 }
@@ -74,7 +72,6 @@ impl Test {
             Self::Compares(operator, with) => {
                 Seen::Holds(operator.holds(value.unwrap_or(""), with))
             }
-            Self::IsSet => Seen::Holds(value.is_some()),
             Self::Whole => Seen::Text(value.unwrap_or("").into()),
         }
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::texts::texts;
 use crate::driver::Reply;
-use crate::read::{Read, Seen, Test};
+use crate::read::{Read, Seen};
 use crate::stub::{ANSWER, ANSWERED_BY, LABEL, OUTCOME, RESPONSE, STDERR, Stub, Values};
 
 /// Past this many results of one node, keys are varied one at a time.
@@ -96,7 +96,7 @@ impl<'l> Lister<'l> {
     fn signature(&self, outcome: &Outcome) -> impl Eq + std::hash::Hash + use<> {
         let seen = |read: &Read| outcome.updates.get(&read.key).map(|it| read.test.see(Some(it)));
         let seen: Vec<Option<Seen>> = self.reads.iter().map(seen).collect();
-        (outcome.status, outcome.label.clone(), outcome.actor, seen)
+        (outcome.status, outcome.timed_out, outcome.label.clone(), outcome.actor, seen)
     }
 
     /// Any session can fail or ask for a retry, whether or not it ends with a `STATUS:` line.
@@ -149,7 +149,7 @@ impl<'l> Lister<'l> {
         let is_free = |key: &&str| {
             !reserved.contains(key) && !key.starts_with("graph.") && !key.starts_with("inputs.")
         };
-        let keys = self.reads.iter().filter(|read| read.test != Test::IsSet).map(|it| &*it.key);
+        let keys = self.reads.iter().map(|it| &*it.key);
         let keys: BTreeSet<String> = keys.filter(is_free).map(str::to_owned).collect();
         for key in keys {
             let untouched = self.values.clone();
@@ -200,7 +200,7 @@ impl<'l> Lister<'l> {
     }
 
     fn is_read(&self, key: &str) -> bool {
-        self.reads.iter().any(|read| &*read.key == key && read.test != Test::IsSet)
+        self.reads.iter().any(|read| &*read.key == key)
     }
 
     fn texts(&mut self, keys: &[&str]) -> Vec<String> {

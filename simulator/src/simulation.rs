@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use dip_check::analysis::Dollars;
 use dip_check::analysis::cost::Session;
-use dip_engine::{AgentWork, Id, Millis, Plan, Question, Record, Task, Work};
+use dip_engine::{AgentWork, Id, Millis, Plan, Question, Record, Status, Task, Work};
 use dip_ir::{Agent, Template, Text};
 use dip_models::Catalog;
 use rustc_hash::FxHashMap;
 
 use crate::driver::Driver;
 use crate::script::Script;
-use crate::stub::{ANSWER, LABEL, Stub, Values};
+use crate::stub::{ANSWER, LABEL, OUTCOME, Stub, Values};
 use crate::{Scenario, Trace, names};
 
 #[derive(Clone)]
@@ -135,6 +135,12 @@ impl<'r> Run<'r> {
         let own = self.script.values(&frame.plan, frame.node_id(), &task.node, self.visits(task));
         match task.work {
             Work::Seal(_) => Values::new(),
+            // Unless the scenario says otherwise, it passes on the outcome before it.
+            Work::Assumed
+                if frame.current().is_idle() && frame.passed_on().status == Status::Fail =>
+            {
+                [(OUTCOME.to_owned(), Status::Fail.to_string())].into_iter().chain(own).collect()
+            }
             Work::Ask(_) => self.script.answer(self.gates).into_iter().chain(own).collect(),
             _ => own,
         }

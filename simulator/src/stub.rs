@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use dip_engine::{
-    Actor, AgentWork, Answer, Choice, Outcome, Question, Status, Task, ToolEnd, ToolWork, Work,
-    Writes, find_object,
+    Actor, AgentWork, Answer, Choice, Obstacle, Outcome, Question, Status, Task, ToolEnd, ToolWork,
+    Work, Writes, find_object,
 };
 use dip_ir::{HumanMode, Node, NodeKind};
 use dip_syntax::{one_of, quoted};
@@ -24,9 +24,14 @@ pub const ROUTE: &str = "tool_route";
 pub const RESPONSE: &str = "last_response";
 pub const LABEL: &str = "preferred_label";
 pub const ANSWER: &str = "human_response";
-/// `nobody` lets the gate time out.
+/// `nobody` lets the gate time out, or take its default, or else park the run.
 pub const ANSWERED_BY: &str = "answered_by";
 pub const TAKES: &str = "takes";
+
+/// As a tool's `outcome`: it outlives its timeout.
+pub const TIMEOUT: &str = "timeout";
+/// As an agent's `outcome`: its provider cannot be reached.
+pub const NOT_READY: &str = "not_ready";
 
 /// Every session sets these, blank where they do not apply.
 pub const SESSION_KEYS: [&str; 6] = [
@@ -43,12 +48,13 @@ pub struct Stub<'s> {
     node: &'s Node,
     values: &'s Values,
     assumptions: Vec<String>,
+    obstacle: Option<(Obstacle, String)>,
 }
 
 impl<'s> Stub<'s> {
     /// The reply, and what had to be assumed to give it.
     pub fn reply(task: &'s Task, node: &'s Node, values: &'s Values) -> (Reply, Vec<String>) {
-        let mut stub = Self { task, node, values, assumptions: Vec::new() };
+        let mut stub = Self { task, node, values, assumptions: Vec::new(), obstacle: None };
         let mut outcome = match &task.work {
             Work::Tool(tool) => stub.tool(tool),
             Work::Agent(agent) => stub.agent(agent),
@@ -58,6 +64,7 @@ impl<'s> Stub<'s> {
         };
         for (key, value) in values {
             match key.as_str() {
+                _ if outcome.timed_out => {}
                 OUTCOME | ANSWERED_BY | TAKES => {}
                 STDOUT if task.kind == NodeKind::Tool => {}
                 LABEL if task.kind == NodeKind::Human => {}
@@ -66,7 +73,7 @@ impl<'s> Stub<'s> {
             }
         }
         let takes = stub.get(TAKES).and_then(duration).unwrap_or(0);
-        (Reply { outcome, takes }, stub.assumptions)
+        (Reply { outcome, obstacle: stub.obstacle, takes }, stub.assumptions)
     }
 
     fn get(&self, key: &str) -> Option<&'s str> {
@@ -86,6 +93,9 @@ impl<'s> Stub<'s> {
         let printed = self.get(STDOUT);
         let end = ToolEnd::Exited(i32::from(self.status() == Status::Fail));
         let stderr = self.get(STDERR).unwrap_or("");
+        if self.get(OUTCOME) == Some(TIMEOUT) {
+            return tool.outcome(ToolEnd::TimedOut, printed.unwrap_or(""), stderr);
+        }
         let run = |tool: &ToolWork| tool.outcome(end, printed.unwrap_or("success"), stderr);
         let mut outcome = run(&tool);
 
@@ -114,6 +124,9 @@ impl<'s> Stub<'s> {
 
     fn agent(&mut self, agent: &AgentWork) -> Outcome {
         let mut outcome = self.ending();
+        if self.get(OUTCOME) == Some(NOT_READY) {
+            self.obstacle = Some((Obstacle::Outage, "its provider cannot be reached".to_owned()));
+        }
         // No two replies are the same, so none is memoized unless the scenario repeats itself.
         let invented = format!("(reply {})", self.task.id);
         agent.respond(self.get(RESPONSE).unwrap_or(&invented), &mut outcome);
@@ -128,7 +141,12 @@ impl<'s> Stub<'s> {
         let written = self.get(ANSWER).or(self.get(LABEL)).filter(|it| !it.is_empty());
         let chosen = self.get(LABEL).and_then(|label| choice_for(question, label));
         let answer = match (self.get(ANSWERED_BY), chosen, written) {
-            (Some("nobody"), ..) => Answer::TimedOut,
+            (Some("nobody"), ..) if question.timeout.is_some() => Answer::TimedOut,
+            (Some("nobody"), ..) => {
+                let outcome = question.outcome(&Answer::Nobody, Actor::Unknown);
+                self.obstacle = outcome.clone().err().map(|why| (Obstacle::Answer, why));
+                return outcome.unwrap_or_default();
+            }
             (_, Some(choice), _) => Answer::Text(choice.key.to_string()),
             (.., Some(text)) => Answer::Text(text.to_owned()),
             _ if question.mode == HumanMode::YesNo && self.status() == Status::Fail => {

@@ -16,7 +16,7 @@ use fastrand::Rng;
 use crate::generator::{TEXTS, generate};
 
 /// A workflow whose runs take more results than this between them is passed over.
-const MAX_RESULTS: usize = 1500;
+const MAX_RESULTS: usize = 3000;
 
 #[test]
 fn the_explorer_finds_what_brute_force_does() {
@@ -165,7 +165,8 @@ impl Truth {
 fn outcomes(task: &Task) -> Vec<Outcome> {
     match &task.work {
         Work::Tool(tool) => {
-            let ends = |text| [0, 1].map(|code| tool.outcome(ToolEnd::Exited(code), text, ""));
+            let ends = [ToolEnd::Exited(0), ToolEnd::Exited(1), ToolEnd::TimedOut];
+            let ends = |text| ends.map(|end| tool.outcome(end, text, ""));
             TEXTS.into_iter().flat_map(ends).collect()
         }
         Work::Ask(question) => {

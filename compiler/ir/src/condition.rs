@@ -1,8 +1,10 @@
 //! Conditions and their one evaluator.
 
 mod parse;
+mod partial;
 
 pub use self::parse::{ConditionError, Extension, Leaf, ParsedCondition};
+pub use self::partial::Truth;
 use crate::Template;
 
 /// A chain of `and` or `or` is one flat list, so depth comes only from parentheses and `not`.

@@ -100,6 +100,11 @@ impl Graph {
         self.ranks[node.index()]
     }
 
+    /// Its edges can lead back to it.
+    pub fn is_on_a_loop(&self, node: NodeId) -> bool {
+        successors(&self.flow, node).any(|to| self.rank(to) == self.rank(node))
+    }
+
     /// `from` and whatever it reaches, as far as the nodes of `last_rank`.
     pub fn downstream(&self, from: NodeId, last_rank: u32) -> FxHashSet<NodeId> {
         walk([from], |node| successors(&self.flow, node).filter(|&to| self.rank(to) <= last_rank))

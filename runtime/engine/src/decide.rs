@@ -4,10 +4,12 @@ mod budget;
 mod call;
 mod delegate;
 mod dispatch;
+mod failure;
 mod fork;
 mod gates;
 mod route;
 mod stop;
+mod turns;
 
 use dip_ir::{Action, NodeKind};
 
@@ -15,7 +17,7 @@ pub use fork::BranchResult;
 
 use crate::engine::Out;
 use crate::{
-    Cause, Ending, Engine, Event, Finish, Halt, Id, Move, Outcome, Phase, Return, RunEnd,
+    Cause, Ending, Engine, Event, Finish, Frame, Halt, Id, Move, Outcome, Phase, Return, RunEnd,
     RunStatus, Status, Work,
 };
 
@@ -60,6 +62,10 @@ impl Engine {
         {
             return self.take(id, route);
         }
+        if self.waits_its_turn(id) {
+            self.queued.insert(id);
+            return;
+        }
         let (node, reopens) =
             fork::reopening(frame).map_or((node, None), |(fork, it)| (fork, Some(it)));
         let node = &frame.plan.workflow()[node];
@@ -70,6 +76,7 @@ impl Engine {
             attempt: frame.retries(&node.name) + 1,
             reopens,
         });
+        self.agenda.extend(std::mem::take(&mut self.queued));
     }
 
     /// An error is fatal to the frame.
@@ -83,7 +90,9 @@ impl Engine {
             Action::Agent(agent) if agent.prompt.is_some() => self.run_agent(id, task, agent)?,
             Action::Agent(_) if !is_end => return Err("it is an agent with no prompt".to_owned()),
             _ if self.is_handed_over(id) => self.dispatch(id, task, Work::Assumed),
-            Action::Agent(_) | Action::Conditional => self.finish(id, task, Outcome::default()),
+            Action::Agent(_) | Action::Conditional => {
+                self.finish(id, task, self.frame(id).passed_on())
+            }
             Action::Parallel(parallel) => self.fork(id, task, parallel)?,
             Action::FanIn(fan_in) => self.join(id, task, fan_in)?,
             Action::Subgraph(subgraph) => self.call(id, task, subgraph)?,
@@ -102,12 +111,14 @@ impl Engine {
                 _ => self.finish(id, task, outcome),
             },
             Return::Fatal(message) if !out.cancelled => self.halt(id, Cause::Fatal, message),
-            Return::Paused(message) => self.pause(id, message),
+            Return::NotReady(obstacle, message) if !out.cancelled => {
+                self.halt(id, obstacle.into(), message)
+            }
             Return::Cancelled if !out.cancelled => {
                 let node = self.frame(id).scoped(&self.frame(id).node);
                 self.stop(RunStatus::Fail, Halt::new(Cause::Interrupted, node, "interrupted"));
             }
-            Return::Fatal(_) | Return::Cancelled => {}
+            Return::Fatal(_) | Return::NotReady(..) | Return::Cancelled => {}
         }
     }
 
@@ -134,7 +145,11 @@ impl Engine {
             let jitter = fastrand::Rng::with_seed(self.state.setup.seed ^ self.state.seq).f64();
             self.take(id, route::after_retry(frame, jitter));
         } else if frame.branch().is_some() || frame.node_id() != frame.plan.workflow().exit {
-            self.take(id, route::onward(frame));
+            let route = route::onward(frame);
+            match route.as_ref().ok().and_then(|step| route::going_nowhere(frame, step)) {
+                Some(halt) => self.stop(RunStatus::BudgetExceeded, halt),
+                None => self.take(id, route),
+            }
         } else if frame.abandoned {
             self.halt(id, Cause::Abandoned, "the run was abandoned at a gate");
         } else if let Some(route) = gates::judge(frame, None) {
@@ -165,11 +180,19 @@ impl Engine {
         self.emit(Event::FrameEnded { frame: id, ending });
         self.close_edge(self.frame(id).execution, None);
         self.agenda.extend(self.frame(id).parent);
+        self.agenda.extend(std::mem::take(&mut self.queued));
+    }
+
+    /// What has ended one of the frame's children, and must stop the run. A waiting gate gives way to a graver cause.
+    fn stop_within(&self, id: Id) -> Option<Halt> {
+        let frame = self.frame(id);
+        let stops = self.state.children(frame).filter(|_| frame.waits()).filter_map(Frame::stop);
+        stops.min_by_key(|halt| halt.cause == Cause::Unanswered).cloned()
     }
 
     fn verdict(&self, ending: &Ending) -> RunEnd {
         match ending {
-            Ending::Halt(halt) => RunEnd { status: RunStatus::Fail, halt: Some(halt.clone()) },
+            Ending::Halt(halt) => RunEnd { status: halt.cause.status(), halt: Some(halt.clone()) },
             _ if self.state.overridden => {
                 RunEnd { status: RunStatus::ValidationOverridden, halt: None }
             }

@@ -22,6 +22,8 @@ pub struct Engine {
     pub(crate) out: BTreeMap<Id, Out>,
     /// The frames that may have something to decide.
     pub(crate) agenda: VecDeque<Id>,
+    /// The frames that are at a gate whose turn has not come.
+    pub(crate) queued: BTreeSet<Id>,
     pub(crate) timers: BTreeSet<(Millis, Id)>,
     pub(crate) step: Step,
 }
@@ -84,12 +86,14 @@ impl Engine {
         }
         let mut engine = Self::over(state, now);
         engine.emit(Event::RunResumed { setup: Box::new(setup) });
-        engine.state.fits_its_plan()?;
         engine.reconcile(crate::lineage::EdgeStatus::Superseded, "cut off");
-        for frame in engine.state.live_frames() {
-            engine.continue_frame(frame);
-            engine.agenda.push_back(frame);
+        for frame in engine.state.frames.keys().copied().collect::<Vec<_>>() {
+            if engine.state.goes_on(frame) {
+                engine.continue_frame(frame);
+                engine.agenda.push_back(frame);
+            }
         }
+        engine.state.fits_its_plan()?;
         // The root may have ended without its run.
         engine.agenda.push_back(ROOT);
         let step = engine.settle();
@@ -132,8 +136,8 @@ impl Engine {
     }
 
     fn over(state: State, now: Millis) -> Self {
-        let (out, agenda, timers, step) = Default::default();
-        Self { state, now, out, agenda, timers, step }
+        let (out, agenda, queued, timers, step) = Default::default();
+        Self { state, now, out, agenda, queued, timers, step }
     }
 
     /// Decides all that can be decided now.

@@ -17,6 +17,7 @@ mod setup;
 mod state;
 mod task;
 mod text;
+mod trouble;
 pub mod visits;
 mod work;
 
@@ -27,7 +28,8 @@ pub use record::*;
 pub use setup::{Setup, Shortcuts};
 pub use state::*;
 pub use task::*;
-pub use text::digest;
+pub use text::{digest, without_noise};
+pub use trouble::{Cause, Obstacle, Trouble};
 pub use work::*;
 
 /// The `seq` of the record that began a frame, a task or an execution.

@@ -288,7 +288,7 @@ fn result_of(ending: &Ending) -> (EdgeStatus, String) {
             let stopped = matches!(
                 halt.cause,
                 Cause::BranchTimeout | Cause::StopCondition | Cause::MaxCycles
-            );
+            ) || halt.cause.trouble() == Some(crate::Trouble::NotReady);
             (if stopped { EdgeStatus::Cancelled } else { EdgeStatus::Failed }, halt.message.clone())
         }
     }

@@ -9,7 +9,7 @@ use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint, Finished, Spawned};
-use crate::{Actor, Fixed, Id, Millis, Notice, Outcome, Setup, Spend, Worktree, is_default};
+use crate::{Actor, Cause, Fixed, Id, Millis, Notice, Outcome, Setup, Spend, Worktree, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -36,7 +36,7 @@ pub enum Event {
 
     /// The frame's id is this record's `seq`.
     FrameStarted(Box<Opening>),
-    /// A resumed run takes the frame up again, as a new execution.
+    /// A resumed run takes the frame up again, as a new execution, even if it had ended.
     FrameContinued {
         frame: Id,
     },
@@ -134,6 +134,7 @@ pub enum RunStatus {
     Fail,
     BudgetExceeded,
     PausedBilling,
+    PausedGate,
 }
 
 impl RunStatus {
@@ -219,35 +220,14 @@ pub enum Limit {
     Cost,
     WallTime,
     Stall,
+    /// A loop that goes nowhere.
+    Laps,
 }
 
 impl Halt {
     pub fn new(cause: Cause, node: Text, message: impl Into<String>) -> Self {
         Self { cause, node, message: message.into(), guards: Vec::new(), limit: None }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    /// The node could not be run.
-    Fatal,
-    /// The node failed, and nothing routes its failure.
-    NodeFailed,
-    NoEdgeMatches,
-    /// The node has no edge at all.
-    DeadEnd,
-    RetriesExhausted,
-    RestartLimit,
-    GateUnmet,
-    /// A person chose to abandon or reject.
-    Abandoned,
-    BranchTimeout,
-    StopCondition,
-    MaxCycles,
-    Budget,
-    Billing,
-    Interrupted,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,9 @@ pub struct Setup {
     /// The records before this resume are another run's. Agents are shown what they were shown in that one.
     #[serde(skip_serializing_if = "is_default")]
     pub rewinds: bool,
+    /// A gate waits until the branches declared before its own have asked all that they will.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gates_take_turns: bool,
 }
 
 /// What a simulation may leave out. Nodes go by their scoped names, such as `Child/Node`.

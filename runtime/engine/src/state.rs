@@ -3,6 +3,7 @@
 mod clock;
 mod context;
 mod frame;
+mod laps;
 mod marks;
 mod revival;
 
@@ -14,12 +15,13 @@ use rpds::RedBlackTreeMapSync;
 pub use clock::{Clock, Meter};
 pub use context::{Context, Fixed, Trust};
 pub use frame::{Call, Frame, Last, Phase};
+pub use laps::Laps;
 pub use marks::{Gate, Marks, Ranked, Tally};
 
 use crate::lineage::Ledger;
 use crate::{
-    Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, Role, RunEnd, Setup,
-    Status,
+    Actor, Event, Finish, Id, Map, Millis, Opening, Outcome, Plan, ROOT, Record, Role, RunEnd,
+    Setup, Status, digest,
 };
 
 #[derive(Clone, Debug)]
@@ -100,12 +102,18 @@ impl State {
             Event::RunResumed { setup } => {
                 self.set_up(setup);
                 self.take_up(*at);
-                self.live_frames().into_iter().for_each(|frame| self.progress(frame));
+                let frames: Vec<Id> = self.frames.keys().copied().collect();
+                frames.into_iter().for_each(|frame| self.progress(frame));
             }
             Event::RunStopping(end) => self.stopping = Some(end.clone()),
             Event::RunEnded(end) => self.end = Some(end.clone()),
             Event::FrameStarted(opening) => self.open(*seq, *at, opening),
-            Event::FrameContinued { frame } => self.change(*frame, |frame| frame.execution = *seq),
+            Event::FrameContinued { frame } => self.change(*frame, |frame| {
+                frame.execution = *seq;
+                if frame.ending.take().is_some() {
+                    frame.stopping = None;
+                }
+            }),
             Event::FrameStopping { frame, halt } => {
                 self.change(*frame, |frame| frame.stopping = Some(halt.clone()));
             }
@@ -113,8 +121,8 @@ impl State {
                 self.change(*frame, |frame| frame.ending = Some(ending.clone()));
             }
             Event::NodeStarted { frame, node, kind, reopens, .. } => {
-                // A join that fails sends a resumed run back to its branches.
-                if *kind != NodeKind::FanIn {
+                // These only pass a failure on, and a resumed run goes back to the children that had it.
+                if *kind != NodeKind::FanIn && !self.frames.get(frame).is_some_and(Frame::is_idle) {
                     self.drop_children(*frame);
                 }
                 self.change(*frame, |frame| frame.start(*seq, node, *kind, reopens.clone()));
@@ -206,7 +214,18 @@ impl State {
         let forked = frame.kind == NodeKind::Parallel;
         let branches = self.children(frame).filter(|_| forked);
         let branch_marks: Vec<Marks> = branches.map(|branch| branch.marks.clone()).collect();
+        let mark = (finish.outcome.status == Status::Fail).then(|| {
+            let inside = self.children(frame).filter_map(|child| child.laps.latest.as_deref());
+            let inside: String = inside.collect();
+            laps::mark(&finish.outcome).or((!inside.is_empty()).then(|| digest(inside).into()))
+        });
         self.change(finish.frame, |frame| {
+            match frame.kind {
+                NodeKind::Conditional => {}
+                // Whoever sends the run round again has seen the failure.
+                _ if finish.outcome.actor == Actor::Human => frame.laps = Laps::default(),
+                _ => frame.laps.note(&frame.node, mark.flatten(), frame.spend),
+            }
             branch_marks.iter().for_each(|marks| frame.marks.adopt(marks));
             frame.finish(seq, finish);
         });

@@ -8,7 +8,7 @@ use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint};
-use crate::{AgentWork, Id, Question, ToolWork, is_default};
+use crate::{AgentWork, Id, Obstacle, Question, ToolWork, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -24,6 +24,8 @@ pub struct Task {
     pub allow: Vec<String>,
     /// `tool_denylist_add` of them all.
     pub deny: Vec<String>,
+    /// The run may come back to it, so a failure should say what [`Outcome::files`] it left.
+    pub is_in_a_loop: bool,
     pub work: Work,
 }
 
@@ -53,10 +55,10 @@ pub struct Worktree {
 #[serde(rename_all = "snake_case")]
 pub enum Return {
     Done(Outcome),
-    /// The node could not be run. No edge, retry or fallback applies.
+    /// The node could never work. This stops the whole run, and no edge, retry or fallback applies.
     Fatal(String),
-    /// The provider's credit is exhausted.
-    Paused(String),
+    /// The same, but a resume will do once the world is ready.
+    NotReady(Obstacle, String),
     Cancelled,
 }
 
@@ -72,6 +74,12 @@ pub struct Outcome {
     /// Why the node did not succeed.
     #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    /// A command failed by outliving its timeout, so its output is partial.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timed_out: bool,
+    /// Equal for two failures between which no file changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Option<String>,
     /// Who answered a question.
     #[serde(skip_serializing_if = "is_default")]
     pub actor: Actor,

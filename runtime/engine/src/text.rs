@@ -1,10 +1,23 @@
 //! Small operations on text.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use sha2::{Digest, Sha256};
 
 /// SHA-256, in lower-case hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
+}
+
+/// Less the times and addresses that differ on every run of a command. A count of failures is not among them.
+pub fn without_noise(output: &str) -> Cow<'_, str> {
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"0x[0-9a-fA-F]+|[0-9]+(:[0-9]{2}){2}(\.[0-9]+)?|[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s|secs?|seconds)\b")
+            .expect("a valid pattern")
+    });
+    NOISE.replace_all(output, "")
 }
 
 pub fn first_chars(text: &str, count: usize) -> &str {

@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::visit::{Standing, Visit};
-use crate::{Clock, Ending, Event, Id, Millis, Opening, ROOT, Record, Role, RunEnd, Spend};
+use crate::{
+    Clock, Ending, Event, Id, Millis, Opening, ROOT, Record, Role, RunEnd, Spend, Trouble,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct VisitLog<T = ()> {
@@ -208,7 +210,11 @@ impl<T> VisitLog<T> {
         };
         self.change_latest(id, |visit| visit.halt = Some(halt.clone()));
         if let Some(visit) = self.latest_in(id).filter(|visit| visit.is_running()) {
-            self.stand(visit.task, Standing::Halted(halt.clone()), at);
+            let standing = match halt.cause.trouble() {
+                Some(Trouble::NotReady) => Standing::Stopped,
+                _ => Standing::Halted(halt.clone()),
+            };
+            self.stand(visit.task, standing, at);
         }
     }
 

@@ -3,6 +3,7 @@
 //! Real handlers and stubs share these, so a marker or an answer reads the same in both.
 
 mod agent;
+mod fidelity;
 mod interview;
 mod question;
 mod tool;

@@ -65,6 +65,14 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
     match halt.cause {
         Cause::Interrupted => add("Continue it", Some(&resume)),
         Cause::Billing => add("Add credit with the provider, and continue", Some(&resume)),
+        Cause::KeyRejected => add("Set a key that the provider takes, and continue", Some(&resume)),
+        Cause::UnknownModel => {
+            add("Name a model that the provider has, and continue", Some(&edited))
+        }
+        Cause::Outage => add("Continue it once the service is back", Some(&resume)),
+        Cause::Unanswered => {
+            add("See the question, and how to answer it", Some(&format!("dip status {id}")))
+        }
         Cause::Budget => {
             let flag = halt.limit.and_then(|limit| larger_budget(view, limit));
             let text = if flag.is_some() { "Continue with a larger budget" } else { "Continue it" };
@@ -158,6 +166,6 @@ pub fn larger_budget(view: &View, limit: Limit) -> Option<String> {
             seconds @ ..120 => format!(" --max-wall-time {seconds}s"),
             seconds => format!(" --max-wall-time {}m", seconds / 60),
         },
-        Limit::Stall => return None,
+        Limit::Stall | Limit::Laps => return None,
     })
 }

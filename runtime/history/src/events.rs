@@ -200,6 +200,7 @@ impl<'e> Events<'e> {
             RunStatus::Fail => "pipeline_failed",
             RunStatus::BudgetExceeded => "budget_exceeded",
             RunStatus::PausedBilling => "billing_paused",
+            RunStatus::PausedGate => "gate_paused",
         };
         self.node = end.halt.as_ref().map(|halt| &*halt.node);
         self.totals(kind)

@@ -205,7 +205,7 @@ fn redacted(result: Return, secrets: &Secrets) -> Return {
             Return::Done(outcome)
         }
         Return::Fatal(message) => Return::Fatal(secrets.redact(message)),
-        Return::Paused(message) => Return::Paused(secrets.redact(message)),
+        Return::NotReady(obstacle, message) => Return::NotReady(obstacle, secrets.redact(message)),
         Return::Cancelled => Return::Cancelled,
     }
 }

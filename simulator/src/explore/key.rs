@@ -65,6 +65,7 @@ impl<'k> Key<'k> {
             relevance.flow.reentered.contains(&fork) || relevance.flow.has_loose_join;
         let ended = children.iter().take_while(|it| it.ending.is_some() && !is_remembered).count();
         self.add((&call.reopens, children.len(), ended));
+        self.add(children.iter().find_map(|child| child.stop()).map(|halt| &halt.node));
         if call.kind == NodeKind::Parallel {
             self.summary(frame, fork, &children[..ended], &outer);
         }

@@ -71,7 +71,10 @@ impl Relevances {
             }
             let (node, local) = (&workflow[id], read.at(&workflow[id].name));
             // A goal gate can turn the run back before the exit has done anything.
-            if !(is_reset(&read.key) || id != workflow.exit && overwrites(node, &local.key)) {
+            if node.kind() == NodeKind::Conditional && &*local.key == OUTCOME {
+                pending.push((Side::Before, id, local.clone()));
+            } else if !(is_reset(&read.key) || id != workflow.exit && overwrites(node, &local.key))
+            {
                 pending.push((Side::Before, id, read.clone()));
             }
             if matches!(node.kind(), NodeKind::Parallel | NodeKind::FanIn | NodeKind::Subgraph) {
@@ -89,7 +92,6 @@ impl Relevances {
 
     fn own_reads(&mut self, plan: &Plan, node: &Node) -> Vec<Read> {
         match &node.action {
-            Action::Tool(tool) => each_key(&tool.command, Test::IsSet).collect(),
             Action::Subgraph(call) => self.reads_of_a_call(plan, call),
             _ => Vec::new(),
         }
@@ -103,13 +105,12 @@ impl Relevances {
             key: format!("inputs.{}", input.name).into(),
             test: Test::Compares(Operator::Equals, "".into()),
         });
-        let mut reads: Vec<Read> =
-            call.params.values().flat_map(|it| each_key(it, Test::IsSet)).collect();
+        let mut reads: Vec<Read> = Vec::new();
         for read in relevance.before[workflow.start.index()].iter().cloned().chain(required) {
             let name = read.key.strip_prefix("graph.params.").or(read.key.strip_prefix("inputs."));
             match name.map(|name| call.params.get(name)) {
                 None => reads.push(read),
-                Some(Some(given)) if read.test != Test::IsSet => {
+                Some(Some(given)) => {
                     let is_passed_on =
                         matches!(given.references(), [it] if it.range.len() == given.text().len());
                     reads.extend(each_key(
@@ -117,7 +118,7 @@ impl Relevances {
                         if is_passed_on { read.test } else { Test::Whole },
                     ));
                 }
-                Some(_) => {}
+                Some(None) => {}
             }
         }
         reads
@@ -137,7 +138,7 @@ fn each_key(template: &Template, test: Test) -> impl Iterator<Item = Read> {
         .map(move |it| Read { key: it.key.as_str().into(), test: test.clone() })
 }
 
-/// It is cleared as each node starts.
+/// Each node gives its own.
 pub fn is_reset(key: &str) -> bool {
     key == OUTCOME || key == LABEL
 }

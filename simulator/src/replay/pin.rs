@@ -8,7 +8,8 @@ use dip_ir::{Action, Template, Text};
 use super::Replayed;
 use crate::read::Read;
 use crate::stub::{
-    ANSWER, ANSWERED_BY, LABEL, OUTCOME, RESPONSE, SESSION_KEYS, STDERR, STDOUT, TAKES, Values,
+    ANSWER, ANSWERED_BY, LABEL, OUTCOME, RESPONSE, SESSION_KEYS, STDERR, STDOUT, TAKES, TIMEOUT,
+    Values,
 };
 use crate::suite::Case;
 use crate::{Scenario, Simulation};
@@ -66,7 +67,8 @@ impl Replayed {
 /// All that a scenario could say of the result.
 pub fn values(task: &Task, outcome: &Outcome, takes: Millis) -> Values {
     let updates = outcome.updates.iter().map(|(key, it)| (key.to_string(), it.to_string()));
-    let rest = [(OUTCOME, outcome.status.word().to_owned()), (TAKES, format!("{takes}ms"))];
+    let rest =
+        [(OUTCOME, ending(outcome, outcome.status).to_owned()), (TAKES, format!("{takes}ms"))];
     let rest = rest.map(|(key, value)| (key.to_owned(), value));
     updates.chain(said(task, outcome)).chain(rest).collect()
 }
@@ -84,7 +86,7 @@ pub fn said(task: &Task, outcome: &Outcome) -> Values {
         .chain(outcome.updates.get("writes_error").map(|it| &**it));
     let is_breach = breaches.any(|it| Some(it) == outcome.error.as_deref());
     let status = if is_breach { Status::Success } else { outcome.status };
-    values.extend([one(OUTCOME, status.word())]);
+    values.extend([one(OUTCOME, ending(outcome, status))]);
     values.extend(outcome.label.as_ref().map(|label| one(LABEL, label)));
 
     if let Work::Ask(question) = &task.work {
@@ -98,6 +100,10 @@ pub fn said(task: &Task, outcome: &Outcome) -> Values {
         }
     }
     values
+}
+
+fn ending(outcome: &Outcome, status: Status) -> &'static str {
+    if outcome.timed_out { TIMEOUT } else { status.word() }
 }
 
 /// Work that was cut off after so long.

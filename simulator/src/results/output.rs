@@ -5,7 +5,7 @@ use dip_policy::shell::{Printout, printouts};
 
 use super::texts::lines_for;
 use super::{Lister, MAX_COMBINATIONS};
-use crate::stub::{MARKER, OUTCOME, ROUTE, STDOUT, Values};
+use crate::stub::{MARKER, OUTCOME, ROUTE, STDOUT, TIMEOUT, Values};
 
 pub fn endings(tool: &Tool, lister: &mut Lister) -> Vec<Values> {
     let ending = |succeeds: bool, text: Option<&str>| {
@@ -13,9 +13,12 @@ pub fn endings(tool: &Tool, lister: &mut Lister) -> Vec<Values> {
         let pairs = [status].into_iter().chain(text.map(|text| (STDOUT, text)));
         pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect::<Values>()
     };
+    // Any command can time out, and what it has printed by then has no say in its route.
+    let timeout = Values::from([(OUTCOME.to_owned(), TIMEOUT.to_owned())]);
     let has_contract = tool.marker_grep.is_some() || tool.route_required;
     if !has_contract && ![STDOUT, MARKER, ROUTE].iter().any(|key| lister.is_read(key)) {
-        return vec![ending(true, None), ending(false, None)];
+        let timeout = Some(timeout).filter(|_| !lister.reads.is_empty());
+        return [ending(true, None), ending(false, None)].into_iter().chain(timeout).collect();
     }
 
     let wanted = wanted(tool, lister);
@@ -24,8 +27,15 @@ pub fn endings(tool: &Tool, lister: &mut Lister) -> Vec<Values> {
         let texts = filled(&printout.text, &wanted);
         endings.extend(texts.iter().map(|text| ending(printout.succeeds, Some(text))));
     }
-    // Any command can time out before it has printed a thing.
+    // Any command can be killed before it has printed a thing.
     endings.push(ending(false, Some("")));
+    // Guards further on may still read what it had printed.
+    let printed = endings.iter().filter_map(|it| it.get(STDOUT).cloned());
+    let cut_short = printed.rev().map(|text| {
+        timeout.clone().into_iter().chain((!text.is_empty()).then(|| (STDOUT.to_owned(), text)))
+    });
+    let cut_short: Vec<Values> = cut_short.map(Values::from_iter).collect();
+    endings.extend(cut_short);
     endings
 }
 

@@ -9,13 +9,13 @@ use dip_syntax::{did_you_mean, nearest, one_of, quoted};
 use crate::names;
 use crate::read::Read;
 use crate::stub::{
-    self, ANSWER, ANSWERED_BY, LABEL, MARKER, OUTCOME, RESPONSE, ROUTE, SESSION_KEYS, STDERR,
-    STDOUT, TAKES,
+    self, ANSWER, ANSWERED_BY, LABEL, MARKER, NOT_READY, OUTCOME, RESPONSE, ROUTE, SESSION_KEYS,
+    STDERR, STDOUT, TAKES, TIMEOUT,
 };
 
 const TOOL_KEYS: [&str; 4] = [STDOUT, STDERR, MARKER, ROUTE];
 const GATE_KEYS: [&str; 3] = [LABEL, ANSWER, ANSWERED_BY];
-const STATUSES: [&str; 3] = ["success", "fail", "retry"];
+const STATUSES: [&str; 5] = ["success", "fail", "retry", TIMEOUT, NOT_READY];
 const ANSWERERS: [&str; 5] = ["human", "autopilot", "webhook", "unknown", "nobody"];
 
 /// The keys that mean something to a program.
@@ -54,6 +54,7 @@ impl Vocabulary {
         values: &[Option<String>],
     ) -> Option<String> {
         let is_always = |word| values.iter().flatten().all(|it| it.is_empty() || it == word);
+        let has = |word| values.iter().flatten().any(|it| it == word);
         let is_known =
             self.0.contains(key) || self.0.contains(&format!("node.{}.{key}", node.name));
         let can_give = match &node.action {
@@ -61,9 +62,12 @@ impl Vocabulary {
                 return Some(format!("{} ends as its branches do, so script them", quoted(name)));
             }
             _ if !is_known => return Some(self.unknown(key)),
+            Action::Tool(_) if key == OUTCOME => !has("retry") && !has(NOT_READY),
+            _ if key == OUTCOME && has(TIMEOUT) => false,
+            _ if key == OUTCOME && has(NOT_READY) => node.prompted_agent().is_some(),
             _ if node.child_reference().is_some() || node.writes.iter().any(|it| it == key) => true,
             Action::Agent(agent) if key == OUTCOME && agent.prompt.is_some() => true,
-            Action::Agent(_) | Action::Conditional if key == OUTCOME => {
+            Action::Agent(_) if key == OUTCOME => {
                 return always_succeeds(node, name).filter(|_| !is_always("success"));
             }
             Action::Human(human) if key == OUTCOME => {
@@ -71,7 +75,7 @@ impl Vocabulary {
                     || human.timeout.is_some()
                     || is_always("success")
             }
-            _ if key == OUTCOME => !values.iter().flatten().any(|it| it == "retry"),
+            _ if key == OUTCOME => !has("retry"),
             Action::Agent(_) => key == RESPONSE || SESSION_KEYS.contains(&key),
             Action::Tool(_) => TOOL_KEYS.contains(&key),
             Action::Human(it) => GATE_KEYS.contains(&key) || it.answers_key.as_deref() == Some(key),
@@ -104,7 +108,7 @@ impl Vocabulary {
 }
 
 pub fn always_succeeds(node: &Node, name: &str) -> Option<String> {
-    node.is_idle()
+    (node.is_idle() && node.action != Action::Conditional)
         .then(|| format!("{} does no work, so in a real run it always succeeds", quoted(name)))
 }
 

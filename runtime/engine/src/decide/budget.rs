@@ -43,7 +43,7 @@ impl Engine {
         })
     }
 
-    /// At once, since a run that is pausing no longer winds its frames down.
+    /// At once, so that a session which has breached the budget takes no further turn.
     fn cancel_within(&mut self, id: Id) {
         let is_within = |frame| self.state.outwards(frame).any(|around| around.id == id);
         let tasks = self.out.iter().filter(|(_, out)| is_within(out.frame));

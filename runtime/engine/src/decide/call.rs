@@ -19,6 +19,7 @@ impl Engine {
                 reference,
                 &subgraph.params,
             )?,
+            _ if let Some(halt) = self.stop_within(id) => self.end_frame(id, Ending::Halt(halt)),
             Some(child) if child.ending.is_some() => self.finish(id, task, handed_back(child)),
             Some(_) => {}
         }
@@ -39,7 +40,9 @@ impl Engine {
             let role = Role::ManagerChild { reference: manager.reference.clone() };
             return self.open_child(id, role, &manager.reference, &BTreeMap::new());
         };
-        if child.ending.is_some() {
+        if let Some(halt) = self.stop_within(id) {
+            self.end_frame(id, Ending::Halt(halt));
+        } else if child.ending.is_some() {
             self.finish(id, task, supervised(child, call.cycles));
         } else if child.stopping.is_none() {
             let interval =
@@ -58,6 +61,8 @@ impl Engine {
         let holds = |guard: &Option<Guard>| {
             let mut read = |key: &str| match key {
                 "stack.child.cycles" => count.as_str(),
+                // The child has none yet, and that of its last node must not pass for it.
+                "outcome" => "",
                 _ if key.starts_with("stack.child.") || frame.context.is_fixed(key) => {
                     frame.context.read(key)
                 }
@@ -128,7 +133,7 @@ fn arguments(
         if let Some(value) = input.bind(given)?.filter(|_| !input.is_staged()) {
             arguments.insert(
                 format!("inputs.{}", input.name),
-                Fixed { value: value.into(), trust: Trust::Unsafe },
+                Fixed { value: value.into(), trust: Trust::Data },
             );
         }
     }

@@ -98,7 +98,7 @@ impl Engine {
                 (EdgeStatus::Failed, outcome.error.as_deref().unwrap_or(outcome.status.word()))
             }
             Return::Fatal(message) => (EdgeStatus::Failed, message.as_str()),
-            Return::Paused(message) => (EdgeStatus::Cancelled, message.as_str()),
+            Return::NotReady(_, message) => (EdgeStatus::Cancelled, message.as_str()),
             Return::Cancelled if over_budget => (EdgeStatus::Failed, "over the run's budget"),
             Return::Cancelled => (EdgeStatus::Cancelled, "cancelled"),
         };

@@ -52,6 +52,9 @@ impl Engine {
                 .map(|it| it.allow.join(","))
                 .collect(),
             deny: workflows.flat_map(|workflow| workflow.deny.iter().cloned()).collect(),
+            is_in_a_loop: around.iter().any(|frame| {
+                !frame.marks.restarts.is_empty() || frame.plan.graph.is_on_a_loop(frame.node_id())
+            }),
             work,
         };
         self.out.insert(task.id, Out { frame: id, cancelled: false });
@@ -86,6 +89,7 @@ impl Engine {
         let own_response = format!("response.{}", frame.node);
         let own = [
             own_response.as_str(),
+            "outcome",
             "last_cost",
             "last_turns",
             "episode_summary",

@@ -38,6 +38,8 @@ impl Engine {
             self.open_frame(self.branch_opening(frame, task, parallel, position));
         } else if live > 0 {
             self.time_out_branches(id, parallel);
+        } else if let Some(halt) = self.stop_within(id) {
+            self.end_frame(id, Ending::Halt(halt));
         } else if parallel.has_worktrees() {
             let worktrees = self.state.children(frame).filter_map(|branch| branch.worktree.clone());
             self.dispatch(id, task, Work::Seal(worktrees.collect()));

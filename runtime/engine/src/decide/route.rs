@@ -4,23 +4,27 @@ use std::cmp::Reverse;
 
 use dip_ir::{Edge, Guard, NodeId, NodeKind, RetryPolicy, Text};
 
-use super::Route;
+use super::{Route, failure};
 use crate::text::first_chars;
 use crate::{
-    Actor, Cause, Ending, Frame, Halt, Millis, Move, Override, Reason, Status, Tried, edge_key,
-    millis,
+    Actor, Cause, Ending, Frame, Halt, Limit, Millis, Move, Override, Reason, Status, Tried,
+    edge_key, millis,
 };
 
 const MAX_DELAY: Millis = 60_000;
 const SHOWN_CHARS: usize = 200;
+const FUTILE_LAPS: u32 = 3;
 
 /// After `success` or `fail`.
 pub fn onward(frame: &Frame) -> Route {
     let mut router = Router::new(frame);
     let (workflow, node) = (frame.plan.workflow(), router.node);
-    let failed = frame.last.as_ref().is_some_and(|last| last.status == Status::Fail);
-    // With no guard at all, a failure takes no edge.
-    let takes_edges = !failed || router.edges().any(|(_, edge)| edge.guard.is_some());
+    let failed = failure::is_unrouted(frame);
+    router.timed_out = failed && frame.last.as_ref().is_some_and(|last| last.timed_out);
+    // With no guard beside it, an unguarded edge is meant for a pass.
+    let mut guards = router.edges().flat_map(|(_, edge)| &edge.guard);
+    let takes_edges =
+        !failed || guards.any(|guard| !router.timed_out || failure::is_for_a_pass(frame, guard));
 
     if let Some(edge) = router.true_guard() {
         return router.along(edge, Reason::Condition);
@@ -46,6 +50,9 @@ pub fn onward(frame: &Frame) -> Route {
             return router.along(edge, reason);
         }
     }
+    if failed && let Some((edge, reason)) = router.to_a_judge() {
+        return router.along(edge, reason);
+    }
     if failed && let Some((target, reason)) = router.fallback(true) {
         return Ok(router.jump(target, reason));
     }
@@ -64,7 +71,7 @@ pub fn onward(frame: &Frame) -> Route {
     let name = frame.scoped(&frame.node);
     match last_resort {
         Some((target, reason)) => router.go(target, reason),
-        None if failed => router.halt(Cause::NodeFailed, failure(frame)),
+        None if failed => Err(Halt { guards: router.tried, ..node_failed(frame) }),
         None if has_edges => {
             router.halt(Cause::NoEdgeMatches, format!("no edge from `{name}` matches"))
         }
@@ -95,6 +102,8 @@ pub fn after_retry(frame: &Frame, jitter: f64) -> Route {
         Ok(router.jump(target, reason))
     } else if let Some(edge) = router.true_guard() {
         router.along(edge, Reason::Condition)
+    } else if let Some((edge, reason)) = router.to_a_judge() {
+        router.along(edge, reason)
     } else if let Some((target, reason)) = router.fallback(true) {
         Ok(router.jump(target, reason))
     } else {
@@ -110,11 +119,23 @@ pub fn after_retry(frame: &Frame, jitter: f64) -> Route {
 /// How a frame ends that has reached its end.
 pub fn last_result(frame: &Frame) -> Ending {
     match frame.last.as_ref().filter(|last| last.status != Status::Success) {
-        Some(last) => {
-            Ending::Halt(Halt::new(Cause::NodeFailed, frame.scoped(&last.node), failure(frame)))
-        }
+        Some(_) => Ending::Halt(node_failed(frame)),
         None => Ending::Success,
     }
+}
+
+/// Why the move is not worth making, if it would begin one more lap of a loop that changes nothing.
+pub fn going_nowhere(frame: &Frame, step: &Move) -> Option<Halt> {
+    let (graph, laps) = (&frame.plan.graph, frame.laps.futile(&frame.node));
+    let stays = || graph.find(&frame.local(&step.to)).map(|to| graph.rank(to));
+    (laps >= FUTILE_LAPS && stays() <= Some(graph.rank(frame.node_id()))).then(|| {
+        let node = frame.scoped(&frame.node);
+        let message = format!(
+            "the loop through `{node}` is going nowhere: {laps} laps in a row paid an agent, changed no file \
+             and met the same failure"
+        );
+        Halt { limit: Some(Limit::Laps), ..Halt::new(Cause::Budget, node, message) }
+    })
 }
 
 /// A move that is no edge, and so no restart.
@@ -138,9 +159,10 @@ pub fn on_failure(frame: &Frame) -> Option<NodeId> {
     frame.plan.workflow().on_failure.filter(|_| frame.branch().is_none())
 }
 
-fn failure(frame: &Frame) -> String {
-    let node = frame.last.as_ref().map_or(&frame.node, |last| &last.node);
-    with_error(format!("`{}` failed", frame.scoped(node)), frame)
+fn node_failed(frame: &Frame) -> Halt {
+    let node = frame.scoped(frame.last.as_ref().map_or(&frame.node, |last| &last.node));
+    let message = with_error(format!("`{node}` failed"), frame);
+    Halt::new(Cause::NodeFailed, node, message)
 }
 
 fn with_error(message: String, frame: &Frame) -> String {
@@ -154,12 +176,14 @@ fn with_error(message: String, frame: &Frame) -> String {
 struct Router<'f> {
     frame: &'f Frame,
     node: NodeId,
+    /// Only the outcome has a say.
+    timed_out: bool,
     tried: Vec<Tried>,
 }
 
 impl<'f> Router<'f> {
     fn new(frame: &'f Frame) -> Self {
-        Self { frame, node: frame.node_id(), tried: Vec::new() }
+        Self { frame, node: frame.node_id(), timed_out: false, tried: Vec::new() }
     }
 
     fn edges(&self) -> impl Iterator<Item = (usize, &'f Edge)> + use<'f> {
@@ -175,6 +199,9 @@ impl<'f> Router<'f> {
     }
 
     fn holds(&mut self, guard: &Guard, to: NodeId) -> bool {
+        if self.timed_out && !failure::reads_outcome(self.frame, guard) {
+            return false;
+        }
         let context = &self.frame.context;
         let mut saw = std::collections::BTreeMap::new();
         let held = guard.condition.holds(&mut |key| {
@@ -184,6 +211,8 @@ impl<'f> Router<'f> {
             );
             context.read(key)
         });
+        let held =
+            held && (!self.timed_out || failure::holds_whatever_the_output(self.frame, guard));
         let to = self.frame.scoped(self.frame.plan.name(to));
         self.tried.push(Tried { to, guard: guard.text.clone(), held, saw });
         held
@@ -203,6 +232,12 @@ impl<'f> Router<'f> {
             open().min_by_key(|(_, edge)| (Reverse(edge.weight), self.frame.plan.name(edge.to)))?;
         let is_tied = open().any(|(_, edge)| edge.weight == best.weight && edge.to != best.to);
         Some((index, if is_tied { Reason::Lexical } else { Reason::Weight }))
+    }
+
+    /// The unguarded edge, if it leads to a `conditional` that is there to route a failure.
+    fn to_a_judge(&self) -> Option<(usize, Reason)> {
+        let target = |edge: usize| self.frame.plan.workflow().edges[edge].to;
+        self.heaviest(None).filter(|&(edge, _)| failure::is_judged_at(self.frame, target(edge)))
     }
 
     /// A node falls back once, and never to itself.

@@ -1,24 +1,11 @@
 //! Stopping a run or a frame that has work in flight.
 
-use dip_ir::NodeKind;
-
 use crate::{Cause, Ending, Engine, Event, Halt, Id, Phase, RunEnd, RunStatus};
 
 impl Engine {
     pub(crate) fn stop(&mut self, status: RunStatus, halt: Halt) {
         self.begin_stopping(status, halt);
         for task in self.out.keys().copied().collect::<Vec<_>>() {
-            self.cancel(task);
-        }
-    }
-
-    /// Other work may use another provider, so it is left to finish. Nobody is kept waiting at a question.
-    pub(super) fn pause(&mut self, id: Id, message: String) {
-        let node = self.frame(id).scoped(&self.frame(id).node);
-        self.begin_stopping(RunStatus::PausedBilling, Halt::new(Cause::Billing, node, message));
-        let questions =
-            self.out.iter().filter(|(_, out)| self.frame(out.frame).kind == NodeKind::Human);
-        for task in questions.map(|(&task, _)| task).collect::<Vec<_>>() {
             self.cancel(task);
         }
     }
@@ -46,7 +33,9 @@ impl Engine {
             self.state.children(frame).filter(|it| it.ending.is_none()).map(|it| it.id).collect();
         match frame.phase {
             Phase::Running { task } if self.out.contains_key(&task) => self.cancel(task),
-            _ if live.is_empty() => self.end_frame(id, Ending::Halt(halt)),
+            _ if live.is_empty() => {
+                self.end_frame(id, Ending::Halt(self.stop_within(id).unwrap_or(halt)))
+            }
             _ => live
                 .into_iter()
                 .for_each(|child| self.stop_frame(child, halt.cause, halt.message.clone())),

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dip_ir::keys::SAFE_IN_COMMANDS;
 use dip_ir::{Namespace, Reference, Template, Text};
 use serde::{Deserialize, Serialize};
 
@@ -30,10 +29,9 @@ pub struct Fixed {
 pub enum Trust {
     /// Written by the workflow's author or its operator, and pasted in as shell text.
     Code,
-    /// An answer, which reaches the shell only as data.
+    /// From a model, a command, a person or an input. It reaches the shell only as data.
+    #[serde(alias = "unsafe")]
     Data,
-    /// Refused.
-    Unsafe,
 }
 
 impl Context {
@@ -88,12 +86,8 @@ impl Context {
     pub(crate) fn trust(&self, key: &str) -> Trust {
         match self.fixed.get(key) {
             Some(fixed) => fixed.trust,
-            None if self.read(key).is_empty() && SAFE_IN_COMMANDS[..2].contains(&key) => {
-                Trust::Code
-            }
-            None if SAFE_IN_COMMANDS.contains(&key) => Trust::Data,
-            None if self.values.contains_key(key) => Trust::Unsafe,
-            None => Trust::Code,
+            None if key.starts_with("graph.") && !self.values.contains_key(key) => Trust::Code,
+            None => Trust::Data,
         }
     }
 
@@ -132,7 +126,7 @@ pub fn fixed(
 pub fn arguments_of(setup: &Setup) -> impl Iterator<Item = (String, Fixed)> {
     let params = setup.params.iter().map(|(name, value)| (format!("graph.params.{name}"), value));
     let inputs = setup.inputs.iter().map(|(name, value)| (format!("inputs.{name}"), value));
-    trusted(params, Trust::Code).chain(trusted(inputs, Trust::Unsafe))
+    trusted(params, Trust::Code).chain(trusted(inputs, Trust::Data))
 }
 
 fn trusted<'v>(

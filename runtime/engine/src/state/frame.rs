@@ -6,10 +6,10 @@ use std::sync::Arc;
 use dip_ir::{Fork, Node, NodeId, NodeKind, Text};
 use rpds::VectorSync;
 
-use super::{Context, Gate, Marks, context};
+use super::{Context, Gate, Laps, Marks, context};
 use crate::{
-    Actor, Ending, Finish, Halt, Id, Map, Millis, Move, Opening, Plan, ROOT, Reason, Reopening,
-    Role, Spend, Status, Worktree,
+    Actor, Ending, Finish, Halt, Id, Map, Millis, Move, Opening, Outcome, Plan, ROOT, Reason,
+    Reopening, Role, Spend, Status, Worktree,
 };
 
 /// Node names here are not scoped.
@@ -29,8 +29,13 @@ pub struct Frame {
     pub call: Option<Call>,
     pub context: Context,
     pub marks: Marks,
+    pub laps: Laps,
+    /// The `parallel.results` of the fork that ended last, until an agent replies.
+    pub(crate) joined: Option<Text>,
     /// It is on its way to the exit because a person gave up.
     pub abandoned: bool,
+    /// `on_failure` sent it to its node.
+    was_caught: bool,
     pub stopping: Option<Halt>,
     pub ending: Option<Ending>,
     /// Its own and its children's.
@@ -62,10 +67,12 @@ pub enum Phase {
 /// The result of the node that finished last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Last {
+    /// For a failure that was passed on, the node that had it.
     pub node: Text,
     pub status: Status,
     pub label: Option<Text>,
     pub error: Option<String>,
+    pub timed_out: bool,
     pub actor: Actor,
     pub exit: Option<Text>,
 }
@@ -134,6 +141,39 @@ impl Frame {
             .unwrap_or(0.0)
     }
 
+    /// What ended it, if that stops the whole run.
+    pub fn stop(&self) -> Option<&Halt> {
+        match &self.ending {
+            Some(Ending::Halt(halt)) if halt.cause.stops_the_run() => Some(halt),
+            _ => None,
+        }
+    }
+
+    /// Its node is at work through branches or a child workflow.
+    pub(crate) fn waits(&self) -> bool {
+        self.call.as_ref().is_some_and(|call| self.phase == Phase::Running { task: call.task })
+    }
+
+    /// The result of a node that does no work. A `conditional` passes on the failure before it, and so does an exit
+    /// that `on_failure` names, since nothing there has dealt with it. A `retry` that has come this far is a failure.
+    pub fn passed_on(&self) -> Outcome {
+        let passes_on = self.kind == NodeKind::Conditional
+            || self.was_caught && self.node_id() == self.plan.workflow().exit;
+        match self.last.as_ref().filter(|last| passes_on && last.status != Status::Success) {
+            Some(Last { error, timed_out, .. }) => Outcome {
+                error: error.clone(),
+                timed_out: *timed_out,
+                ..Outcome::new(Status::Fail)
+            },
+            None => Outcome::default(),
+        }
+    }
+
+    /// Its node has no failure of its own, and may pass on another's.
+    pub(super) fn is_idle(&self) -> bool {
+        self.plan.graph.find(&self.node).is_some_and(|id| self.plan.workflow()[id].is_idle())
+    }
+
     pub(super) fn doing(&self) -> Option<NodeKind> {
         (matches!(self.phase, Phase::Running { .. }) && self.ending.is_none()).then_some(self.kind)
     }
@@ -152,7 +192,10 @@ impl Frame {
             call: None,
             context: Context::default(),
             marks: Marks::default(),
+            laps: Laps::default(),
+            joined: None,
             abandoned: false,
+            was_caught: false,
             stopping: None,
             ending: None,
             spend: Spend::default(),
@@ -187,6 +230,7 @@ impl Frame {
             started_at: at,
             worktree: opening.worktree.clone(),
             degraded: self.degraded,
+            joined: self.joined.clone(),
             ..Self::root(self.plan.clone())
         };
         if let Role::Subgraph { reference } | Role::ManagerChild { reference } = &opening.role {
@@ -211,7 +255,7 @@ impl Frame {
         self.kind = kind;
         self.phase = Phase::Running { task };
         self.sessions.clear();
-        for key in ["outcome", "preferred_label", "suggested_next_nodes"] {
+        for key in ["preferred_label", "suggested_next_nodes"] {
             self.context.put(key, "");
         }
         let call = || Call {
@@ -229,6 +273,7 @@ impl Frame {
                 self.call = Some(call())
             }
             NodeKind::FanIn => {}
+            _ if self.is_idle() => {}
             _ => self.call = None,
         }
     }
@@ -245,8 +290,12 @@ impl Frame {
         self.merge(finish);
         self.phase = Phase::Finished;
         self.degraded &= !finish.used_answer;
+        let origin = self.last.take().filter(|last| {
+            self.is_idle() && ![last.status, outcome.status].contains(&Status::Success)
+        });
         self.last = Some(Last {
-            node: node.clone(),
+            node: origin.map_or(node.clone(), |last| last.node),
+            timed_out: outcome.timed_out,
             status: outcome.status,
             label: outcome.label.clone(),
             error: outcome.error.clone(),
@@ -278,7 +327,13 @@ impl Frame {
         }
         if self.kind == NodeKind::Parallel {
             let results = outcome.updates.get("parallel.results").cloned().unwrap_or_default();
+            self.joined = Some(results.clone());
             self.marks.forks.insert_mut(node, (seq, results));
+        } else if self.kind != NodeKind::FanIn
+            && outcome.status != Status::Retry
+            && outcome.updates.contains_key("last_response")
+        {
+            self.joined = None;
         }
     }
 
@@ -330,6 +385,7 @@ impl Frame {
         }
         self.node = to;
         self.abandoned = step.abandons;
+        self.was_caught = step.reason == Reason::OnFailure;
         self.phase =
             Phase::Ready { not_before: if step.delay_ms > 0 { at + step.delay_ms } else { 0 } };
     }

@@ -103,6 +103,10 @@ impl<V> Ranked<V> {
         self.0.insert_mut(key(plan, node), value);
     }
 
+    pub(super) fn remove(&mut self, plan: &Plan, node: &Text) {
+        self.0.remove_mut(&key(plan, node));
+    }
+
     pub(super) fn clear_downstream(&mut self, plan: &Plan, from: &Text) {
         let (Some(from), Some((&(last, _), _))) = (plan.graph.find(from), self.0.last()) else {
             return;

@@ -1,25 +1,33 @@
 //! Where a resumed run picks up.
 
-use dip_ir::{NodeKind, OnResume};
+use dip_ir::OnResume;
 
-use super::{Frame, Phase, State};
-use crate::{Cause, Ending, Id, Millis, ROOT, Role, Status};
+use super::{Frame, Laps, Phase, State};
+use crate::{Cause, Ending, Id, Millis, ROOT, Role, RunStatus, Status};
 
 impl State {
     pub(super) fn take_up(&mut self, at: Millis) {
-        (self.stopping, self.end) = (None, None);
+        let was_parked = self.end.take().is_some_and(|end| end.status == RunStatus::PausedGate);
+        self.stopping = None;
         self.revive(ROOT);
         let degrades = !self.setup.rewinds;
-        for id in self.live_frames() {
+        for id in self.frames.keys().copied().collect::<Vec<_>>() {
             self.change(id, |frame| {
-                frame.started_at = at;
-                frame.degraded = degrades && frame.plan.workflow().on_resume == OnResume::Degrade;
+                (frame.started_at, frame.laps) = (at, Laps::default());
+                // Waiting for an answer is part of the work, and loses nothing.
+                frame.degraded = degrades
+                    && (frame.degraded || !was_parked)
+                    && frame.plan.workflow().on_resume == OnResume::Degrade;
             });
         }
     }
 
-    pub(crate) fn live_frames(&self) -> Vec<Id> {
-        self.frames.values().filter(|frame| frame.ending.is_none()).map(|frame| frame.id).collect()
+    /// After a resume: it is live, or what ended it stopped the run, and its parent still waits for it.
+    pub(crate) fn goes_on(&self, id: Id) -> bool {
+        let frame = &self.frames[&id];
+        let parent = frame.parent.and_then(|parent| self.frames.get(&parent));
+        frame.ending.is_none()
+            || frame.stop().is_some() && parent.is_some_and(|it| it.ending.is_none() && it.waits())
     }
 
     /// Gives a halted frame another try at what halted it. What succeeded around and inside it stands.
@@ -33,13 +41,18 @@ impl State {
             .filter(|child| revivable(child).is_some())
             .map(|child| child.id)
             .collect();
-        let waits = is_running && frame.kind != NodeKind::FanIn;
+        // A stop that it only passed on is no reason to run its failed branches again.
+        let waits = frame.waits() && self.children(frame).all(|child| child.stop().is_none());
         let in_children = halt.cause != Cause::GateUnmet
             && !halted_children.is_empty()
             && (waits || (!is_running && failed.is_some()));
 
         self.change(id, |frame| {
             (frame.stopping, frame.ending) = (None, None);
+            // Coming back to the node that passed a failure on is no restart.
+            if frame.is_idle() && !is_running && failed.is_some() {
+                frame.marks.completed.remove(&frame.plan, &frame.node);
+            }
             if halt.cause == Cause::GateUnmet {
                 frame.marks.reopen_gate(&frame.local(&halt.node));
             } else if let Some(call) = frame.call.as_mut().filter(|_| in_children) {
@@ -80,9 +93,7 @@ impl State {
                 }
                 Role::Root => false,
             };
-            let waits =
-                matches!(frame.phase, Phase::Running { .. }) && frame.kind != NodeKind::FanIn;
-            if waits && !self.children(frame).all(fits) {
+            if frame.waits() && !self.children(frame).all(fits) {
                 return Err(format!(
                     "`{name}` is in flight, and no longer has the same branches or child"
                 ));

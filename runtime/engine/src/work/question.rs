@@ -46,6 +46,8 @@ pub enum Answer {
         canceled: bool,
     },
     TimedOut,
+    /// There is nobody to ask, so only a default will do.
+    Nobody,
 }
 
 /// What a preferred label must equal for the edge to be chosen.
@@ -100,25 +102,30 @@ impl Question {
         }
     }
 
-    /// The choice that some text names. A number counts only where nothing but a choice will do.
-    pub fn find(&self, text: &str) -> Option<&Choice> {
+    /// The choice whose key or label the text is, in any case.
+    pub fn option(&self, text: &str) -> Option<&Choice> {
         let text = text.trim().to_lowercase();
         let by_key = self.choices.iter().find(|choice| choice.key.to_lowercase() == text);
-        by_key
-            .or_else(|| self.choices.iter().find(|choice| choice.label.to_lowercase() == text))
-            .or_else(|| {
-                let short = self
-                    .choices
-                    .iter()
-                    .find(|choice| choice.label[..].to_lowercase().starts_with(&text));
-                match self.mode {
-                    HumanMode::YesNo if matches!(text.as_str(), "y" | "n") => short,
-                    HumanMode::YesNo | HumanMode::Choice => {
-                        self.choices.get(text.parse::<usize>().ok()?.checked_sub(1)?)
-                    }
-                    _ => None,
-                }
-            })
+        by_key.or_else(|| self.choices.iter().find(|choice| choice.label.to_lowercase() == text))
+    }
+
+    /// The choice that a person's text names. A number counts only where nothing but a choice will do.
+    pub fn find(&self, text: &str) -> Option<&Choice> {
+        let text = text.trim().to_lowercase();
+        let is_named = |choice: &&Choice| {
+            let label = choice.label.to_lowercase();
+            match accelerator(&label) {
+                Some((letter, rest)) => text == letter || text == rest,
+                None => self.mode == HumanMode::YesNo && text == label[..1],
+            }
+        };
+        let numbered = || match self.mode {
+            HumanMode::YesNo | HumanMode::Choice => {
+                self.choices.get(text.parse::<usize>().ok()?.checked_sub(1)?)
+            }
+            _ => None,
+        };
+        self.option(&text).or_else(|| self.choices.iter().find(is_named)).or_else(numbered)
     }
 
     /// What `--auto-approve` says.
@@ -129,8 +136,7 @@ impl Question {
                 replies: self.items.iter().map(Item::approval).collect(),
                 canceled: false,
             },
-            HumanMode::YesNo => Answer::Text("Yes".to_owned()),
-            HumanMode::Choice => Answer::Text(
+            HumanMode::YesNo | HumanMode::Choice => Answer::Text(
                 self.default
                     .clone()
                     .filter(|it| self.find(it).is_some())
@@ -156,6 +162,10 @@ impl Question {
             Answer::Interview { .. } => return Err("this gate is not an interview".to_owned()),
             // Nobody chose the default, so it overrides no gate.
             Answer::TimedOut => return Ok(self.of_timeout()),
+            Answer::Nobody => {
+                let default = self.default.as_ref().filter(|_| self.mode != HumanMode::Interview);
+                return self.of_text(default.ok_or("there is nobody to ask, and no default")?);
+            }
         };
         Ok(Outcome { actor, ..outcome })
     }
@@ -208,6 +218,13 @@ impl Question {
         self.respond(response, &mut outcome);
         outcome
     }
+}
+
+/// The letter and the rest of a label such as `[Y] Ready`, `Y) Ready` or `Y - Ready`.
+fn accelerator(label: &str) -> Option<(&str, &str)> {
+    let bracketed = label.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    let (letter, rest) = bracketed.or(label.split_once(") ")).or(label.split_once(" - "))?;
+    (letter.chars().count() == 1).then_some((letter, rest.trim()))
 }
 
 fn choices(frame: &Frame, mode: HumanMode) -> Vec<Choice> {

@@ -45,15 +45,11 @@ impl ToolWork {
                     let written = &tool.command.text()[reference.range.clone()];
                     let value = frame.context.read(&reference.key).to_owned();
                     match frame.context.trust(&reference.key) {
-                        _ if reference.namespace == Namespace::Bare => CommandPart::Code(written.to_owned()),
+                        _ if reference.namespace == Namespace::Bare => {
+                            CommandPart::Code(written.to_owned())
+                        }
                         Trust::Code => CommandPart::Code(value),
                         Trust::Data => CommandPart::Data { key: reference.key.clone(), value },
-                        Trust::Unsafe => {
-                            return Err(format!(
-                                "its command uses `{written}`, which a model, a command or a caller may have \
-                                 written; put the value in a file and read it from there"
-                            ));
-                        }
                     }
                 }
             });
@@ -98,10 +94,17 @@ impl ToolWork {
                     format!("{stderr}\n{message}")
                 };
                 outcome.fail(message);
+                outcome.timed_out = true;
             }
         }
         outcome.set("tool_stdout", stdout);
         outcome.set("tool_stderr", stderr);
+        if outcome.timed_out {
+            // Partial output is there to be read, and yields no marker, route or key for a later guard.
+            let marker = self.marker_grep.iter().flat_map(|_| ["tool_marker", "tool_marker_error"]);
+            marker.chain(["tool_route"]).for_each(|key| outcome.set(key, ""));
+            return outcome;
+        }
         if let Some(pattern) = &self.marker_grep {
             read_marker(pattern, stdout, &mut outcome);
         }

@@ -119,7 +119,7 @@ fn a_retry_does_not_end_a_stall() {
 #[test]
 fn a_billing_pause_lets_other_work_finish_and_spends_no_retry() {
     let mut run = bench(FORK, "Start -> Fork; Join -> Done");
-    run.give("A", Return::Paused("no credit".to_owned()));
+    run.give("A", Return::NotReady(dip_engine::Obstacle::Credit, "no credit".to_owned()));
     assert!(run.cancelled.is_empty());
     run.finish("B", "success");
     assert_eq!(run.story(), "B => paused_billing Billing");

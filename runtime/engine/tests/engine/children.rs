@@ -1,4 +1,4 @@
-use dip_engine::{CommandPart, Return, Setup, Work};
+use dip_engine::{CommandPart, Setup, Work};
 
 use crate::bench::{Bench, plan, workflow};
 
@@ -38,10 +38,10 @@ fn a_child_hands_back_its_context_but_not_its_params() {
 }
 
 #[test]
-fn any_halt_in_a_child_is_a_failure_that_the_parent_can_route() {
+fn a_failure_in_a_child_is_one_that_the_parent_can_route() {
     let mut run = calling(CALL, "Start -> Call; Call -> Help on fail; Help -> Done", "");
-    run.give("Call/X", Return::Fatal("broken".to_owned()));
-    assert_eq!(run.play(&[]).story(), "Call Help Done => success");
+    run.finish("Call/X", "fail");
+    assert_eq!(run.play(&[]).story(), "Call/X Call Help Done => success");
 }
 
 #[test]
@@ -62,11 +62,9 @@ fn a_param_keeps_the_distrust_of_what_it_was_made_from() {
         work.command
             .contains(&CommandPart::Data { key: "graph.params.p".into(), value: "$(id)".into() })
     );
-    assert!(
-        call("${ctx.last_response}", "success last_response=x")
-            .message()
-            .contains("`Call/X` cannot run")
-    );
+    let written = call("at ${ctx.last_response}", "success last_response=x");
+    let Work::Tool(work) = &written.task("Call/X").work else { panic!("a tool") };
+    assert!(matches!(&work.command[1], CommandPart::Data { value, .. } if value == "at x"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use dip_engine::{BranchResult, Return, Status};
+use dip_engine::{BranchResult, Status};
 
 use crate::bench::{Bench, bench};
 
@@ -79,13 +79,6 @@ fn a_failed_policy_never_reaches_the_join() {
     let run = bench(&fork("fan_in_policy: all"), &edges).play(&[("B", &["fail"])]);
     assert_eq!(run.story(), "A B C Fork => fail NodeFailed");
     assert_eq!(run.read("fan_in.policy_detail"), "policy all: 2/3 branches succeeded; failed: B");
-}
-
-#[test]
-fn a_fatal_error_fails_only_its_branch() {
-    let mut run = bench(&fork(""), LINE);
-    run.give("A", Return::Fatal("broken".to_owned()));
-    assert_eq!(run.play(&[]).story(), "B C Fork Join Done => success");
 }
 
 #[test]

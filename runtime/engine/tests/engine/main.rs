@@ -12,3 +12,4 @@ mod questions;
 mod resume;
 mod routing;
 mod tools;
+mod trouble;

@@ -159,8 +159,8 @@ fn a_restart_target_redirects_a_loop() {
 }
 
 #[test]
-fn a_conditional_sees_success_and_earlier_results_by_their_scope() {
-    let edges = "Start -> A; A -> Pick on fail; Pick -> B on fail; Pick -> Done when ctx.node.A.outcome = fail; B -> Done";
+fn a_conditional_passes_on_the_outcome_and_no_other_key() {
+    let edges = "Start -> A; A -> Pick on fail; Pick -> Done on fail; Pick -> B; B -> Done";
     let run = bench("conditional Pick", edges).play(&[("A", &["fail k=v"])]);
     assert_eq!(run.story(), "A Pick Done => success");
     assert_eq!((run.read("k"), run.read("node.A.k"), run.read("node.Pick.k")), ("v", "v", ""));

@@ -1,4 +1,4 @@
-use dip_engine::{Outcome, Status, ToolEnd, Work};
+use dip_engine::{CommandPart, Outcome, Status, ToolEnd, Work};
 
 use crate::bench::bench;
 
@@ -61,10 +61,10 @@ fn one_key_takes_the_whole_text_with_a_warning() {
 }
 
 #[test]
-fn a_command_may_use_an_unsafe_key_only_while_it_is_unset() {
-    let (body, edges) = ("tool B\n  command: echo ${ctx.k} $goal", "Start -> A; A -> B; B -> Done");
+fn a_command_takes_any_key_as_data() {
+    let (body, edges) = ("tool B\n  command: echo ${ctx.k}", "Start -> A; A -> B; B -> Done");
     let mut run = bench(body, edges);
-    run.finish("A", "success");
-    assert!(matches!(&run.task("B").work, Work::Tool(work) if work.shown() == "echo  $goal"));
-    assert_eq!(bench(body, edges).play(&[("A", &["success k=v"])]).story(), "A => fail Fatal");
+    run.finish("A", "success k=$(id)");
+    let Work::Tool(work) = &run.task("B").work else { panic!("a tool") };
+    assert_eq!(work.command[1], CommandPart::Data { key: "k".into(), value: "$(id)".into() });
 }

@@ -41,7 +41,9 @@ pub fn target(options: &Options, client: &Client) -> Target {
 pub async fn ask(job: &Job, question: &Question, persona: Persona) -> Result<Return, String> {
     match answer(job, question, persona).await {
         Ok(answer) => question.outcome(&answer, Actor::Autopilot).map(Return::Done),
-        Err(error) if error.class == ErrorClass::Billing => Ok(Return::Paused(error.message)),
+        Err(error) if error.class == ErrorClass::Billing => {
+            Ok(Return::NotReady(dip_engine::Obstacle::Credit, error.message))
+        }
         Err(error) => Err(format!("the autopilot gave no answer: {error}")),
     }
 }

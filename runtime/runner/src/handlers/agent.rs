@@ -4,7 +4,7 @@ mod config;
 mod host;
 
 use dip_agent::{Config, Ending, Record, Session, Verdict};
-use dip_engine::{AgentWork, Outcome, Return, Spend, Status};
+use dip_engine::{AgentWork, Obstacle, Outcome, Return, Spend, Status};
 use dip_llm::Usage;
 use dip_policy::backend::Backend;
 
@@ -59,7 +59,9 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
         Verdict::Fail => Status::Fail,
         Verdict::Retry => Status::Retry,
         Verdict::Fatal => return Return::Fatal(judged.reason.unwrap_or_default()),
-        Verdict::Pause => return Return::Paused(judged.reason.unwrap_or_default()),
+        Verdict::Pause => {
+            return Return::NotReady(Obstacle::Credit, judged.reason.unwrap_or_default());
+        }
         Verdict::Cancelled => return Return::Cancelled,
     };
     let mut outcome = Outcome::new(status);

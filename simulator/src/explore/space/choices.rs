@@ -44,7 +44,7 @@ pub fn of_the_start(plan: &Arc<Plan>, relevances: &Relevances) -> Results {
         workflow.inputs.iter().map(|input| (format!("inputs.{}", input.name), Some(input)));
     let (mut starts, mut is_partial) = (vec![Values::new()], false);
     for (key, input) in params.chain(inputs) {
-        let own = reads.iter().filter(|read| *read.key == key && read.test != Test::IsSet);
+        let own = reads.iter().filter(|read| *read.key == key);
         let tests: Vec<&Test> = own.map(|read| &read.test).collect();
         if tests.is_empty() {
             continue;
