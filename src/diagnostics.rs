@@ -7,9 +7,10 @@ mod text;
 use std::io::{self, BufWriter, Write};
 
 use dip_check::{Diagnostic, Severity};
+use dip_history::text::without_controls;
 
 pub use self::machine::check_line;
-use crate::output::{Format, plain, print_json};
+use crate::output::{Format, plain, plain_json, print_json};
 use crate::tool::Tool;
 
 pub const FORMATS: [Format; 5] =
@@ -19,16 +20,17 @@ pub const FORMATS: [Format; 5] =
 pub fn print(format: Format, diagnostics: &[Diagnostic]) -> io::Result<()> {
     let lines = |line: fn(&Diagnostic) -> String| {
         let mut out = BufWriter::new(io::stdout().lock());
-        diagnostics.iter().try_for_each(|each| writeln!(out, "{}", plain(&line(each))))?;
+        diagnostics.iter().try_for_each(|each| writeln!(out, "{}", line(each)))?;
         out.flush()
     };
     match format {
-        Format::Concise => lines(Diagnostic::to_string),
-        Format::Github => lines(machine::annotation),
+        Format::Concise => lines(|it| plain(&it.to_string()).into_owned()),
+        Format::Github => lines(|it| without_controls(&machine::annotation(it)).into_owned()),
         // Scripts written for `dippin` expect these on stderr, and nothing if there are none.
         Format::Json if Tool::current() == Tool::Dippin => {
             let all: serde_json::Value = diagnostics.iter().map(machine::json).collect();
-            if diagnostics.is_empty() { Ok(()) } else { writeln!(io::stderr(), "{all:#}") }
+            let all = plain_json(&format!("{all:#}"));
+            if diagnostics.is_empty() { Ok(()) } else { writeln!(io::stderr(), "{all}") }
         }
         Format::Json => print_json(&diagnostics.iter().map(machine::json).collect::<Vec<_>>()),
         Format::Sarif => print_json(&sarif::log(diagnostics)),

@@ -3,7 +3,7 @@
 mod table;
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
@@ -84,15 +84,15 @@ pub fn warn_all(messages: impl IntoIterator<Item = impl fmt::Display>) -> io::Re
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", plain_json(&serde_json::to_string_pretty(value)?))
+    print_json_text(&serde_json::to_string_pretty(value)?)
 }
 
-/// A unified diff. Unless it goes to a terminal, it is exact, so that `patch` can apply it.
+/// A unified diff. Unless a terminal or a CI log shows it, it is exact, so that `patch` can apply it.
 pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Result<()> {
     let name = path.to_string_lossy();
     let diff = similar::TextDiff::from_lines(before, after);
     let diff = diff.unified_diff().header(&name, &name).to_string();
-    if !io::IsTerminal::is_terminal(&io::stdout()) {
+    if !io::stdout().is_terminal() && !may_be_a_ci_log() {
         return io::stdout().write_all(diff.as_bytes());
     }
     plain(&diff).lines().try_for_each(|line| {
@@ -105,10 +105,35 @@ pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Resu
     })
 }
 
-/// The whole of a command's result.
+/// A document that is the whole of a command's result.
 pub fn print(text: &str) -> anyhow::Result<ExitCode> {
-    io::stdout().write_all(text.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    print_encoded(text, text.as_bytes()).map(|()| ExitCode::SUCCESS)
+}
+
+/// A terminal is shown the text without its control codes, and a program is given its exact `bytes`.
+pub fn print_encoded(text: &str, bytes: &[u8]) -> anyhow::Result<()> {
+    if io::stdout().is_terminal() {
+        return Ok(io::stdout().write_all(plain(text).as_bytes())?);
+    }
+    // A pipe may lead to the log or to a program, so the text can be neither passed on nor changed.
+    anyhow::ensure!(
+        !may_be_a_ci_log() || plain(text).lines().eq(text.lines()),
+        "the result has control codes that a CI log would act on; redirect it to a file"
+    );
+    Ok(io::stdout().write_all(bytes)?)
+}
+
+fn may_be_a_ci_log() -> bool {
+    let is_file = |stat: rustix::fs::Stat| {
+        rustix::fs::FileType::from_raw_mode(stat.st_mode) == rustix::fs::FileType::RegularFile
+    };
+    ["CI", "TF_BUILD", "TEAMCITY_VERSION"].iter().any(|name| std::env::var_os(name).is_some())
+        && !rustix::fs::fstat(io::stdout()).is_ok_and(is_file)
+}
+
+/// One value that is already JSON.
+pub fn print_json_text(json: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", plain_json(json))
 }
 
 /// What a command has done, as data or as one line.

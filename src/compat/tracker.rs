@@ -12,7 +12,7 @@ use dip_convert::dot::is_dot;
 
 use super::flags::{Arguments, subcommand};
 use crate::commands::machine::doctor::{self, Status};
-use crate::{diagnostics, load, output};
+use crate::{diagnostics, load};
 
 /// Each of Tracker's commands, and the one that does its work: one of [`Own`], or else dip's.
 const COMMANDS: [(&str, &str); 13] = [
@@ -71,7 +71,7 @@ pub fn enter(
         }
         "init" if let [given] = &arguments.operands[..] => {
             let file = Path::new(given).with_added_extension("dip");
-            arguments.operands = vec![stand_in(Path::new(given))?.into(), file.into()];
+            arguments.operands = vec![unless_trackers_own(Path::new(given))?.into(), file.into()];
         }
         "run" if arguments.take("help").is_some() => {
             io::stdout().write_all(HELP.as_bytes())?;
@@ -106,17 +106,18 @@ fn locate(pipeline: &Path, format: Option<OsString>) -> anyhow::Result<PathBuf> 
         "`{}` is read as {own}: a file is DOT if, and only if, its name ends in .dot or .gv",
         path.display()
     );
-    Ok(if path.is_file() { path } else { stand_in(&path)? })
+    Ok(if path.is_file() { path } else { unless_trackers_own(&path)? })
 }
 
-fn stand_in(name: &Path) -> io::Result<PathBuf> {
+/// Another workflow would spend money on a job that nobody asked for, so it is only named.
+fn unless_trackers_own(name: &Path) -> anyhow::Result<PathBuf> {
     let Some((theirs, ours)) = BUILTINS.iter().find(|(theirs, _)| name == *theirs) else {
         return Ok(name.to_owned());
     };
-    output::warn(&format!(
-        "dip does not have Tracker's `{theirs}`; this is `{ours}`, a different workflow for that job"
-    ))?;
-    Ok(ours.into())
+    bail!(
+        "dip does not have Tracker's built-in `{theirs}`. Copy `{theirs}.dip` here from Tracker's `examples` \
+         directory, and this command finds it. dip's own workflow for such a job is `{ours}`"
+    )
 }
 
 /// The commands whose names mean something else in dip.

@@ -19,6 +19,7 @@ use super::progress::Progress;
 use super::{detach, summary};
 use crate::dashboard::{self, Dashboard};
 use crate::output::{Usage, print_json, warn};
+use crate::save;
 
 /// `json` is for `--format json`, which prints the summary as data.
 pub fn execute(
@@ -71,6 +72,7 @@ fn destination(file: &Path) -> anyhow::Result<PathBuf> {
     let file = std::path::absolute(file)?;
     let cannot = || format!("cannot write `{}`", file.display());
     anyhow::ensure!(!file.is_dir(), "{}: it is a directory", cannot());
+    save::ensure_free_for(&file, save::Kind::GitBundle)?;
     tempfile::tempfile_in(file.parent().unwrap_or(&file)).with_context(cannot)?;
     Ok(file)
 }

@@ -112,6 +112,17 @@ fn unpacking_replaces_a_directory_only_when_forced() {
     assert_eq!(sandbox.read("out/mine.txt") + &sandbox.read("out.bak/older.txt"), "keepkeep");
 
     fs::remove_dir_all(sandbox.path("out.bak")).unwrap();
+    assert!(unpack(&["--force"]).exits(1).stderr.contains("not an unpacked bundle"));
+    fs::remove_file(sandbox.path("out/mine.txt")).unwrap();
+    unpack(&["--force"]).exits(0);
+    for (precious, why) in
+        [("out/a/.git/HEAD", "is a repository"), ("out/a/b.dip", "added or edited")]
+    {
+        sandbox.write(precious, "keep");
+        assert!(unpack(&["--force"]).exits(1).stderr.contains(why));
+        fs::remove_dir_all(sandbox.path("out/a")).unwrap();
+    }
+    sandbox.write("out/mine.txt", "stale");
     unpack(&["--force"]).exits(0);
     let exists = |path| sandbox.path(path).exists();
     assert_eq!(

@@ -2,8 +2,24 @@
 
 use std::borrow::Cow;
 
-/// Text from a file, a command or a model, with nothing left that a terminal would act on.
+/// What a CI service takes for a command, wherever it stands in a line of its log.
+const LOG_COMMANDS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
+
+/// Text from a file, a command or a model, with nothing left that a terminal or a CI log would act on.
 pub fn plain(text: &str) -> Cow<'_, str> {
+    let text = without_controls(text);
+    let is_command =
+        |line: &str| line.trim_start().strip_prefix("::").is_some_and(|rest| rest.contains("::"));
+    if !text.lines().any(is_command) && !LOG_COMMANDS.iter().any(|it| text.contains(it)) {
+        return text;
+    }
+    let defused = |line: &str| line.replacen("::", ": :", is_command(line).into());
+    let text: String = text.split_inclusive('\n').map(defused).collect();
+    LOG_COMMANDS.iter().fold(text, |text, it| text.replace(it, &format!("# {}", &it[1..]))).into()
+}
+
+/// For a line that is meant as a command to a CI log.
+pub fn without_controls(text: &str) -> Cow<'_, str> {
     let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
     if text.contains(acts) {
         anstream::adapter::strip_str(text).to_string().replace(acts, "").into()
@@ -19,7 +35,8 @@ pub fn plain_json(json: &str) -> String {
         Some((at, last)) if acts(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),
         _ => piece.to_owned(),
     };
-    json.split_inclusive(acts).map(piece).collect()
+    let json: String = json.split_inclusive(acts).map(piece).collect();
+    LOG_COMMANDS.iter().fold(json, |json, it| json.replace(it, &format!("#\\u0023{}", &it[2..])))
 }
 
 /// Text from a file, a command or a model, fit for a cell of a table.

@@ -11,7 +11,10 @@ pub fn run(scope: &Scope, format: Format) -> anyhow::Result<ExitCode> {
     let files = scope.lint_all(None)?;
     if format == Format::Json {
         for file in &files {
-            writeln!(io::stdout(), "{}", diagnostics::check_line(&file.path, &file.diagnostics)?)?;
+            crate::output::print_json_text(&diagnostics::check_line(
+                &file.path,
+                &file.diagnostics,
+            )?)?;
         }
     }
     let found = distinct(files.into_iter().flat_map(|file| file.diagnostics));

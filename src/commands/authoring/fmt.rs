@@ -1,6 +1,6 @@
 //! `dip fmt`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -89,10 +89,8 @@ impl Fmt {
         } else if self.write && has_changed {
             save::overwrite(path, &source.encoding.encode(&formatted))?;
             tell("formatted")?;
-        } else if !self.write && io::stdout().is_terminal() {
-            io::stdout().write_all(plain(&formatted).as_bytes())?;
         } else if !self.write {
-            io::stdout().write_all(&source.encoding.encode(&formatted))?;
+            output::print_encoded(&formatted, &source.encoding.encode(&formatted))?;
         }
         Ok(has_changed)
     }

@@ -49,7 +49,7 @@ impl Lint {
             if self.diff {
                 output::print_diff(&file.path, &before.text, &fixed.text)?;
             } else if file.is_stream {
-                io::stdout().write_all(fixed.text.as_bytes())?;
+                output::print(&fixed.text)?;
             } else if fixed.count > 0 {
                 save::overwrite(&file.path, &before.encoding.encode(&fixed.text))?;
             }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::commands::authoring::inputs;
 use crate::load;
-use crate::output::{count, print_json};
+use crate::output::{count, plain, print_json};
 
 #[derive(Args)]
 pub struct Inspect {
@@ -53,11 +53,11 @@ impl Inspect {
             return Ok(print_json(&json)?);
         }
 
-        let mut out = io::stdout().lock();
+        let (mut out, entry) = (io::stdout().lock(), plain(entry));
         let identity = manifest.identity();
         writeln!(out, "format: {format_version}\nentry:  {entry}\nidentity: {identity}\nfiles:")?;
         for file in files {
-            writeln!(out, "  {:50} sha256:{}", file.path, file.sha256)?;
+            writeln!(out, "  {:50} sha256:{}", plain(&file.path), plain(&file.sha256))?;
         }
         let status = if self.no_verify { "UNVERIFIED" } else { "VALID" };
         let files = count(files.len(), "file");

@@ -37,7 +37,8 @@ impl Migrate {
         }
         match self.output {
             Some(path) => {
-                save::write(&path, translation.text.as_bytes()).map(|()| ExitCode::SUCCESS)
+                let text = translation.text.as_bytes();
+                save::output(&path, save::Kind::Exactly(text), text).map(|()| ExitCode::SUCCESS)
             }
             None => print(&translation.text),
         }

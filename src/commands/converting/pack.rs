@@ -59,7 +59,7 @@ impl Pack {
         if to_stdout {
             return Ok(io::stdout().write_all(&zip)?);
         } else if !self.dry_run {
-            save::write(&output, &zip)?;
+            save::output(&output, save::Kind::Bundle, &zip)?;
         }
         let done = if self.dry_run { "would pack" } else { "packed" };
         report(bundle.manifest(), done, &output, is_json)

@@ -14,7 +14,7 @@ pub struct Unpack {
     /// The directory to create [default: the bundle, without .dipx]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Replace the directory if it exists
+    /// Replace a bundle that was unpacked there before
     #[arg(long)]
     force: bool,
 }

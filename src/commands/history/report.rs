@@ -9,7 +9,7 @@ use dip_history::StoredRun;
 use dip_history::report::page;
 
 use crate::output::{Usage, plain, print_json};
-use crate::save;
+use crate::save::{self, Kind};
 
 pub fn write(run: StoredRun, output: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
     let (manifest, page) = (run.manifest.clone(), page(run)?);
@@ -18,10 +18,9 @@ pub fn write(run: StoredRun, output: Option<PathBuf>, json: bool) -> anyhow::Res
             return Err(Usage("`-o -` and `--format json` both want stdout".to_owned()).into());
         }
         Some(path) if path.as_os_str() == "-" => {
-            io::stdout().write_all(page.as_bytes())?;
-            return Ok(ExitCode::SUCCESS);
+            return crate::output::print(&page);
         }
-        Some(path) => save::write(&path, page.as_bytes()).map(|()| path)?,
+        Some(path) => save::output(&path, Kind::Page, page.as_bytes()).map(|()| path)?,
         None => dip_runner::write_artifact(&manifest, "report.html", &page)
             .context("the report needs another place, which `-o FILE` gives")?,
     };

@@ -13,7 +13,7 @@ use dip_simulator::paths::{self, Paths};
 use dip_simulator::{Scenario, Simulated, Simulation, events};
 
 use super::route;
-use crate::output::{self, BOLD, Format, Usage, count, plain};
+use crate::output::{self, BOLD, Format, Usage, count, plain, plain_json};
 use crate::{diagnostics, load};
 
 #[derive(clap::Args)]
@@ -81,12 +81,11 @@ impl Simulate {
             (Format::Dot, [run]) => {
                 let path: Vec<_> = run.trace.path().into_iter().map(str::to_owned).collect();
                 let options = dot::Options { path: &path, ..Default::default() };
-                write!(io::stdout(), "{}", dot::export(&inline::document(&document), &options))?;
+                output::print(&dot::export(&inline::document(&document), &options))?;
             }
             (Format::Svg, [run]) => {
-                let picture =
-                    picture::svg(plan.workflow(), Some(&report::route("", &run.trace.visits)));
-                write!(io::stdout(), "{picture}")?;
+                let route = report::route("", &run.trace.visits);
+                output::print(&picture::svg(plan.workflow(), Some(&route)))?;
             }
             (_, [run]) if !self.all_paths => route::print(&plan, run)?,
             _ => route::print_list(&paths)?,
@@ -111,7 +110,9 @@ impl Simulate {
             if index > 0 {
                 writeln!(out)?;
             }
-            events::of(plan, run, &id).try_for_each(|event| writeln!(out, "{event}"))?;
+            for event in events::of(plan, run, &id) {
+                writeln!(out, "{}", plain_json(&event.to_string()))?;
+            }
         }
         out.flush()?;
         paths.runs.iter().filter(|_| with_summary).try_for_each(summarise)

@@ -54,7 +54,7 @@ impl Test {
         }
         let reports: Vec<Report> = self.workflows()?.iter().map(|path| self.report(path)).collect();
         if let Some(path) = &self.junit {
-            save::write(path, junit::report(&reports).as_bytes())?;
+            save::output(path, save::Kind::Junit, junit::report(&reports).as_bytes())?;
         }
         let cases = || reports.iter().flat_map(|report| &report.cases);
         let (total, failed) =

@@ -55,18 +55,21 @@ fn nothing_is_overwritten_and_a_built_in_is_not_edited() {
 }
 
 #[test]
-fn trackers_names_stand_for_ours_with_a_warning() {
+fn trackers_names_never_start_another_workflow() {
     let sandbox = sandbox!();
     let link = sandbox.home().join("tracker");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_dip"), &link).unwrap();
     let tracker = |it: &[&str]| Output::from(sandbox.program(&link).args(it).output().unwrap());
     assert_eq!(tracker(&["workflows"]).exits(0).stdout, sandbox.dip(&["workflows"]).stdout);
     assert!(tracker(&["validate", "compete"]).exits(0).stdout.starts_with("compete: valid ("));
-    assert!(tracker(&["ask_and_execute"]).exits(1).stderr.contains("input `task`"));
+    for arguments in
+        [&["build_product"][..], &["validate", "deep_review"], &["init", "deep_review"]]
+    {
+        assert!(tracker(arguments).exits(1).stderr.contains("does not have Tracker's built-in"));
+    }
+    assert_eq!(sandbox.dip(&["list", "--format", "json"]).stdout.trim(), "[]");
 
-    let before = tracker(&["validate", "deep_review"]).exits(0);
-    assert!(before.stdout.starts_with("review-change: valid") && before.stderr.contains("warning"));
-    tracker(&["init", "deep_review"]).exits(0);
+    sandbox.dip(&["init", "review-change", "deep_review.dip"]).exits(0);
     let after = tracker(&["validate", "deep_review"]).exits(0);
     assert!(after.stdout.starts_with("deep_review.dip: valid") && after.stderr.is_empty());
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Bundle, Error, failed};
+use super::{Bundle, Error, MAX_FILE_BYTES, Manifest, failed, manifest, read_capped, sha256};
 
 impl Bundle {
-    /// With `replace`, what is at `directory` is removed once the new one stands in its place.
+    /// With `replace`, a bundle that was unpacked at `directory` is removed once this one stands in its place.
     pub fn unpack(
         &self,
         directory: &Path,
@@ -31,6 +31,9 @@ impl Bundle {
             return refuse(taken, "is in the way; move or remove it");
         }
 
+        if is_replacing {
+            ensure_replaceable(directory)?;
+        }
         fs::create_dir_all(&staging).map_err(failed("create", &staging))?;
         let outcome = self.write_into(&staging, cancel).and_then(|()| match is_replacing {
             true => swap(&staging, directory, &backup),
@@ -54,6 +57,39 @@ impl Bundle {
         }
         Ok(())
     }
+}
+
+/// It is empty or an unpacked bundle, and holds no repository and no workflow that a bundle could not bring back.
+fn ensure_replaceable(directory: &Path) -> Result<(), Error> {
+    let refuse = |why: String| {
+        Err(Error::Invalid(format!("{} is not replaced, as {why}", directory.display())))
+    };
+    let listed = read_capped(&directory.join(manifest::NAME), manifest::MAX_BYTES);
+    let listed = listed.and_then(Manifest::read).ok().map(|manifest| manifest.files);
+    let mut pending = vec![directory.to_owned()];
+    while let Some(next) = pending.pop() {
+        for entry in fs::read_dir(&next).map_err(failed("read", &next))? {
+            let entry = entry.map_err(failed("read", &next))?;
+            let path = entry.path();
+            let Some(listed) = &listed else {
+                return refuse("it is not an unpacked bundle".to_owned());
+            };
+            let is_unedited = || {
+                let hash = read_capped(&path, MAX_FILE_BYTES).map(|content| sha256(&content));
+                hash.is_ok_and(|hash| listed.iter().any(|file| file.sha256 == hash))
+            };
+            let is_workflow = path.extension().is_some_and(|it| it == "dip" || it == "dipx")
+                || crate::dot::is_dot(&path);
+            if entry.file_name() == ".git" {
+                return refuse(format!("{} is a repository", next.display()));
+            } else if entry.file_type().is_ok_and(|it| it.is_dir()) {
+                pending.push(path);
+            } else if is_workflow && !is_unedited() {
+                return refuse(format!("{} was added or edited since", path.display()));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn swap(new: &Path, directory: &Path, backup: &Path) -> Result<(), Error> {
