@@ -24,6 +24,8 @@ pub struct ModelEntry {
     #[serde(default, deserialize_with = "price")]
     pub cache_write: Option<f64>,
     pub context_window: Option<std::num::NonZeroU64>,
+    pub output_limit: Option<std::num::NonZeroU32>,
+    pub images: Option<bool>,
     pub deprecated: Option<bool>,
     pub family: Option<String>,
     pub rank: Option<u32>,
@@ -56,7 +58,11 @@ impl ModelEntry {
             prices.cache_write = self.cache_write.or(prices.cache_write);
             model.as_of = None;
         }
-        model.context_window = self.context_window.map(u64::from).or(model.context_window);
+        if let Some(window) = self.context_window {
+            (model.context_window, model.input_limit) = (Some(window.into()), None);
+        }
+        model.output_limit = self.output_limit.map(u32::from).or(model.output_limit);
+        model.takes_images = self.images.unwrap_or(model.takes_images);
         model.deprecated = self.deprecated.unwrap_or(model.deprecated);
         model.family = self.family.clone().or(model.family.take());
         model.rank = self.rank.unwrap_or(model.rank);

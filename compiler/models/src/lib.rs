@@ -7,10 +7,11 @@ mod entry;
 mod price;
 mod table;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 pub use entry::ModelEntry;
-pub use price::{Prices, Usage};
+pub use price::{LongPrompt, Prices, Usage};
 
 /// The provider that stands for any server speaking OpenAI's chat protocol. Every model name
 /// under it is accepted.
@@ -36,7 +37,12 @@ pub struct Model {
     pub aliases: Vec<String>,
     /// `None` for a model that is known but unpriced.
     pub prices: Option<Prices>,
+    /// For the prompt and the reply together.
     pub context_window: Option<u64>,
+    /// Where a prompt may not fill the window.
+    pub input_limit: Option<u64>,
+    pub output_limit: Option<u32>,
+    pub takes_images: bool,
     pub deprecated: bool,
     /// The day the prices were checked, as `YYYY-MM-DD`. A user's own entry has none.
     pub as_of: Option<String>,
@@ -114,14 +120,42 @@ impl Catalog {
         }
     }
 
-    /// US dollars, or `None` if the model has no price.
+    /// The name that the vendor's service takes for a resolved model: the id, for an alias or
+    /// another spelling. A date that pins a version is kept.
+    pub fn wire_name<'a>(&'a self, provider: &str, model: &'a str) -> Cow<'a, str> {
+        let id = |name| Some(&self.models[self.position(canonical_provider(provider), name)?].id);
+        let dated = || {
+            let stem = without_date(model)?;
+            Some(format!("{}{}", id(stem)?, &model[stem.len()..]).into())
+        };
+        id(model).map(Cow::from).or_else(dated).unwrap_or(model.into())
+    }
+
+    /// What one request costs in US dollars, or `None` if the model has no price.
     pub fn cost(&self, provider: &str, model: &str, usage: &Usage) -> Option<f64> {
         self.find(provider, model)?.cost(usage)
     }
 
+    /// What a request would cost at the provider's dearest model. Any model may be behind
+    /// [`OPEN_PROVIDER`], so there it is the dearest of all.
+    pub fn dearest_cost(&self, provider: &str, usage: &Usage) -> f64 {
+        let provider = canonical_provider(provider);
+        let costs = |all: bool| {
+            let models = self.models.iter().filter(move |model| all || model.provider == provider);
+            models.filter_map(|model| model.cost(usage)).reduce(f64::max)
+        };
+        costs(provider == OPEN_PROVIDER).or_else(|| costs(true)).unwrap_or_default()
+    }
+
+    /// The most tokens that a prompt may hold.
     pub fn context_window(&self, provider: &str, model: &str) -> u64 {
-        let known = self.find(provider, model).and_then(|model| model.context_window);
+        let model = self.find(provider, model);
+        let known = model.and_then(|model| model.input_limit.or(model.context_window));
         known.unwrap_or(DEFAULT_CONTEXT_WINDOW)
+    }
+
+    pub fn takes_images(&self, provider: &str, model: &str) -> bool {
+        self.find(provider, model).is_some_and(|model| model.takes_images)
     }
 
     pub fn models(&self) -> &[Model] {

@@ -18,9 +18,9 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// What counts against a token budget.
+    /// What counts against a token budget: all but the cache reads.
     pub fn billed(&self) -> u64 {
-        self.input.saturating_add(self.output)
+        self.input.saturating_add(self.cache_write).saturating_add(self.output)
     }
 
     /// How much of the context window the request filled.
@@ -61,19 +61,33 @@ pub struct Prices {
     pub output: f64,
     /// If not published, a tenth of `input`.
     pub cache_read: Option<f64>,
-    /// If not published, 1.25 times `input` at Anthropic and free elsewhere.
+    /// If not published, 1.25 times `input` at Anthropic and `input` elsewhere.
     pub cache_write: Option<f64>,
+    pub long_prompt: Option<LongPrompt>,
+}
+
+/// The factors on every price of a request whose prompt has more than `above` tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LongPrompt {
+    pub above: u64,
+    /// Also for cache reads and writes.
+    pub input: f64,
+    pub output: f64,
 }
 
 impl Prices {
     pub(crate) fn cost(&self, provider: &str, usage: &Usage) -> f64 {
-        let write_factor = if provider == "anthropic" { 1.25 } else { 0.0 };
-        let buckets = [
+        let write_factor = if provider == "anthropic" { 1.25 } else { 1.0 };
+        let prompt = [
             (usage.input, self.input),
-            (usage.output, self.output),
             (usage.cache_read, self.cache_read.unwrap_or(self.input * 0.1)),
             (usage.cache_write, self.cache_write.unwrap_or(self.input * write_factor)),
         ];
-        buckets.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
+        let prompt: f64 = prompt.iter().map(|&(tokens, price)| tokens as f64 * price).sum();
+        let output = usage.output as f64 * self.output;
+        match self.long_prompt.filter(|long| usage.context() > long.above) {
+            Some(long) => (prompt * long.input + output * long.output) / 1e6,
+            None => (prompt + output) / 1e6,
+        }
     }
 }

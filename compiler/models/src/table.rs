@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{Model, Prices};
+use crate::{LongPrompt, Model, Prices};
 
 pub(crate) fn models() -> Vec<Model> {
     let lines = include_str!("../catalog.tsv").lines().filter(|line| !line.starts_with('#'));
@@ -15,6 +15,9 @@ fn model(row: &str) -> Model {
         std::array::from_fn(|_| cells.next().unwrap_or_default());
     let [window, deprecated, as_of, family, rank, maturity] =
         std::array::from_fn(|_| cells.next().unwrap_or_default());
+    let [input_limit, output_limit, images, long_prompt, long_input, long_output] =
+        std::array::from_fn(|_| cells.next().unwrap_or_default());
+    let long_prompt = cell(long_prompt).zip(cell(long_input).zip(cell(long_output)));
     Model {
         provider: provider.into(),
         id: id.into(),
@@ -24,8 +27,16 @@ fn model(row: &str) -> Model {
             output,
             cache_read: cell(cache_read),
             cache_write: cell(cache_write),
+            long_prompt: long_prompt.map(|(above, (input, output))| LongPrompt {
+                above,
+                input,
+                output,
+            }),
         }),
         context_window: cell(window),
+        input_limit: cell(input_limit),
+        output_limit: cell(output_limit),
+        takes_images: cell(images).unwrap_or(false),
         deprecated: cell(deprecated).unwrap_or(false),
         as_of: cell(as_of),
         family: cell(family),

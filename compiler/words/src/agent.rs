@@ -39,7 +39,9 @@ params! {
         plan_before_execute | plan: bool = SWITCH, on Native;
         /// Offer the `spawn_agent` tool.
         spawn_agent: bool = SWITCH, on Native;
-        /// The models to try, in order, when an account cannot pay.
+        /// The most tokens in one reply, reasoning included; the model's own limit if unset.
+        max_output_tokens: Option<usize> = LIMIT, on Native;
+        /// The models to try, in order, when one is down, unknown or unpaid, or rejects its key.
         llm_fallbacks: Vec<Target> = TARGETS, on Native;
 
         /// What `claude` may do without asking. It refuses `bypassPermissions` as root.

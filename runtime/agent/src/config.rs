@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dip_exec::{Secrets, Shell};
-use dip_llm::{Effort, ResponseFormat, Target};
+use dip_llm::{CostLimit, Effort, ResponseFormat, Target};
 use dip_policy::backend::Backend;
 use dip_policy::lists::CommandLists;
 
@@ -23,6 +23,8 @@ pub struct Config {
     pub needs_verdict: bool,
     /// What earlier attempts, or a parent, have already spent of `max_cost_usd`.
     pub spent_usd: f64,
+    /// Set if the run, a child workflow or the node limits the cost.
+    pub cost_limit: Option<CostLimit>,
     pub no_tools: bool,
     pub jail: Option<Jail>,
     /// The working directory, and the whole environment: each backend strips what it must.

@@ -1,6 +1,6 @@
 //! How a session ends.
 
-use dip_llm::ErrorClass;
+use dip_llm::{ErrorClass, Trouble};
 
 use crate::{Spend, Verdict};
 
@@ -37,18 +37,17 @@ pub enum Ending {
     /// An error that another attempt may not meet.
     Transient(String),
     Fatal(String),
-    /// The account cannot pay. The records can be resumed.
-    Billing(String),
+    /// No model could be used, for now. The records can be resumed.
+    NotReady(ErrorClass, String),
     /// The records can be resumed.
     Cancelled,
 }
 
 impl From<dip_llm::Error> for Ending {
     fn from(error: dip_llm::Error) -> Self {
-        match error.class {
-            ErrorClass::Billing => Self::Billing(error.message),
-            ErrorClass::RateLimit | ErrorClass::Transient => Self::Transient(error.message),
-            ErrorClass::ContextLength | ErrorClass::Fatal => Self::Fatal(error.message),
+        match error.class.trouble() {
+            Trouble::NotReady => Self::NotReady(error.class, error.message),
+            Trouble::WindowFull | Trouble::Failed => Self::Failed(error.message),
         }
     }
 }

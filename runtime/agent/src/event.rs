@@ -1,6 +1,6 @@
 //! What a session tells its host: records to keep, and progress to show.
 
-use dip_llm::{Reply, Target, ToolResult, Usage};
+use dip_llm::{Charge, Reply, Target, ToolResult, Usage};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub enum Record {
     },
     Note(Note),
     Reply(Reply),
+    /// An attempt that gave no whole reply, and may be billed all the same.
+    Charged(Charge),
     /// `arguments` is only their beginning; a native reply has them whole.
     ToolStarted {
         call_id: String,
@@ -118,7 +120,7 @@ pub enum Verified {
 pub struct Spend {
     pub usage: Usage,
     pub cost_usd: f64,
-    /// The tokens were guessed from the length of the text.
+    /// The tokens were guessed from the length of the text, or the price is another model's.
     pub estimated: bool,
 }
 
@@ -137,11 +139,10 @@ impl Record {
     /// What this record adds to the bill, be it the session's own or its child's.
     pub fn spend(&self) -> Option<Spend> {
         match self {
-            Self::Reply(reply) => Some(Spend {
-                usage: reply.usage,
-                cost_usd: reply.cost_usd.unwrap_or_default(),
-                estimated: false,
-            }),
+            &(Self::Reply(Reply { usage, cost_usd, estimated, .. })
+            | Self::Charged(Charge { usage, cost_usd, estimated, .. })) => {
+                Some(Spend { usage, cost_usd: cost_usd.unwrap_or_default(), estimated })
+            }
             Self::Spent(spend) => Some(*spend),
             Self::Child { record } => record.spend(),
             _ => None,

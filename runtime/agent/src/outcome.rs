@@ -31,7 +31,7 @@ fn judge(report: &Report, config: &Config) -> (Verdict, Option<String>) {
     let (settings, turns) = (&config.settings, report.turns);
     let (verdict, reason) = match &report.ending {
         Ending::Cancelled => return (Verdict::Cancelled, None),
-        Ending::Billing(error) => (Verdict::Pause, error.clone()),
+        Ending::NotReady(_, error) => (Verdict::Pause, error.clone()),
         Ending::Fatal(error) => (Verdict::Fatal, error.clone()),
         Ending::Transient(error) => (Verdict::Retry, error.clone()),
         Ending::Refused(error) | Ending::Failed(error) => (Verdict::Fail, error.clone()),

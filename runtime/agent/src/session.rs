@@ -98,7 +98,7 @@ impl<'a> Log<'a> {
     pub fn tool_ended(&self, call_id: &str, content: &str, is_error: bool) -> Record {
         // An external agent keeps its own results; ours are only for people to read.
         let content = text::head(&self.redact(content), 8_000);
-        let result = ToolResult { call_id: call_id.into(), content, is_error };
+        let result = ToolResult { call_id: call_id.into(), content, is_error, images: Vec::new() };
         Record::ToolEnded(ToolEnd { result, exit_code: None })
     }
 
@@ -138,7 +138,7 @@ impl<'a> Log<'a> {
             Ending::Failed(message) => Ending::Failed(self.redact(message)),
             Ending::Transient(message) => Ending::Transient(self.redact(message)),
             Ending::Fatal(message) => Ending::Fatal(self.redact(message)),
-            Ending::Billing(message) => Ending::Billing(self.redact(message)),
+            Ending::NotReady(class, message) => Ending::NotReady(class, self.redact(message)),
             ending => ending,
         }
     }

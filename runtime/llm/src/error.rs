@@ -15,24 +15,46 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorClass {
-    /// The account cannot pay, and no fallback served: pause the run.
+    /// The key is missing or was rejected.
+    Key,
+    /// The model does not exist, or the address is not that of a model service.
+    Model,
+    /// No credit, a spend cap, or a quota for the day.
     Billing,
-    /// Still limited after the client's own retries.
     RateLimit,
-    /// Still failing after the client's own retries.
+    /// The service is overloaded, failing or out of reach.
     Transient,
-    /// The conversation no longer fits: shorten it and ask again.
     ContextLength,
-    /// Asking again cannot help: a bad key, model or request, or a filtered reply.
+    /// The model wrote something that its service could not turn into a reply.
+    Garbled,
+    /// A refusal, a stop reason that we do not know, or a bad request.
     Fatal,
+}
+
+/// What an error means for the work that asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    /// Waiting and the fallbacks did not help. The same request may succeed later.
+    NotReady,
+    /// The conversation no longer fits: shorten it and ask again.
+    WindowFull,
+    Failed,
 }
 
 impl Error {
     pub fn new(class: ErrorClass, message: impl Into<String>) -> Self {
         Self { class, message: message.into(), status: None }
     }
+}
 
-    pub fn is_retryable(&self) -> bool {
-        matches!(self.class, ErrorClass::RateLimit | ErrorClass::Transient)
+impl ErrorClass {
+    pub fn trouble(self) -> Trouble {
+        match self {
+            Self::Key | Self::Model | Self::Billing | Self::RateLimit | Self::Transient => {
+                Trouble::NotReady
+            }
+            Self::ContextLength => Trouble::WindowFull,
+            Self::Garbled | Self::Fatal => Trouble::Failed,
+        }
     }
 }

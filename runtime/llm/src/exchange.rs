@@ -1,15 +1,16 @@
 //! One attempt: a POST, and its stream read to the end.
 
 use std::net::IpAddr;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url, redirect};
 
-use crate::Endpoint;
-use crate::failure::{Failure, seconds};
-use crate::protocol::{self, Answer, Call, Sink};
+use crate::failure::{Failure, Source, wait};
+use crate::meter::Tap;
+use crate::protocol::{self, Answer, Call};
 use crate::stream::Stream;
+use crate::{Endpoint, ErrorClass};
 
 const LONGEST_ERROR_BODY: usize = 64 * 1024;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,11 +29,15 @@ pub fn http_client(base: &Url) -> Result<reqwest::Client, String> {
         // A local model must work on a machine that has no root certificates.
         builder = builder.tls_certs_only([]);
     }
-    let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+    if is_loopback(base) {
         builder = builder.no_proxy();
     }
     builder.build().map_err(|error| format!("cannot set up HTTPS: {}", causes(error)))
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 pub(crate) async fn exchange(
@@ -40,51 +45,55 @@ pub(crate) async fn exchange(
     endpoint: &Endpoint,
     call: &Call<'_>,
     idle: Duration,
-    sink: Sink<'_>,
+    tap: &mut Tap<'_>,
 ) -> Result<Answer, Failure> {
     let protocol = protocol::of(endpoint.provider);
     let mut post = http
-        .post(protocol.url(&endpoint.base, call.model))
+        .post(protocol.url(&endpoint.base, &call.model))
         .header(CONTENT_TYPE, "application/json")
         .body(protocol.body(call).to_string());
     for (name, value) in endpoint.key.iter().flat_map(|key| protocol.headers(key)) {
         post = post.header(name, value);
     }
-    let reaching = format!("cannot reach {}", endpoint.address());
-    let mut response = within(idle, &reaching, post.send()).await?;
+    // A service may work on a prompt for minutes before it sends a status.
+    tap.meter.is_billable = true;
+    let sent = within(idle, post.send()).await?;
+    tap.meter.is_billable = sent.as_ref().is_ok_and(is_stream);
+    let mut response = sent.map_err(|error| {
+        let source = if error.is_connect() { Source::Connecting } else { Source::Client };
+        let detail = format!("cannot reach {}: {}", endpoint.address(), causes(error));
+        Failure { source, ..Failure::transient(detail) }
+    })?;
     if !is_stream(&response) {
         return Err(refusal(response, idle).await);
     }
 
     let mut stream = Stream::new(protocol.decoder(call));
-    while let Some(bytes) = within(idle, "the stream broke", response.chunk()).await? {
-        if let Some(answer) = stream.feed(&bytes, sink)? {
+    let broken = |error| Failure::transient(format!("the stream broke: {}", causes(error)));
+    while let Some(bytes) = within(idle, response.chunk()).await?.map_err(broken)? {
+        if let Some(answer) = stream.feed(&bytes, tap)? {
             return Ok(answer);
         }
     }
-    stream.finish(sink)
+    stream.finish(tap)
 }
 
-async fn within<T>(
-    idle: Duration,
-    trouble: &str,
-    step: impl Future<Output = reqwest::Result<T>>,
-) -> Result<T, Failure> {
+async fn within<T>(idle: Duration, step: impl Future<Output = T>) -> Result<T, Failure> {
     let result = tokio::time::timeout(idle, step).await;
-    let result = result.map_err(|_| Failure::transient(format!("nothing arrived for {idle:?}")))?;
-    result.map_err(|error| Failure::transient(format!("{trouble}: {}", causes(error))))
+    result.map_err(|_| Failure::transient(format!("nothing arrived for {idle:?}")))
 }
 
 /// A wrong base URL often answers 200, with a page or with JSON.
 fn is_stream(response: &Response) -> bool {
-    let kind = header(response, CONTENT_TYPE).unwrap_or_default();
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let kind = kind.unwrap_or_default();
     response.status().is_success() && !kind.contains("html") && !kind.contains("json")
 }
 
 async fn refusal(mut response: Response, idle: Duration) -> Failure {
     let mut body = Vec::new();
     while body.len() < LONGEST_ERROR_BODY
-        && let Ok(Some(bytes)) = within(idle, "", response.chunk()).await
+        && let Ok(Ok(Some(bytes))) = within(idle, response.chunk()).await
     {
         body.extend_from_slice(&bytes);
     }
@@ -92,21 +101,14 @@ async fn refusal(mut response: Response, idle: Duration) -> Failure {
     let mut failure = Failure::from_response(status.as_u16(), &String::from_utf8_lossy(&body));
     if status.is_success() {
         failure.detail.insert_str(0, "the answer is not an event stream: ");
+        if failure.class == ErrorClass::Fatal {
+            failure.class = ErrorClass::Model;
+        }
     } else if status.is_redirection() {
         failure.detail.insert_str(0, "redirects are not followed, so correct the base URL: ");
     }
-    failure.retry_after = retry_after(&response).or(failure.retry_after);
+    failure.retry_after = wait::in_headers(response.headers()).or(failure.retry_after);
     failure
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let text = header(response, RETRY_AFTER)?;
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    seconds(text).or_else(|| httpdate::parse_http_date(text).ok().map(until))
-}
-
-fn header(response: &Response, name: reqwest::header::HeaderName) -> Option<&str> {
-    response.headers().get(name)?.to_str().ok()
 }
 
 /// The innermost cause, which is the one that says what to fix. The URL may hold a password.

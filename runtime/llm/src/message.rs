@@ -26,7 +26,7 @@ pub enum Block {
 }
 
 /// A model's thinking. Keep it in the history, in its place: providers check it on replay.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reasoning {
     /// For display; often a summary, or empty.
     pub text: String,
@@ -43,11 +43,22 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub content: String,
     pub is_error: bool,
+    /// A model that takes no images is told that they were left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// In base64.
+    pub data: String,
 }
 
 impl Message {
@@ -86,6 +97,12 @@ impl ToolCall {
     /// The parsed arguments. None at all read as `{}`.
     pub fn input(&self) -> serde_json::Result<Value> {
         serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments })
+    }
+}
+
+impl Image {
+    pub(crate) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
     }
 }
 

@@ -1,20 +1,25 @@
 //! The four wire protocols. Each is pure: a request to JSON, and stream events to an answer.
 
+mod answer;
 mod anthropic;
 mod call;
 mod chat;
+mod concession;
 mod gemini;
 mod responses;
+
+use std::ops::ControlFlow;
 
 use reqwest::Url;
 use serde_json::Value;
 
-pub(crate) use call::{Call, Extra};
+pub(crate) use answer::{Answer, Continuation};
+pub(crate) use call::Call;
+pub(crate) use concession::Concession;
 
 use crate::failure::Failure;
-use crate::{Block, Event, Finish, Provider, Reasoning, ToolCall, Usage};
-
-pub(crate) type Sink<'a> = &'a mut (dyn FnMut(Event) + Send);
+use crate::meter::Tap;
+use crate::{Block, Provider, Reasoning, ToolCall, Usage};
 
 pub(crate) trait Protocol: Sync {
     fn url(&self, base: &Url, model: &str) -> Url;
@@ -29,19 +34,16 @@ pub(crate) trait Protocol: Sync {
 }
 
 pub(crate) trait Decoder: Send {
-    /// Takes one event's data, and gives the answer at the protocol's end marker.
-    fn event(&mut self, data: &str, sink: Sink<'_>) -> Result<Option<Answer>, Failure>;
+    /// Takes one event, and breaks at the protocol's end marker.
+    fn event(&mut self, event: &Value, tap: &mut Tap<'_>) -> Result<ControlFlow<()>, Failure>;
 
-    /// The answer, for a protocol that ends by closing the stream.
-    fn closed(&mut self) -> Option<Answer> {
-        None
+    /// Whether the reply is whole if the stream closes here, without an end marker.
+    fn may_close(&self) -> bool {
+        false
     }
-}
 
-pub(crate) struct Answer {
-    pub blocks: Vec<Block>,
-    pub finish: Finish,
-    pub usage: Usage,
+    /// The stop reason is judged only here, so that the usage which follows it is counted.
+    fn answer(&mut self) -> Result<Answer, Failure>;
 }
 
 pub(crate) fn of(provider: Provider) -> &'static dyn Protocol {
@@ -49,31 +51,8 @@ pub(crate) fn of(provider: Provider) -> &'static dyn Protocol {
         Provider::Anthropic => &anthropic::Messages,
         Provider::OpenAi => &responses::Responses,
         Provider::Gemini => &gemini::Gemini,
-        Provider::OpenAiCompat => &chat::Chat,
+        _ => &chat::Chat,
     }
-}
-
-impl Answer {
-    /// The blocks decide between the other two finishes, as servers often misreport them.
-    fn new(mut blocks: Vec<Block>, cut: bool, usage: Usage) -> Self {
-        blocks.retain(|block| !matches!(block, Block::Text { text } if text.is_empty()));
-        let finish = match blocks.iter().find_map(Block::as_tool_call) {
-            _ if cut => Finish::Length,
-            Some(_) => Finish::ToolCalls,
-            None => Finish::Stop,
-        };
-        Self { blocks, finish, usage }
-    }
-}
-
-/// An event's JSON, unless it reports an error.
-fn parse_event(data: &str) -> Result<Value, Failure> {
-    let event: Value = serde_json::from_str(data)
-        .map_err(|error| Failure::transient(format!("an event is not JSON: {error}")))?;
-    if event["type"] == "error" || !event["error"].is_null() {
-        return Err(Failure::from_event(&event));
-    }
-    Ok(event)
 }
 
 /// `route` under the base, whether or not the base ends in a version of its own.
@@ -130,16 +109,13 @@ fn usage_including_cache(input: &Value, output: u64, read: &Value, write: &Value
     Usage { input, output, cache_read, cache_write }
 }
 
-fn show_text(delta: &str, sink: Sink<'_>) {
-    if !delta.is_empty() {
-        sink(Event::Text { delta: delta.into() });
-    }
-}
-
-fn show_reasoning(delta: &str, sink: Sink<'_>) {
-    if !delta.is_empty() {
-        sink(Event::Reasoning { delta: delta.into() });
-    }
+/// The output of an OpenAI protocol. Some servers, such as xAI's, leave the reasoning out of the
+/// output count and bill it all the same.
+fn output_with_reasoning(usage: &Value, input: &str, output: &str) -> u64 {
+    let thought = count(&usage[format!("{output}_details")]["reasoning_tokens"]);
+    let (input, output) = (count(&usage[input]), count(&usage[output]));
+    let summed = if thought > output { output.saturating_add(thought) } else { output };
+    summed.max(count(&usage["total_tokens"]).saturating_sub(input))
 }
 
 fn string(value: &Value) -> &str {

@@ -13,8 +13,20 @@ pub struct Reply {
     pub blocks: Vec<Block>,
     pub finish: Finish,
     pub usage: Usage,
-    /// `None` if the model has no price.
+    /// `None` if the model has no price, and no cost limit gives it one.
     pub cost_usd: Option<f64>,
+    /// The service did not count the tokens, or the price is that of another model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+/// What an attempt that gave no whole reply may be billed. The fields are as in a [`Reply`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charge {
+    pub target: Target,
+    pub usage: Usage,
+    pub cost_usd: Option<f64>,
+    pub estimated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +52,7 @@ pub enum Event {
     ToolCall {
         name: String,
     },
-    /// The request will be sent again, and the deltas so far are void.
+    /// The request will be sent after the delay, and the deltas so far are void.
     Retry {
         attempt: u32,
         delay_ms: u64,

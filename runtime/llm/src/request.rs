@@ -9,16 +9,28 @@ use crate::Message;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub target: Target,
-    /// Tried in order when the target's account cannot pay.
+    /// Tried in order when the target is [not ready](crate::Trouble::NotReady).
     pub fallbacks: Vec<Target>,
     pub system: String,
     /// Neighbours of one role are merged, and empty messages and texts are left out.
     pub messages: Vec<Message>,
     pub tools: Vec<ToolDefinition>,
-    /// By default 16,384; at Gemini, the model's own limit.
+    /// By default the model's own limit, within what the window leaves.
     pub max_output_tokens: Option<u32>,
     pub effort: Option<Effort>,
     pub format: ResponseFormat,
+    pub cost_limit: Option<CostLimit>,
+}
+
+/// Where a limit on cost comes from. Under one, a model with no price counts at its provider's
+/// dearest, so that the limit binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CostLimit {
+    /// It was written for hosted models, so one at a loopback address stays free.
+    Workflow,
+    /// Whoever starts the run knows what is at the address, which may be a proxy.
+    Flag,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,9 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use dip_exec::{SandboxPolicy, Shell};
-use dip_llm::{Catalog, Client, Message, Patience, Provider, Request, Settings, Target};
+use dip_llm::{
+    Catalog, Client, ErrorClass, Message, Provider, Request, RetryPolicy, Settings, Target,
+};
 use serde::Serialize;
 use serde_json::json;
 
@@ -57,7 +59,9 @@ pub fn run(args: Args, format: Option<Format>) -> anyhow::Result<ExitCode> {
 /// Prints every check, and gives the worst result.
 pub fn examine(args: Args, json: bool) -> anyhow::Result<Status> {
     let settings = Settings::load(&std::env::current_dir()?);
-    let mut checks = Vec::from(Provider::ALL.map(|each| provider(&settings, each)));
+    let is_shown = |each: &Provider| Provider::MAIN.contains(each) || settings.mentions(*each);
+    let shown = Provider::ALL.into_iter().filter(is_shown);
+    let mut checks: Vec<_> = shown.map(|each| provider(&settings, each)).collect();
     checks.extend(settings_problems(&settings));
     if let Some(named) = args.probe {
         checks.extend(probes(&settings, named)?);
@@ -103,8 +107,9 @@ fn settings_problems(settings: &Settings) -> Vec<Check> {
 }
 
 fn probes(settings: &Settings, mut targets: Vec<Target>) -> anyhow::Result<Vec<Check>> {
-    let patience = Patience { retries: 0, idle: Duration::from_secs(60), ..Patience::default() };
-    let client = settings.client(Catalog::default()).with_patience(patience);
+    let (outage, idle) = (Duration::ZERO, Duration::from_secs(60));
+    let policy = RetryPolicy { outage, idle, ..RetryPolicy::default() };
+    let client = settings.client(Catalog::default()).with_policy(policy);
     let mut checks = Vec::new();
     if targets.is_empty() {
         for provider in Provider::ALL.into_iter().filter(|each| settings.endpoint(*each).is_ok()) {
@@ -131,9 +136,7 @@ async fn probe(client: &Client, target: Target) -> Check {
     let request = Request { target, messages, max_output_tokens: Some(1), ..Request::default() };
     let (status, detail) = match client.complete(&request, &mut drop).await {
         Ok(reply) => (Status::Ok, format!("{} answered", reply.target.model)),
-        Err(error) if error.status == Some(429) && error.is_retryable() => {
-            (Status::Warn, error.message)
-        }
+        Err(error) if error.class == ErrorClass::RateLimit => (Status::Warn, error.message),
         Err(error) => (Status::Fail, error.message),
     };
     Check { area: "calls", name, status, detail }

@@ -14,7 +14,7 @@ use crate::output::{Format, Usage, plain, print_json, warn};
     after_help = "The key is asked for on a terminal, and otherwise read from standard input."
 )]
 pub struct Args {
-    /// anthropic, openai, gemini or openai-compat [default: ask about each]
+    /// anthropic, openai, gemini, openai-compat, or a vendor such as mistral [default: ask about the first four]
     provider: Option<Provider>,
 
     /// Also store the provider's address
@@ -34,7 +34,7 @@ pub fn run(args: Args, format: Option<Format>) -> anyhow::Result<ExitCode> {
     let directory = std::env::current_dir()?;
     let file = Settings::load(&directory).user_file();
     let file = file.context("there is nowhere to store keys: set HOME or XDG_CONFIG_HOME")?;
-    let providers = args.provider.map_or(Provider::ALL.to_vec(), |provider| vec![provider]);
+    let providers = args.provider.map_or(Provider::MAIN.to_vec(), |provider| vec![provider]);
     let changes = changes(args, &providers)?;
     if !changes.is_empty() {
         dotenv::update(&file, &changes)

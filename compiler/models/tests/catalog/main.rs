@@ -16,8 +16,8 @@ fn names_resolve() {
         ("openai", "gpt-4o-2024-08-06", "openai/gpt-4o"),
         ("google", "gemini-2-5-pro", "gemini/gemini-2.5-pro"),
         ("xai", "grok-4.20", "grok/grok-4.20-0309-reasoning"),
-        ("anthropic", "opus@latest", "anthropic/claude-opus-5-5"),
-        ("anthropic", "opus@stable", "anthropic/claude-opus-5"),
+        ("anthropic", "opus@latest", "anthropic/claude-opus-5-6"),
+        ("anthropic", "opus@stable", "anthropic/claude-opus-5-5"),
         ("openai", "anthropic/haiku@sota", "anthropic/claude-haiku-5-5"),
         ("meta", "muse-wonder@latest", "EmptyFamily"),
         ("nobody", "opus@latest", "EmptyFamily"),
@@ -54,8 +54,24 @@ fn each_bucket_has_its_own_price() {
         Usage { input: 1_000_000, output: 100_000, cache_read: 10_000_000, cache_write: 2_000_000 };
     assert_eq!(catalog.cost("anthropic", "claude-sonnet-4-6", &usage), Some(3.0 + 1.5 + 3.0 + 7.5));
     assert_eq!(catalog.cost("anthropic", "next", &usage), Some(4.0 + 2.0 + 4.0 + 10.0));
-    assert_eq!(catalog.cost("openai-compat", "local", &usage), Some(4.0 + 2.0 + 4.0));
+    assert_eq!(catalog.cost("openai-compat", "local", &usage), Some(4.0 + 2.0 + 4.0 + 8.0));
     assert_eq!(catalog.cost("anthropic", "claude-mythos-preview", &usage), None);
+}
+
+#[test]
+fn a_long_prompt_is_priced_at_its_tier() {
+    let cost = |input, cache_read| {
+        let usage = Usage { input, output: 10_000, cache_read, cache_write: 0 };
+        Catalog::builtin().cost("anthropic", "claude-haiku-5-5", &usage)
+    };
+    assert_eq!(cost(100_000, 0), Some(0.015));
+    assert_eq!(cost(900_000, 0), Some(0.475));
+    assert_eq!(cost(0, 900_000), Some(0.07));
+}
+
+#[test]
+fn the_cheapest_model_has_not_been_retired() {
+    assert_eq!(Catalog::builtin().cheapest("openai").unwrap().id, "gpt-6-luna");
 }
 
 #[test]

@@ -228,7 +228,7 @@ impl Tool {
             Some(Self::Bash) | None => content,
             Some(tool) => text::head(&content, tool.cap()),
         };
-        let result = ToolResult { call_id: call.id.clone(), content, is_error };
+        let result = ToolResult { call_id: call.id.clone(), content, is_error, images: Vec::new() };
         ToolEnd { result, exit_code: done.exit_code }
     }
 }

@@ -38,7 +38,7 @@ fn bench() -> Bench {
 }
 
 fn reading(number: usize) -> Turn {
-    read(format!("{}.txt", number % 8))
+    read(format!("{}.txt", number % 8)).thinking("Hm.")
 }
 
 fn summaries(run: &Run) -> usize {

@@ -86,12 +86,26 @@ fn the_cost_ceiling_covers_earlier_attempts() {
 }
 
 #[test]
-fn an_empty_account_pauses_and_a_bad_key_is_fatal() {
+fn an_empty_account_or_a_bad_key_pauses_and_a_refusal_fails() {
     let run = Bench::new().run([Turn::out_of_credit()]);
     assert_eq!(run.outcome.verdict, Verdict::Pause);
     assert!(run.reason().contains("ANTHROPIC_API_KEY"));
     let run = Bench::new().run([Turn::error(401, "authentication_error", "bad key")]);
-    assert_eq!(run.outcome.verdict, Verdict::Fatal);
+    assert_eq!(run.outcome.verdict, Verdict::Pause);
+    assert_eq!(Bench::new().run([done().filtered()]).outcome.verdict, Verdict::Fail);
+}
+
+#[test]
+fn attempts_that_broke_off_count_against_the_cost_ceiling() {
+    let broken = Turn::text("Half").usage(100_000, 0).failing();
+    let run = Bench::new().set("max_cost_usd", "0.5").run([broken.clone(), broken]);
+    assert_eq!((&run.report.ending, run.context("last_cost")), (&Ending::CostCeiling, "0.6000"));
+}
+
+#[test]
+fn a_param_sets_the_output_limit() {
+    let run = Bench::new().set("max_output_tokens", "4000").run([done()]);
+    assert_eq!(run.last().body["max_tokens"], 4000);
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn a_childs_billing_error_pauses_its_parent_and_both_go_on() {
     let bench = Bench::new().set("spawn_agent", "true");
     let spawn = Turn::call("spawn_agent", json!({"task": "Help."}));
     let first = bench.run([spawn, bash("echo kept"), Turn::out_of_credit()]);
-    assert!(matches!(first.report.ending, Ending::Billing(_)));
+    assert!(matches!(first.report.ending, Ending::NotReady(..)));
 
     let run = bench.resume(first.records, [Turn::text("Helped."), done()]);
     assert_eq!((run.requests[0].results(), run.last().results()), (vec!["kept"], vec!["Helped."]));

@@ -188,13 +188,9 @@ fn a_response_that_misses_its_schema_gets_one_correction() {
 
 #[test]
 fn an_episode_is_kept_even_after_an_error_and_shown_to_the_next_attempt() {
-    let overloaded = vec![Turn::error(529, "overloaded_error", "busy"); 4];
-    let first = Bench::new().run([bash("echo 'a   b'; exit 2")].into_iter().chain(overloaded));
+    let first = Bench::new().run([bash("echo 'a   b'; exit 2"), done().filtered()]);
     let episode = r#"1. bash {"command":"echo 'a b'; exit 2"} -> fail: a b [exit code 2]"#;
-    assert_eq!(
-        (first.outcome.verdict, first.context("episode_summary")),
-        (Verdict::Retry, episode)
-    );
+    assert_eq!((first.outcome.verdict, first.context("episode_summary")), (Verdict::Fail, episode));
     let episodes = serde_json::from_str(first.context("episode_summaries")).unwrap();
     let second = Bench::new().with(|config| config.episodes = episodes).run([done()]);
     assert!(second.last().mentions(&format!("## Attempt 1\n{episode}\n\nDo the task.")));

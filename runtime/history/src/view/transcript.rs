@@ -178,6 +178,8 @@ fn acts(transcript: &mut Transcript, turn: Turn) -> Vec<Act> {
             kind: "warning".to_owned(),
             message: "commands run unconfined, as this kernel has no Landlock".to_owned(),
         }),
-        Turn::Opened { .. } | Turn::Spent(_) | Turn::Child { .. } => return Vec::new(),
+        Turn::Opened { .. } | Turn::Spent(_) | Turn::Charged(_) | Turn::Child { .. } => {
+            return Vec::new();
+        }
     }]
 }

@@ -1,62 +1,108 @@
 //! A request, as it goes to one model.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::Value;
 
-use crate::failure::Failure;
-use crate::{Block, Effort, ErrorClass, Provider, Request, ResponseFormat, Role, ToolDefinition};
+use super::answer::is_tagged;
+use super::{Concession, Continuation};
+use crate::meter::prompt_tokens;
+use crate::{Block, Catalog, Effort, Image, Provider, Reasoning, Request, ResponseFormat};
+use crate::{Role, ToolDefinition, ToolResult};
 
-const DEFAULT_OUTPUT_LIMIT: u32 = 16_384;
+/// The length of a prompt is only estimated, so it never squeezes the output limit below this.
+const LEAST_ROOM: u64 = 16_384;
 
 pub(crate) struct Call<'a> {
-    pub model: &'a str,
+    /// As the service knows it.
+    pub model: Cow<'a, str>,
+    /// The [fingerprints](Self::reasoning) of reasoning that has been refused.
+    pub stale: HashSet<u64>,
+    pub continuation: Option<&'a Continuation>,
+    pub(super) provider: Provider,
     pub(super) request: &'a Request,
     pub(super) effort: Option<Effort>,
     /// The format to send in the protocol's own field.
     pub(super) format: &'a ResponseFormat,
-    /// Whether to send an output limit to a chat server, where it is optional.
-    pub(super) limited: bool,
-    provider: Provider,
-}
-
-/// A part of a request that not every model takes, and that a reply can do without.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Extra {
-    Effort(Effort),
-    /// With its schema, if it has one: a model may refuse one schema and take another.
-    Format(Option<Value>),
-    /// Too high for many small models, and renamed at some servers.
-    OutputLimit,
+    /// `None` leaves it to the service.
+    pub(super) output_limit: Option<u32>,
+    takes_images: bool,
+    conceded: Vec<Concession>,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(request: &'a Request, provider: Provider, model: &'a str) -> Self {
-        let (effort, format) = (request.effort, &request.format);
+    pub fn new(
+        request: &'a Request,
+        provider: Provider,
+        model: &'a str,
+        catalog: &'a Catalog,
+    ) -> Self {
+        let listed = catalog.find(provider.name(), model);
+        let own_limit = listed.and_then(|model| {
+            let (limit, window) = (model.output_limit?, model.context_window.unwrap_or(u64::MAX));
+            // Code has more tokens to a byte than the estimate allows for.
+            let room = window.saturating_sub(prompt_tokens(request) / 2 * 3).max(LEAST_ROOM);
+            Some(limit.min(room.try_into().unwrap_or(u32::MAX)))
+        });
+        // vLLM and Ollama force the format on every reply, so that no tool is ever called.
+        let hides_tools = provider.speaks_chat() && !request.tools.is_empty();
         Self {
-            model,
-            request,
-            effort,
-            format,
-            limited: provider == Provider::OpenAiCompat,
+            model: catalog.wire_name(provider.name(), model),
+            stale: HashSet::new(),
+            continuation: None,
             provider,
+            request,
+            effort: request.effort,
+            format: if hides_tools { &ResponseFormat::Text } else { &request.format },
+            output_limit: request.max_output_tokens.or(own_limit),
+            takes_images: listed.is_some_and(|model| model.takes_images),
+            conceded: Concession::known_for(provider).to_vec(),
         }
     }
 
-    pub fn extras(&self) -> Vec<Extra> {
+    /// Every way in which this call can still give way, in the order in which to try them.
+    pub fn concessions(&self) -> Vec<Concession> {
         let format = match self.format {
             ResponseFormat::Text => None,
-            ResponseFormat::JsonObject => Some(Extra::Format(None)),
-            ResponseFormat::JsonSchema(schema) => Some(Extra::Format(Some(schema.clone()))),
+            ResponseFormat::JsonObject => Some(Concession::Format(None)),
+            ResponseFormat::JsonSchema(schema) => Some(Concession::Format(Some(schema.clone()))),
         };
-        let limit = self.limited.then_some(Extra::OutputLimit);
-        [self.effort.map(Extra::Effort), format, limit].into_iter().flatten().collect()
+        let has_images = self.history().flat_map(|(_, blocks)| blocks).any(
+            |block| matches!(block, Block::ToolResult(result) if !self.result(result).1.is_empty()),
+        );
+        let has_limit = self.output_limit.is_some() || self.provider == Provider::Anthropic;
+        let general = [
+            self.sent_reasoning().next().map(|_| Concession::Reasoning),
+            has_images.then_some(Concession::Images),
+            self.effort.map(Concession::Effort),
+            format,
+            has_limit.then_some(Concession::OutputLimit),
+        ];
+        let chat = Concession::CHAT.into_iter().filter(|_| self.provider.speaks_chat());
+        chat.chain(general.into_iter().flatten()).filter(|each| !self.concedes(each)).collect()
     }
 
-    pub fn leave_out(&mut self, extra: &Extra) {
-        match extra {
-            Extra::Effort(_) => self.effort = None,
-            Extra::Format(_) => self.format = &ResponseFormat::Text,
-            Extra::OutputLimit => self.limited = false,
+    pub fn concede(&mut self, concession: Concession) {
+        match concession {
+            Concession::Reasoning => self.stale.extend(self.reasoning()),
+            Concession::Effort(_) => self.effort = None,
+            Concession::Format(_) => self.format = &ResponseFormat::Text,
+            Concession::OutputLimit => self.output_limit = None,
+            Concession::Images => self.takes_images = false,
+            _ => {}
         }
+        self.conceded.push(concession);
+    }
+
+    /// A fingerprint of each block of reasoning that would be sent.
+    pub fn reasoning(&self) -> Vec<u64> {
+        self.sent_reasoning().map(fingerprint).collect()
+    }
+
+    pub(super) fn concedes(&self, concession: &Concession) -> bool {
+        self.conceded.contains(concession)
     }
 
     /// The system prompt, and the format in words where no field says it. JSON without a schema
@@ -74,13 +120,12 @@ impl<'a> Call<'a> {
         parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Each message, without what providers refuse: blank texts, another provider's reasoning,
+    /// Each message, without what providers refuse: blank texts, foreign or stale reasoning,
     /// and reasoning that was cut off before it led to anything.
     pub(super) fn history(&self) -> impl Iterator<Item = (Role, Vec<&'a Block>)> {
-        let provider = self.provider.name();
         let sendable = move |block: &&Block| match block {
             Block::Text { text } => !text.trim().is_empty(),
-            Block::Reasoning(reasoning) => reasoning.provider == provider,
+            Block::Reasoning(reasoning) => self.may_replay(reasoning),
             Block::ToolCall(_) | Block::ToolResult(_) => true,
         };
         self.request.messages.iter().filter_map(move |message| {
@@ -97,31 +142,31 @@ impl<'a> Call<'a> {
         (!tools.is_empty()).then(|| tools.iter().map(shape).collect())
     }
 
-    pub(super) fn output_limit(&self) -> u32 {
-        self.request.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_LIMIT)
+    /// A result's text, and the images that the model takes.
+    pub(super) fn result<'r>(&self, result: &'r ToolResult) -> (Cow<'r, str>, &'r [Image]) {
+        if self.takes_images || result.images.is_empty() {
+            return (Cow::from(&result.content), &result.images);
+        }
+        let note = "[An image is left out here, because this model takes none.]";
+        (format!("{}\n{note}", result.content).into(), &[])
+    }
+
+    fn may_replay(&self, reasoning: &Reasoning) -> bool {
+        reasoning.provider == self.provider.name()
+            && (self.provider.speaks_chat() || !is_tagged(reasoning))
+            && (self.stale.is_empty() || !self.stale.contains(&fingerprint(reasoning)))
+    }
+
+    fn sent_reasoning(&self) -> impl Iterator<Item = &'a Reasoning> {
+        self.history().flat_map(|(_, blocks)| blocks).filter_map(|block| match block {
+            Block::Reasoning(reasoning) => Some(reasoning),
+            _ => None,
+        })
     }
 }
 
-impl Extra {
-    pub fn is_refused_by(&self, failure: &Failure) -> bool {
-        let names: &[&str] = match self {
-            Self::Effort(_) => &["effort", "thinking level", "thinking_level", "thinkinglevel"],
-            Self::Format(_) => &["format", "schema", "mime type"],
-            Self::OutputLimit => &["max_tokens", "in the completion"],
-        };
-        // "For more information" names no field.
-        let detail = failure.detail.to_lowercase().replace("information", "");
-        matches!(failure.status, Some(400 | 422))
-            && failure.class != ErrorClass::Billing
-            && (failure.class == ErrorClass::Fatal || *self == Self::OutputLimit)
-            && names.iter().any(|name| detail.contains(name))
-    }
-
-    pub fn consequence(&self) -> &'static str {
-        match self {
-            Self::Effort(_) => "The reasoning effort was refused, and is left out",
-            Self::Format(_) => "The response format was refused, and is asked for in words",
-            Self::OutputLimit => "The output limit was refused, and is left to the server",
-        }
-    }
+pub(super) fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

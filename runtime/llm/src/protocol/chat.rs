@@ -1,18 +1,18 @@
 //! OpenAI's chat completions, as local servers and most other vendors speak them.
 
-use std::mem;
+mod stream;
 
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, Decoder, Protocol, Sink};
-use super::{append, count, items, local_call_id, openai_url, parse_event, reasoning};
-use super::{replayed_arguments, show_reasoning, show_text, string, usage_including_cache};
-use crate::failure::Failure;
-use crate::{Block, Event, Provider, ResponseFormat, Role, ToolCall, Usage};
+use super::answer::is_tagged;
+use super::call::fingerprint;
+use super::gemini::FOREIGN_SIGNATURE;
+use super::{Call, Concession, Decoder, Protocol, append, openai_url, replayed_arguments};
+use crate::{Block, Image, Reasoning, ResponseFormat, Role, ToolCall};
 
-/// Not OpenAI's own. A server that streams one of them expects it back under the same name.
-const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
+/// What the assistant is made to say where a user's message may not follow a tool result.
+const BRIDGE: &str = "I have the results.";
 
 pub(super) struct Chat;
 
@@ -22,14 +22,14 @@ impl Protocol for Chat {
     }
 
     fn body(&self, call: &Call<'_>) -> Value {
-        let mut body = json!({
-            "model": call.model,
-            "stream": true,
-            "stream_options": {"include_usage": true},
-            "messages": messages(call),
-        });
-        if call.limited {
-            body["max_tokens"] = call.output_limit().into();
+        let mut body = json!({"model": call.model, "stream": true});
+        if !call.concedes(&Concession::StreamOptions) {
+            body["stream_options"] = json!({"include_usage": true});
+        }
+        body["messages"] = messages(call).into();
+        if let Some(limit) = call.output_limit {
+            let is_renamed = call.concedes(&Concession::MaxCompletionTokens);
+            body[if is_renamed { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
         }
         let tools = call.tools(|tool| json!({"type": "function", "function": tool}));
         if let Some(tools) = tools {
@@ -50,7 +50,7 @@ impl Protocol for Chat {
     }
 
     fn decoder(&self, call: &Call<'_>) -> Box<dyn Decoder> {
-        Box::new(Stream { history: call.request.messages.len(), ..Stream::default() })
+        Box::new(stream::Stream::new(call))
     }
 }
 
@@ -61,119 +61,121 @@ fn messages(call: &Call<'_>) -> Vec<Value> {
     // Many chat templates insist that roles alternate.
     let history: Vec<_> = call.history().collect();
     for turn in history.chunk_by(|a, b| a.0 == b.0) {
-        add_turn(&mut messages, turn[0].0, turn.iter().flat_map(|(_, blocks)| blocks).copied());
+        let blocks: Vec<_> = turn.iter().flat_map(|(_, blocks)| blocks).copied().collect();
+        match turn[0].0 {
+            Role::User => add_user_turn(call, &mut messages, &blocks),
+            Role::Assistant => messages.push(assistant_turn(call, &blocks)),
+        }
     }
     messages
 }
 
-fn add_turn<'a>(messages: &mut Vec<Value>, role: Role, blocks: impl Iterator<Item = &'a Block>) {
-    let mut message = json!({"role": role});
-    let (mut texts, mut calls) = (Vec::new(), Vec::new());
+/// A tool's message holds only text, so its images follow in a user's message.
+fn add_user_turn(call: &Call<'_>, messages: &mut Vec<Value>, blocks: &[&Block]) {
+    let mut images: Vec<&Image> = Vec::new();
     for block in blocks {
-        match block {
-            Block::Text { text } => texts.push(text.as_str()),
-            Block::Reasoning(thought) => {
-                append(&mut message[string(&thought.opaque["field"])], &thought.text);
-            }
-            Block::ToolCall(call) => calls.push(json!({
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": replayed_arguments(call)},
-            })),
-            Block::ToolResult(result) => messages.push(json!({
-                "role": "tool", "tool_call_id": result.call_id, "content": result.content,
-            })),
+        if let Block::ToolResult(result) = block {
+            let (text, its_images) = call.result(result);
+            let id = call_id(call, &result.call_id);
+            messages.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
+            images.extend(its_images);
         }
     }
-    if texts.is_empty() && calls.is_empty() {
+    let text = text(blocks);
+    if text.is_empty() && images.is_empty() {
         return;
     }
-    message["content"] = texts.join("\n\n").into();
+    let follows_result = messages.last().is_some_and(|last| last["role"] == "tool");
+    if follows_result && call.concedes(&Concession::Alternation) {
+        messages.push(assistant_turn(call, &[&Block::text(BRIDGE)]));
+    }
+    let content = if images.is_empty() {
+        text.into()
+    } else {
+        let text = format!("These are the images of the tool results above, in order.\n\n{text}");
+        let images = images.iter().map(|image| json!({"url": image.data_url()}));
+        let images = images.map(|image| json!({"type": "image_url", "image_url": image}));
+        Value::from_iter(
+            [json!({"type": "text", "text": text.trim_end()})].into_iter().chain(images),
+        )
+    };
+    messages.push(json!({"role": "user", "content": content}));
+}
+
+fn assistant_turn(call: &Call<'_>, blocks: &[&Block]) -> Value {
+    let mut message = json!({"role": "assistant", "content": text(blocks)});
+    let mut signatures = &Value::Null;
+    let mut calls = Vec::new();
+    for block in blocks {
+        match block {
+            Block::Reasoning(thought) => {
+                add_reasoning(&mut message, thought);
+                signatures = thought.opaque.get("calls").unwrap_or(signatures);
+            }
+            Block::ToolCall(made) => calls.push(tool_call(call, made, &signatures[&made.id])),
+            Block::Text { .. } | Block::ToolResult(_) => {}
+        }
+    }
+    if let Some(first) = calls.first_mut()
+        && call.concedes(&Concession::StandInSignature)
+        && first.get("extra_content").is_none()
+    {
+        first["extra_content"] = json!({"google": {"thought_signature": FOREIGN_SIGNATURE}});
+    }
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    messages.push(message);
+    if call.concedes(&Concession::BlankReasoning) && message.get("reasoning_content").is_none() {
+        // Some servers take an empty string for a missing one.
+        message["reasoning_content"] = " ".into();
+    }
+    message
 }
 
-#[derive(Default)]
-struct Stream {
-    history: usize,
-    text: String,
-    thought: String,
-    thought_field: &'static str,
-    /// Each with the index that its deltas carry.
-    calls: Vec<(u64, ToolCall)>,
-    usage: Usage,
-    cut: bool,
-}
-
-impl Decoder for Stream {
-    fn event(&mut self, data: &str, sink: Sink<'_>) -> Result<Option<Answer>, Failure> {
-        if data == "[DONE]" {
-            return Ok(Some(mem::take(self).answer()));
+/// Reasoning goes back in the form in which it came.
+fn add_reasoning(message: &mut Value, thought: &Reasoning) {
+    let Reasoning { text, opaque, .. } = thought;
+    match (opaque["field"].as_str(), message["content"].as_str()) {
+        (None, Some(said)) if is_tagged(thought) => {
+            message["content"] = format!("<think>\n{text}\n</think>\n\n{said}").into();
         }
-        let event = parse_event(data)?;
-        if let usage @ Value::Object(_) = &event["usage"] {
-            let (details, output) = (&usage["prompt_tokens_details"], &usage["completion_tokens"]);
-            let (read, write) = (&details["cached_tokens"], &details["cache_write_tokens"]);
-            self.usage = usage_including_cache(&usage["prompt_tokens"], count(output), read, write);
+        (Some("content"), Some(said)) => {
+            let part = |text: &str| json!({"type": "text", "text": text});
+            let thinking = json!({"type": "thinking", "thinking": [part(text)]});
+            let said = (!said.is_empty()).then(|| part(said));
+            message["content"] = [thinking].into_iter().chain(said).collect();
         }
-        let choice = &event["choices"][0];
-        self.extend(&choice["delta"], sink);
-        match string(&choice["finish_reason"]) {
-            "length" => self.cut = true,
-            "content_filter" => return Err(Failure::filtered("content_filter")),
-            "error" => return Err(Failure::transient("the reply ended in an error")),
-            _ => {}
+        (Some("content") | None, _) => {}
+        (Some(field), _) => append(&mut message[field], text),
+    }
+    for field in stream::OPAQUE_FIELDS {
+        if let Some(value) = opaque.get(field) {
+            message[field] = value.clone();
         }
-        Ok(None)
     }
 }
 
-impl Stream {
-    fn extend(&mut self, delta: &Value, sink: Sink<'_>) {
-        if let Some(field) = REASONING_FIELDS.iter().find(|name| !string(&delta[name]).is_empty()) {
-            self.thought_field = field;
-            self.thought += string(&delta[field]);
-            show_reasoning(string(&delta[field]), sink);
-        }
-        self.text += string(&delta["content"]);
-        show_text(string(&delta["content"]), sink);
-        for piece in items(&delta["tool_calls"]) {
-            self.extend_call(piece, sink);
-        }
+fn tool_call(call: &Call<'_>, made: &ToolCall, extra_content: &Value) -> Value {
+    let function = json!({"name": made.name, "arguments": replayed_arguments(made)});
+    let mut sent = json!({"id": call_id(call, &made.id), "type": "function", "function": function});
+    if !extra_content.is_null() {
+        sent["extra_content"] = extra_content.clone();
     }
+    sent
+}
 
-    /// Some servers give every call the index 0, or none; a new id still starts a new call.
-    fn extend_call(&mut self, piece: &Value, sink: Sink<'_>) {
-        let (index, id) = (count(&piece["index"]), string(&piece["id"]));
-        let continues =
-            |(at, call): &(u64, ToolCall)| *at == index && (id.is_empty() || id == call.id);
-        let position = self.calls.iter().rposition(continues).unwrap_or_else(|| {
-            let made_up = || local_call_id(self.history, self.calls.len());
-            let id = if id.is_empty() { made_up() } else { id.into() };
-            self.calls
-                .push((index, ToolCall { id, name: String::new(), arguments: String::new() }));
-            self.calls.len() - 1
-        });
-        let (call, function) = (&mut self.calls[position].1, &piece["function"]);
-        if call.name.is_empty() && !string(&function["name"]).is_empty() {
-            call.name = string(&function["name"]).into();
-            sink(Event::ToolCall { name: call.name.clone() });
-        }
-        match &function["arguments"] {
-            whole @ Value::Object(_) => call.arguments = whole.to_string(),
-            more => call.arguments += string(more),
-        }
+fn call_id(call: &Call<'_>, id: &str) -> String {
+    let is_short = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if is_short || !call.concedes(&Concession::ShortIds) {
+        return id.into();
     }
+    format!("{:09x}", fingerprint(id) >> 28)
+}
 
-    fn answer(self) -> Answer {
-        let opaque = json!({"field": self.thought_field});
-        let thought = Some(self.thought).filter(|text| !text.is_empty());
-        let blocks =
-            (thought.map(|text| reasoning(Provider::OpenAiCompat, text, opaque)).into_iter())
-                .chain([Block::text(self.text)])
-                .chain(self.calls.into_iter().map(|(_, call)| Block::ToolCall(call)));
-        Answer::new(blocks.collect(), self.cut, self.usage)
-    }
+fn text(blocks: &[&Block]) -> String {
+    let texts = blocks.iter().filter_map(|block| match block {
+        Block::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n\n")
 }

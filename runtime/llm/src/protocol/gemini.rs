@@ -5,19 +5,20 @@
 
 use std::collections::HashMap;
 use std::mem;
+use std::ops::ControlFlow;
 
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, Decoder, Protocol, Sink};
-use super::{append, count, items, local_call_id, merge_roles, number_after, parse_event};
-use super::{reasoning, replayed_input, show_reasoning, show_text, string};
-use super::{usage_including_cache, versioned_url};
+use super::{Answer, Call, Continuation, Decoder, Protocol};
+use super::{append, count, items, local_call_id, merge_roles, number_after};
+use super::{reasoning, replayed_input, string, usage_including_cache, versioned_url};
 use crate::failure::Failure;
-use crate::{Block, Effort, Event, Provider, ResponseFormat, Role, ToolCall, Usage};
+use crate::meter::Tap;
+use crate::{Block, Effort, Provider, ResponseFormat, Role, ToolCall};
 
 /// Google's stand-in signature, for a call that another model made.
-const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+pub(super) const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(super) struct Gemini;
 
@@ -50,21 +51,26 @@ impl Protocol for Gemini {
         if let Some(tools) = tools {
             body["tools"] = json!([{"functionDeclarations": tools}]);
         }
+        if let Some(continuation) = call.continuation {
+            body["continuationToken"] = json!(continuation.token);
+        }
         body
     }
 
     fn decoder(&self, call: &Call<'_>) -> Box<dyn Decoder> {
-        let (model, history) = (call.model.into(), call.request.messages.len());
-        Box::new(Stream { model, history, ..Stream::default() })
+        let (model, history) = (call.model.to_string(), call.request.messages.len());
+        let parts = call.continuation.map(|earlier| earlier.parts.clone()).unwrap_or_default();
+        Box::new(Stream { model, history, parts, ..Stream::default() })
     }
 }
 
 fn config(call: &Call<'_>) -> Value {
     let mut config = json!({});
-    if let Some(limit) = call.request.max_output_tokens {
+    // With none, Gemini takes the model's own.
+    if let Some(limit) = call.request.max_output_tokens.and(call.output_limit) {
         config["maxOutputTokens"] = limit.into();
     }
-    if let Some(effort) = call.effort.filter(|_| has_thinking_levels(call.model)) {
+    if let Some(effort) = call.effort.filter(|_| has_thinking_levels(&call.model)) {
         let level = match effort {
             Effort::None | Effort::Minimal => "MINIMAL",
             Effort::Low => "LOW",
@@ -92,7 +98,7 @@ fn contents(call: &Call<'_>) -> Vec<Value> {
     let turns = call.history().map(|(role, blocks)| {
         let own = blocks.iter().find_map(|block| match block {
             // One Gemini model refuses another's signatures.
-            Block::Reasoning(reasoning) if reasoning.opaque["model"] == call.model => {
+            Block::Reasoning(reasoning) if reasoning.opaque["model"] == *call.model => {
                 Some(items(&reasoning.opaque["parts"]))
             }
             _ => None,
@@ -104,14 +110,14 @@ fn contents(call: &Call<'_>) -> Vec<Value> {
             }
             responses.insert(call.id.as_str(), response);
         }
-        let rebuilt = || blocks.iter().filter_map(|block| part(block, &responses)).collect();
+        let rebuilt = || blocks.iter().filter_map(|block| part(call, block, &responses)).collect();
         (role, own.map_or_else(rebuilt, <[Value]>::to_vec))
     });
     let content = |(role, parts)| json!({"role": if role == Role::User { "user" } else { "model" }, "parts": parts});
     merge_roles(turns).into_iter().map(content).collect()
 }
 
-fn part(block: &Block, responses: &HashMap<&str, Value>) -> Option<Value> {
+fn part(call: &Call<'_>, block: &Block, responses: &HashMap<&str, Value>) -> Option<Value> {
     match block {
         Block::Text { text } => Some(json!({"text": text})),
         Block::Reasoning(_) => None,
@@ -122,7 +128,13 @@ fn part(block: &Block, responses: &HashMap<&str, Value>) -> Option<Value> {
         Block::ToolResult(result) => {
             let mut response = responses.get(result.call_id.as_str()).cloned().unwrap_or_default();
             let key = if result.is_error { "error" } else { "output" };
-            response["response"] = json!({key: result.content});
+            let (text, images) = call.result(result);
+            response["response"] = json!({key: text});
+            if !images.is_empty() {
+                let blobs =
+                    images.iter().map(|it| json!({"mimeType": it.media_type, "data": it.data}));
+                response["parts"] = blobs.map(|blob| json!({"inlineData": blob})).collect();
+            }
             Some(json!({"functionResponse": response}))
         }
     }
@@ -133,44 +145,43 @@ struct Stream {
     model: String,
     history: usize,
     parts: Vec<Value>,
-    usage: Usage,
-    /// Whether the reply was cut, once it has finished.
-    cut: Option<bool>,
+    stop_reason: String,
+    stop_details: String,
+    continuation_token: Option<String>,
 }
 
 impl Decoder for Stream {
-    fn event(&mut self, data: &str, sink: Sink<'_>) -> Result<Option<Answer>, Failure> {
-        let event = parse_event(data)?;
-        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            return Err(Failure::filtered(reason));
+    fn event(&mut self, event: &Value, tap: &mut Tap<'_>) -> Result<ControlFlow<()>, Failure> {
+        let candidate = &event["candidates"][0];
+        for part in items(&candidate["content"]["parts"]) {
+            self.extend(part, tap);
+        }
+        if let Some(token) = candidate["continuationToken"].as_str() {
+            self.continuation_token = Some(token.into());
+        }
+        let reason = string(&candidate["finishReason"]);
+        if let Some(blocked) = event["promptFeedback"]["blockReason"].as_str() {
+            (self.stop_reason, self.stop_details) = ("blocked".into(), blocked.into());
+        } else if !matches!(reason, "" | "FINISH_REASON_UNSPECIFIED") {
+            self.stop_reason = reason.into();
+            self.stop_details = string(&candidate["finishMessage"]).into();
         }
         let usage = &event["usageMetadata"];
         if let input @ Value::Number(_) = &usage["promptTokenCount"] {
             let thoughts = count(&usage["thoughtsTokenCount"]);
             let output = count(&usage["candidatesTokenCount"]).saturating_add(thoughts);
             let read = &usage["cachedContentTokenCount"];
-            self.usage = usage_including_cache(input, output, read, &Value::Null);
+            tap.usage(usage_including_cache(input, output, read, &Value::Null), self.may_close());
         }
-        let candidate = &event["candidates"][0];
-        for part in items(&candidate["content"]["parts"]) {
-            self.extend(part, sink);
-        }
-        match string(&candidate["finishReason"]) {
-            "" | "FINISH_REASON_UNSPECIFIED" => {}
-            "STOP" => self.cut = Some(false),
-            "MAX_TOKENS" => self.cut = Some(true),
-            reason @ ("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII") => {
-                return Err(Failure::filtered(reason));
-            }
-            // MALFORMED_FUNCTION_CALL and its kin: the same request often succeeds.
-            reason => return Err(Failure::transient(format!("the reply ended with {reason}"))),
-        }
-        Ok(None)
+        Ok(ControlFlow::Continue(()))
     }
 
-    /// Usage may trail the finish reason.
-    fn closed(&mut self) -> Option<Answer> {
-        let cut = self.cut?;
+    /// There is no end marker, and usage may trail the finish reason.
+    fn may_close(&self) -> bool {
+        !self.stop_reason.is_empty()
+    }
+
+    fn answer(&mut self) -> Result<Answer, Failure> {
         let parts = mem::take(&mut self.parts);
         let text = |thought: bool| -> String {
             let of_kind = parts.iter().filter(|part| is_thought(part) == thought);
@@ -190,17 +201,20 @@ impl Decoder for Stream {
             let opaque = json!({"model": self.model, "parts": parts});
             blocks.insert(0, reasoning(Provider::Gemini, text(true), opaque));
         }
-        Some(Answer::new(blocks, cut, self.usage))
+        let answer = Answer::new(Provider::Gemini, blocks, &self.stop_reason, &self.stop_details)?;
+        let token = self.continuation_token.take().filter(|_| self.stop_reason == "CONTINUATION");
+        Ok(Answer { continuation: token.map(|token| Continuation { token, parts }), ..answer })
     }
 }
 
 impl Stream {
-    fn extend(&mut self, part: &Value, sink: Sink<'_>) {
+    fn extend(&mut self, part: &Value, tap: &mut Tap<'_>) {
         let text = string(&part["text"]);
-        let show = if is_thought(part) { show_reasoning } else { show_text };
-        show(text, sink);
-        if let Some(name) = part["functionCall"]["name"].as_str() {
-            sink(Event::ToolCall { name: name.into() });
+        let show = if is_thought(part) { Tap::reasoning } else { Tap::text };
+        show(tap, text);
+        if let Some(call) = part.get("functionCall") {
+            tap.call(string(&call["name"]));
+            tap.unshown(&call["args"].to_string());
         }
         match self.parts.last_mut() {
             _ if is_unsigned_text(part) && text.is_empty() => {}

@@ -1,15 +1,17 @@
 //! OpenAI's Responses API, with nothing stored on the server.
 
 use std::mem;
+use std::ops::ControlFlow;
 
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Answer, Call, Decoder, Protocol, Sink};
-use super::{count, items, number_after, openai_url, parse_event, reasoning};
-use super::{replayed_arguments, show_reasoning, show_text, string, usage_including_cache};
+use super::{Answer, Call, Decoder, Protocol};
+use super::{items, number_after, openai_url, output_with_reasoning, reasoning};
+use super::{replayed_arguments, string, usage_including_cache};
 use crate::failure::Failure;
-use crate::{Block, Event, Provider, ResponseFormat, Role, ToolCall};
+use crate::meter::Tap;
+use crate::{Block, Provider, ResponseFormat, Role, ToolCall, ToolResult};
 
 const SMALLEST_OUTPUT_LIMIT: u32 = 16;
 
@@ -21,12 +23,10 @@ impl Protocol for Responses {
     }
 
     fn body(&self, call: &Call<'_>) -> Value {
-        let mut body = json!({
-            "model": call.model,
-            "max_output_tokens": output_limit(call),
-            "stream": true,
-            "store": false,
-        });
+        let mut body = json!({"model": call.model, "stream": true, "store": false});
+        if let Some(limit) = output_limit(call) {
+            body["max_output_tokens"] = limit.into();
+        }
         let mut input = Vec::new();
         match (call.system(), call.format) {
             (system, _) if system.is_empty() => {}
@@ -37,7 +37,7 @@ impl Protocol for Responses {
             (system, _) => body["instructions"] = system.into(),
         }
         for (role, blocks) in call.history() {
-            add_turn(&mut input, role, &blocks);
+            add_turn(call, &mut input, role, &blocks);
         }
         body["input"] = input.into();
         let tools = call.tools(|tool| {
@@ -49,7 +49,7 @@ impl Protocol for Responses {
         if let Some(tools) = tools {
             body["tools"] = tools.into();
         }
-        if reasons(call.model) {
+        if reasons(&call.model) {
             body["include"] = json!(["reasoning.encrypted_content"]);
         }
         if let Some(effort) = call.effort {
@@ -69,12 +69,12 @@ impl Protocol for Responses {
     }
 
     fn decoder(&self, call: &Call<'_>) -> Box<dyn Decoder> {
-        Box::new(Stream { output: Vec::new(), limit: output_limit(call).into() })
+        Box::new(Stream { limit: output_limit(call), ..Stream::default() })
     }
 }
 
-fn output_limit(call: &Call<'_>) -> u32 {
-    call.output_limit().max(SMALLEST_OUTPUT_LIMIT)
+fn output_limit(call: &Call<'_>) -> Option<u32> {
+    call.output_limit.map(|limit| limit.max(SMALLEST_OUTPUT_LIMIT))
 }
 
 fn reasons(model: &str) -> bool {
@@ -82,7 +82,7 @@ fn reasons(model: &str) -> bool {
     (recent || number_after("o", model).is_some()) && !model.contains("chat")
 }
 
-fn add_turn(input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
+fn add_turn(call: &Call<'_>, input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
     let mut phase = None;
     for block in blocks {
         match block {
@@ -105,63 +105,90 @@ fn add_turn(input: &mut Vec<Value>, role: Role, blocks: &[&Block]) {
                 "arguments": replayed_arguments(call),
             })),
             Block::ToolResult(result) => input.push(json!({
-                "type": "function_call_output", "call_id": result.call_id, "output": result.content,
+                "type": "function_call_output",
+                "call_id": result.call_id,
+                "output": result_output(call, result),
             })),
         }
     }
 }
 
+fn result_output(call: &Call<'_>, result: &ToolResult) -> Value {
+    let (text, images) = call.result(result);
+    if images.is_empty() {
+        return text.into();
+    }
+    let images =
+        images.iter().map(|image| json!({"type": "input_image", "image_url": image.data_url()}));
+    [json!({"type": "input_text", "text": text})].into_iter().chain(images).collect()
+}
+
+#[derive(Default)]
 struct Stream {
     /// Finished items. The deltas before them are only for display.
     output: Vec<Value>,
-    limit: u64,
+    limit: Option<u32>,
+    stop_reason: String,
 }
 
 impl Decoder for Stream {
-    fn event(&mut self, data: &str, sink: Sink<'_>) -> Result<Option<Answer>, Failure> {
-        let event = parse_event(data)?;
-        let (item, delta) = (&event["item"], string(&event["delta"]));
+    fn event(&mut self, event: &Value, tap: &mut Tap<'_>) -> Result<ControlFlow<()>, Failure> {
+        let (item, delta, response) = (&event["item"], string(&event["delta"]), &event["response"]);
         match string(&event["type"]).trim_start_matches("response.") {
-            "output_text.delta" | "refusal.delta" => show_text(delta, sink),
-            "reasoning_text.delta" | "reasoning_summary_text.delta" => show_reasoning(delta, sink),
-            "output_item.added" if item["type"] == "function_call" => {
-                sink(Event::ToolCall { name: string(&item["name"]).into() });
-            }
+            "output_text.delta" | "refusal.delta" => tap.text(delta),
+            "reasoning_text.delta" | "reasoning_summary_text.delta" => tap.reasoning(delta),
+            "function_call_arguments.delta" => tap.unshown(delta),
+            "output_item.added" => tap.call(string(&item["name"])),
             "output_item.done" => self.output.push(item.clone()),
-            "completed" | "incomplete" => return self.answer(&event["response"]).map(Some),
-            "failed" if event["response"]["error"].is_null() => {
-                return Err(Failure::transient("the response failed, with no reason given"));
+            ending @ ("completed" | "incomplete") => {
+                self.end(ending, response, tap);
+                return Ok(ControlFlow::Break(()));
             }
-            "failed" => return Err(Failure::from_event(&event["response"])),
+            "failed" => {
+                self.end("failed", response, tap);
+                return Err(match response["error"] {
+                    Value::Null => Failure::transient("the response failed, with no reason given"),
+                    _ => Failure::from_event(response),
+                });
+            }
             _ => {}
         }
-        Ok(None)
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn answer(&mut self) -> Result<Answer, Failure> {
+        let output = mem::take(&mut self.output);
+        let parts = output.iter().flat_map(|item| items(&item["content"]));
+        let refusal: String = parts.map(|part| string(&part["refusal"])).collect();
+        let reason = if refusal.is_empty() { &self.stop_reason } else { "refusal" };
+        Answer::new(Provider::OpenAi, output.iter().flat_map(blocks).collect(), reason, &refusal)
     }
 }
 
 impl Stream {
-    fn answer(&mut self, response: &Value) -> Result<Answer, Failure> {
-        let (usage, reason) = (&response["usage"], &response["incomplete_details"]["reason"]);
-        if reason == "content_filter" {
-            return Err(Failure::filtered("content_filter"));
-        }
-        let (details, output) = (&usage["input_tokens_details"], count(&usage["output_tokens"]));
+    fn end(&mut self, ending: &str, response: &Value, tap: &mut Tap<'_>) {
+        let usage = &response["usage"];
+        let output = output_with_reasoning(usage, "input_tokens", "output_tokens");
+        let details = &usage["input_tokens_details"];
         let (read, write) = (&details["cached_tokens"], &details["cache_write_tokens"]);
-        let usage = usage_including_cache(&usage["input_tokens"], output, read, write);
+        let counted = usage_including_cache(&usage["input_tokens"], output, read, write);
+        tap.usage(counted, usage.is_object());
+
+        let status = response["status"].as_str().unwrap_or(ending);
         // llama-server calls a cut reply completed.
-        let cut = response["status"] == "incomplete" || reason.is_string() || output >= self.limit;
+        let is_cut = self.limit.is_some_and(|limit| output >= limit.into());
+        let reason = response["incomplete_details"]["reason"].as_str();
+        self.stop_reason = reason.unwrap_or(if is_cut { "length" } else { status }).into();
         // An item that was cut may be listed only here.
-        let (done, listed) = (mem::take(&mut self.output), items(&response["output"]));
-        let output = done.iter().chain(listed.iter().skip(done.len()));
-        Ok(Answer::new(output.flat_map(blocks).collect(), cut, usage))
+        let unseen = items(&response["output"]).iter().skip(self.output.len());
+        self.output.extend(unseen.cloned());
     }
 }
 
 fn blocks(item: &Value) -> Vec<Block> {
     let field = |name: &str| string(&item[name]).to_owned();
     let texts = |list: &str| {
-        let text = |part: &'_ Value| [string(&part["text"]), string(&part["refusal"])].concat();
-        items(&item[list]).iter().map(text).collect::<Vec<_>>()
+        items(&item[list]).iter().map(|part| string(&part["text"])).collect::<Vec<_>>()
     };
     match string(&item["type"]) {
         "message" => {

@@ -25,7 +25,7 @@ pub struct Endpoint {
 impl Settings {
     /// The error names the variable that is missing or wrong.
     pub fn endpoint(&self, provider: Provider) -> Result<Endpoint, Error> {
-        self.find_endpoint(provider).map_err(|message| Error::new(ErrorClass::Fatal, message))
+        self.find_endpoint(provider).map_err(|message| Error::new(ErrorClass::Key, message))
     }
 
     /// Whether the user has given this provider a key or, if it needs none, an address.
@@ -100,11 +100,11 @@ impl Settings {
             ("cf-aig", Provider::OpenAi) => Ok("/openai"),
             ("cf-aig", Provider::Gemini) => Ok("/google-ai-studio"),
             ("cf-aig", Provider::OpenAiCompat) => Ok("/compat"),
-            ("bedrock", Provider::OpenAiCompat) => Err(format!(
-                "a bedrock gateway does not serve {provider}: set {}",
+            ("bedrock", Provider::Anthropic | Provider::OpenAi | Provider::Gemini) => Ok(""),
+            (kind @ ("cf-aig" | "bedrock"), _) => Err(format!(
+                "a {kind} gateway does not serve {provider}: set {}",
                 provider.url_variable()
             )),
-            ("bedrock", _) => Ok(""),
             (other, _) => Err(format!("the gateway kind `{other}` is neither cf-aig nor bedrock")),
         }
     }
@@ -124,6 +124,10 @@ fn parse_url(Found { name, value, origin }: Found<'_>) -> Result<Url, String> {
 }
 
 impl Endpoint {
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
     /// The base URL, without any password or query.
     pub fn address(&self) -> String {
         let origin = self.base.origin().ascii_serialization();

@@ -1,10 +1,10 @@
 //! What holds for every protocol alike.
 
-use dip_llm::{Block, ErrorClass, Event, Finish, Message, Provider, Role, Usage};
+use dip_llm::{Block, ErrorClass, Event, Finish, Image, Message, Provider, Request, Role, Usage};
 use dip_scripted_model::{Item, ScriptedModel, Turn};
 use serde_json::json;
 
-use crate::{answer, ask, client, reply, request};
+use crate::{answer, ask, client, reply, request, target};
 
 fn busy_turn() -> Turn {
     Turn::text("Voilà, 世界.")
@@ -15,7 +15,7 @@ fn busy_turn() -> Turn {
 
 #[tokio::test]
 async fn thinking_calls_and_results_come_back_in_order() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let model = ScriptedModel::start([busy_turn(), busy_turn(), Turn::text("Done.")]);
         let (client, mut request) = (client(&model), request(provider));
         for _ in 0..2 {
@@ -40,7 +40,7 @@ async fn thinking_calls_and_results_come_back_in_order() {
 
 #[tokio::test]
 async fn a_stream_split_at_every_byte_reads_the_same() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let model = ScriptedModel::start([busy_turn(), busy_turn().bytewise()]);
         let whole = ask(&client(&model), &request(provider)).await;
         let split = ask(&client(&model), &request(provider)).await;
@@ -76,17 +76,64 @@ async fn usage_is_counted_once_and_priced_in_four_buckets() {
 }
 
 #[tokio::test]
-async fn an_unpriced_model_warns_once() {
-    let model = ScriptedModel::answering(|_| Turn::empty());
-    let (client, request) = (client(&model), request(Provider::OpenAiCompat));
-    let message = "openai-compat/local has no price, so cost limits cannot stop it".into();
-    assert_eq!(ask(&client, &request).await.1, [Event::Warning { message }]);
-    assert_eq!(ask(&client, &request).await.1, []);
+async fn a_leading_think_block_is_reasoning() {
+    for provider in Provider::MAIN {
+        for (said, answer) in [
+            ("\n<think>\nPerhaps no.\n</think>\n\nYes.", "Yes."),
+            ("<think>Perhaps no.", ""),
+            ("Use <think>\nthis\n</think>\n tag.", "Use <think>\nthis\n</think>\n tag."),
+        ] {
+            let model = ScriptedModel::start([Turn::text(said), Turn::text("Done.")]);
+            let (client, mut request) = (client(&model), request(provider));
+            let first = reply(&client, &request).await;
+            assert_eq!(first.text(), answer, "{provider}");
+            request.messages.extend([first.message(), Message::user("Go on.")]);
+            reply(&client, &request).await;
+            let is_sent_back = model.requests()[1].body.to_string().contains("Perhaps");
+            assert_eq!(is_sent_back, provider == Provider::OpenAiCompat && answer == "Yes.");
+        }
+    }
+}
+
+#[tokio::test]
+async fn images_reach_the_models_that_take_them() {
+    let seeing = Provider::MAIN[..3].iter().map(|&provider| (target(provider), true));
+    let chatting = [("mistral/mistral-large-4", true), ("openai-compat/local", false)];
+    let chatting = chatting.map(|(target, sees)| (target.parse().unwrap(), sees));
+    for (target, sees) in seeing.chain(chatting) {
+        let model = ScriptedModel::start([Turn::call("read", json!({})), Turn::text("A cat.")]);
+        let (client, mut request) =
+            (client(&model), Request { target, ..request(Provider::Gemini) });
+        let call = reply(&client, &request).await;
+        answer(&mut request, &call);
+        let Block::ToolResult(result) = &mut request.messages[2].blocks[0] else { panic!() };
+        result.images.push(Image { media_type: "image/png".into(), data: "AAAA".into() });
+        reply(&client, &request).await;
+        let seen = &model.requests()[1];
+        assert_eq!(seen.images, Vec::from_iter(sees.then_some("data:image/png;base64,AAAA")));
+        assert_eq!((seen.mentions("result 0"), seen.mentions("left out")), (true, !sees));
+    }
+}
+
+#[tokio::test]
+async fn thinking_from_before_a_change_is_left_out_once_it_has_been_refused() {
+    let turns = ["Old.", "New.", "Newer."].map(|it| Turn::call("read", json!({})).thinking(it));
+    let model = ScriptedModel::start(turns);
+    let (client, mut request) = (client(&model), request(Provider::Anthropic));
+    for _ in 0..3 {
+        let call = reply(&client, &request).await;
+        answer(&mut request, &call);
+        request.system = "Changed.".into();
+    }
+    assert_eq!(model.take_refusals().len(), 1);
+    let items = model.requests().remove(2).items;
+    let thoughts: Vec<_> = items.into_iter().filter(|it| matches!(it, Item::Thinking(_))).collect();
+    assert_eq!(thoughts, [Item::Thinking("New.".into())]);
 }
 
 #[tokio::test]
 async fn a_cut_call_is_reported_as_cut_and_can_be_replayed() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let cut = Turn::text("").and_raw_call("read", r#"{"path": "a"#).cut();
         let model = ScriptedModel::start([cut, Turn::text("Sorry.")]);
         let (client, mut request) = (client(&model), request(provider));
@@ -99,7 +146,7 @@ async fn a_cut_call_is_reported_as_cut_and_can_be_replayed() {
 
 #[tokio::test]
 async fn empty_messages_are_left_out_and_results_come_first() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let turns = [Turn::empty(), Turn::call("read", json!({})), Turn::text("Done.")];
         let model = ScriptedModel::start(turns);
         let (client, mut request) = (client(&model), request(provider));
@@ -123,11 +170,12 @@ async fn empty_messages_are_left_out_and_results_come_first() {
 
 #[tokio::test]
 async fn a_filtered_reply_is_fatal() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let model = ScriptedModel::start([Turn::text("I").filtered()]);
         let error = ask(&client(&model), &request(provider)).await.0.unwrap_err();
         assert_eq!(error.class, ErrorClass::Fatal);
-        assert!(error.message.contains("content filter"), "{error}");
+        let cause = if provider == Provider::Anthropic { "declined" } else { "content filter" };
+        assert!(error.message.contains(cause), "{error}");
     }
 }
 
@@ -135,23 +183,16 @@ async fn a_filtered_reply_is_fatal() {
 #[tokio::test]
 async fn the_scripted_model_refuses_malformed_conversations() {
     type Damage = fn(&mut Vec<Message>);
-    let damages: [(&str, Damage); 4] = [
+    let damages: [(&str, Damage); 3] = [
         ("a call without its result", |history| drop(history[2].blocks.pop())),
         ("a result without its call", |history| history[1] = Message::assistant("Hm.")),
-        ("lost thinking", |history| {
-            history[1].blocks.retain(|block| !matches!(block, Block::Reasoning(_)));
-        }),
         ("the model's own last word", |history| {
             history.push(Message { role: Role::Assistant, blocks: vec![Block::text("So")] });
         }),
     ];
     for (provider, (what, damage)) in
-        Provider::ALL.into_iter().flat_map(|p| damages.map(|d| (p, d)))
+        Provider::MAIN.into_iter().flat_map(|p| damages.map(|d| (p, d)))
     {
-        // There the client falls back on Google's stand-in signature.
-        if (provider, what) == (Provider::Gemini, "lost thinking") {
-            continue;
-        }
         let model = ScriptedModel::start([busy_turn(), Turn::text("Accepted.")]);
         let (client, mut request) = (client(&model), request(provider));
         let first = reply(&client, &request).await;

@@ -1,36 +1,20 @@
-//! Error classes, retries, the idle deadline and failover.
+//! Error classes, stop reasons, the idle deadline and what a request gives up when it is refused.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use dip_llm::ErrorClass::{Billing, ContextLength, Fatal, RateLimit, Transient};
-use dip_llm::{Catalog, Effort, Error, Event, Patience, Provider, Request, ResponseFormat};
-use dip_llm::{Settings, Target};
-use dip_scripted_model::{Item, KEY, ScriptedModel, Turn};
+use dip_llm::ErrorClass::{
+    Billing, ContextLength, Fatal, Garbled, Key, Model, RateLimit, Transient,
+};
+use dip_llm::{Effort, Error, Event, Provider, Request, ResponseFormat, RetryPolicy};
+use dip_scripted_model::{KEY, ScriptedModel, Turn};
 use serde_json::{Value, json};
 
-use crate::{QUICK, answer, ask, client, reply, request, target};
+use crate::{ONCE, ask, client, http, reply, request};
 
 async fn error_of(provider: Provider, turn: Turn) -> Error {
     let model = ScriptedModel::answering(move |_| turn.clone());
-    let client = client(&model).with_patience(Patience { retries: 0, ..QUICK });
+    let client = client(&model).with_policy(ONCE);
     ask(&client, &request(provider)).await.0.unwrap_err()
-}
-
-fn http(status: u16, error: Value) -> Turn {
-    Turn::raw(status, "application/json", json!({"error": error}).to_string())
-}
-
-/// The delay announced after `turn`. The request is then dropped, so that nothing waits it out.
-async fn first_delay(turn: Turn) -> u64 {
-    let model = ScriptedModel::answering(move |_| turn.clone());
-    let client = client(&model).with_patience(Patience::default());
-    let request = request(Provider::Gemini);
-    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
-    let mut on_event = |event| sender.send(event).unwrap();
-    tokio::select! {
-        result = client.complete(&request, &mut on_event) => panic!("no retry: {result:?}"),
-        Some(Event::Retry { delay_ms, .. }) = events.recv() => delay_ms,
-    }
 }
 
 #[tokio::test]
@@ -59,11 +43,48 @@ async fn an_error_has_one_class_as_a_status_and_inside_a_stream() {
         (400, json!({"code": "context_length_exceeded"}), ContextLength),
         (400, json!({"code": 400, "type": "exceed_context_size_error"}), ContextLength),
         (400, json!({"message": "prompt is too long: 210000 tokens"}), ContextLength),
-        (401, json!({"type": "authentication_error"}), Fatal),
-        (404, json!("model not found"), Fatal),
+        (401, json!({"type": "authentication_error"}), Key),
+        (400, json!("Incorrect API key provided"), Key),
+        (404, json!("model not found"), Model),
+        (400, json!({"type": "invalid_model", "message": "Invalid model: x"}), Model),
+        (403, json!({"code": 403, "message": "Your input was flagged for violence"}), Fatal),
+        (400, json!({"code": "tool_use_failed", "failed_generation": "billing_error"}), Garbled),
+        (
+            429,
+            json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
+            Billing,
+        ),
+        (
+            429,
+            json!({"code": 429, "message": quota, "details": [{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]}),
+            Billing,
+        ),
+        (
+            429,
+            json!({"code": "rate_limit_exceeded", "message": "on tokens per day (TPD)"}),
+            Billing,
+        ),
+        (429, json!({"code": "1113", "message": "Insufficient balance"}), Billing),
+        (
+            429,
+            json!({"code": "rate_limit_exceeded", "message": "Request too large for m"}),
+            ContextLength,
+        ),
+        (400, json!("This model's maximum prompt length is 131072"), ContextLength),
+        (400, json!("tokens to keep is greater than the context length"), ContextLength),
+        (400, json!("prompt too long; exceeded by 100 tokens"), ContextLength),
+        (400, json!("Your request exceeded model token limit: 262144"), ContextLength),
+        (400, json!("invalid params, context window exceeds limit"), ContextLength),
+        (400, json!({"code": "1261", "message": "Prompt exceeds max length"}), ContextLength),
+        (400, json!("Range of input length should be [1, 129024]"), ContextLength),
+        (
+            400,
+            json!({"message": "Upstream", "metadata": {"raw": "maximum context length is 9"}}),
+            ContextLength,
+        ),
         (400, json!({"code": 400, "message": "the tool `overloaded` is invalid"}), Fatal),
     ] {
-        for provider in Provider::ALL {
+        for provider in Provider::MAIN {
             for turn in [http(status, error.clone()), Turn::events([json!({"error": error})])] {
                 assert_eq!(error_of(provider, turn).await.class, class, "{provider}: {error}");
             }
@@ -80,12 +101,59 @@ async fn each_protocol_has_failures_of_its_own() {
         (Provider::OpenAi, failed(json!({"code": "rate_limit_exceeded"})), RateLimit),
         (Provider::OpenAi, failed(json!({"code": "invalid_prompt"})), Fatal),
         (Provider::OpenAi, failed(Value::Null), Transient),
-        (Provider::Gemini, finished("MALFORMED_FUNCTION_CALL"), Transient),
+        (Provider::Gemini, finished("MALFORMED_FUNCTION_CALL"), Garbled),
         (Provider::Gemini, finished("RECITATION"), Fatal),
         (Provider::Gemini, json!({"promptFeedback": {"blockReason": "OTHER"}}), Fatal),
         (Provider::OpenAiCompat, json!("{\"choices\": ["), Transient),
     ] {
         assert_eq!(error_of(provider, Turn::events([event.clone()])).await.class, class, "{event}");
+    }
+}
+
+#[tokio::test]
+async fn a_stop_reason_that_is_not_an_ending_gives_no_reply() {
+    for (reason, class) in [
+        ("schema_enforcement_failed", Garbled),
+        ("insufficient_system_resource", Transient),
+        ("model_context_window_exceeded", ContextLength),
+        ("refusal", Fatal),
+        ("not_yet_invented", Fatal),
+    ] {
+        for provider in Provider::MAIN {
+            let error = error_of(provider, Turn::call("read", json!({})).stopping(reason)).await;
+            assert!(error.class == class && error.message.contains(reason), "{error:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_comes_with_its_reasons() {
+    let details = json!({"category": "cyber", "explanation": "Not this."});
+    let delta = json!({"stop_reason": "refusal", "stop_details": details});
+    let message =
+        json!({"type": "message", "content": [{"type": "refusal", "refusal": "Not this."}]});
+    for (provider, events) in [
+        (
+            Provider::Anthropic,
+            vec![json!({"type": "message_delta", "delta": delta}), json!({"type": "message_stop"})],
+        ),
+        (
+            Provider::OpenAi,
+            vec![json!({"type": "response.completed", "response": {"output": [message]}})],
+        ),
+        (
+            Provider::Gemini,
+            vec![json!({"candidates": [{"finishReason": "SAFETY", "finishMessage": "Not this."}]})],
+        ),
+        (
+            Provider::OpenAiCompat,
+            vec![
+                json!({"choices": [{"delta": {"refusal": "Not this."}, "finish_reason": "stop"}]}),
+            ],
+        ),
+    ] {
+        let error = error_of(provider, Turn::events(events)).await;
+        assert!(error.class == Fatal && error.message.ends_with(": Not this."), "{error:?}");
     }
 }
 
@@ -113,11 +181,20 @@ async fn messages_name_the_cause_and_never_the_key() {
 #[tokio::test]
 async fn no_part_of_a_stream_passes_for_the_whole() {
     let turn = Turn::text("Hello").thinking("Hm.").and_call("read", json!({"path": "a"}));
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         for fraction in (0..49).map(|step| f64::from(step) / 50.0) {
             for broken in [turn.clone().dropped_at(fraction), turn.clone().ended_at(fraction)] {
-                let error = error_of(provider, broken).await;
-                assert_eq!(error.class, Transient, "{provider} at {fraction}: {error}");
+                let model = ScriptedModel::start([broken]);
+                match ask(&client(&model).with_policy(ONCE), &request(provider)).await.0 {
+                    Err(error) => assert_eq!(error.class, Transient, "{provider} at {fraction}"),
+                    // A chat reply is whole from its finish reason on.
+                    Ok(reply) => assert!(
+                        provider == Provider::OpenAiCompat
+                            && reply.tool_calls().all(|call| call.arguments == r#"{"path":"a"}"#)
+                            && reply.blocks.len() == 3,
+                        "{provider} at {fraction}: {reply:?}"
+                    ),
+                }
             }
         }
     }
@@ -125,7 +202,7 @@ async fn no_part_of_a_stream_passes_for_the_whole() {
 
 #[tokio::test]
 async fn a_retry_sends_the_same_request_and_keeps_nothing_of_the_failure() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let lost = Turn::text("Lost words").usage(7, 7).dropped_at(0.8);
         let model = ScriptedModel::start([lost, Turn::text("Kept.")]);
         let reply = reply(&client(&model), &request(provider)).await;
@@ -136,46 +213,12 @@ async fn a_retry_sends_the_same_request_and_keeps_nothing_of_the_failure() {
 }
 
 #[tokio::test]
-async fn three_retries_double_their_delay_and_only_some_classes_get_them() {
-    for (status, delays) in [(503, &[1, 2, 4][..]), (429, &[1, 2, 4]), (402, &[]), (400, &[])] {
-        let model = ScriptedModel::answering(move |_| http(status, json!("No.")));
-        let (result, events) = ask(&client(&model), &request(Provider::Anthropic)).await;
-        let announced = events.iter().map(|event| match event {
-            Event::Retry { delay_ms, .. } => *delay_ms,
-            other => panic!("{other:?}"),
-        });
-        assert_eq!(announced.collect::<Vec<_>>(), delays);
-        assert_eq!(result.unwrap_err().status, Some(status));
-        assert_eq!(model.requests().len(), delays.len() + 1);
-    }
-}
-
-#[tokio::test]
-async fn the_server_may_choose_the_delay_up_to_two_minutes() {
-    let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
-    for (retry_after, delay) in [
-        ("7", 7000),
-        ("0.5", 500),
-        ("86400", 120_000),
-        (&in_an_hour, 120_000),
-        ("Wed, 21 Oct 2015 07:28:00 GMT", 0),
-        ("-1", 2000),
-        ("soon", 2000),
-    ] {
-        let turn = http(429, json!("Slow down.")).header("retry-after", retry_after);
-        assert_eq!(first_delay(turn).await, delay, "{retry_after}");
-    }
-    let details = json!({"details": [{"violations": []}, {"retryDelay": "33s"}]});
-    assert_eq!(first_delay(http(429, details)).await, 33_000);
-}
-
-#[tokio::test]
 async fn silence_ends_an_attempt_before_the_answer_or_during_it() {
-    let patience = Patience { retries: 0, idle: Duration::from_millis(50), ..QUICK };
-    for provider in Provider::ALL {
+    let patience = RetryPolicy { idle: Duration::from_millis(50), ..ONCE };
+    for provider in Provider::MAIN {
         for turn in [Turn::hang(), Turn::text("Hello").stalled_at(0.5)] {
             let model = ScriptedModel::start([turn]);
-            let client = client(&model).with_patience(patience);
+            let client = client(&model).with_policy(patience);
             let error = ask(&client, &request(provider)).await.0.unwrap_err();
             assert_eq!(error.class, Transient);
             assert!(error.message.ends_with("nothing arrived for 50ms"), "{error}");
@@ -187,49 +230,9 @@ async fn silence_ends_an_attempt_before_the_answer_or_during_it() {
 async fn keep_alives_let_a_reply_outlast_the_idle_deadline() {
     let model =
         ScriptedModel::start([Turn::text("Late.").keep_alives(50, Duration::from_millis(50))]);
-    let patience = Patience { retries: 0, idle: Duration::from_secs(2), ..QUICK };
-    let client = client(&model).with_patience(patience);
+    let patience = RetryPolicy { idle: Duration::from_secs(2), ..ONCE };
+    let client = client(&model).with_policy(patience);
     assert_eq!(reply(&client, &request(Provider::Anthropic)).await.text(), "Late.");
-}
-
-#[tokio::test]
-async fn a_conversation_fails_over_between_any_two_providers() {
-    for (from, to) in Provider::ALL.into_iter().flat_map(|a| Provider::ALL.map(|b| (a, b))) {
-        let call = Turn::call("read", json!({"path": "a"})).thinking("Private.");
-        let model = ScriptedModel::start([call, Turn::out_of_credit(), Turn::text("Done.")]);
-        let client = client(&model);
-        let mut request = Request { fallbacks: vec![target(to)], ..request(from) };
-        let first = reply(&client, &request).await;
-        answer(&mut request, &first);
-        let (second, events) = ask(&client, &request).await;
-
-        assert_eq!(second.unwrap().target, target(to));
-        assert!(matches!(&events[0], Event::Failover { error, .. } if error.class == Billing));
-        let seen = &model.requests()[2];
-        assert_eq!(seen.results(), ["result 0"]);
-        assert_eq!(seen.items.contains(&Item::Thinking("Private.".into())), from == to);
-    }
-}
-
-#[tokio::test]
-async fn when_no_fallback_serves_the_error_is_billing_and_tells_of_each() {
-    let model =
-        ScriptedModel::start([Turn::out_of_credit(), Turn::error(404, "not_found", "Gone.")]);
-    let without_gemini = model.env().into_iter().filter(|(name, _)| name != "GEMINI_API_KEY");
-    let client = Settings::from_iter(without_gemini).client(Catalog::default());
-    let fallbacks = vec![target(Provider::Gemini), Target::new("anthropic", "haiku@latest")];
-    let (result, events) = ask(&client, &Request { fallbacks, ..request(Provider::OpenAi) }).await;
-    let error = result.unwrap_err();
-    assert_eq!((error.class, events.len()), (Billing, 2));
-    insta::assert_snapshot!(error);
-}
-
-#[tokio::test]
-async fn only_billing_fails_over() {
-    let model = ScriptedModel::start([Turn::too_long()]);
-    let request =
-        Request { fallbacks: vec![target(Provider::OpenAi)], ..request(Provider::Anthropic) };
-    assert_eq!(ask(&client(&model), &request).await.0.unwrap_err().class, ContextLength);
 }
 
 #[tokio::test]
@@ -244,7 +247,9 @@ async fn a_refused_extra_is_left_out_from_then_on() {
         }
     });
     let format = ResponseFormat::JsonSchema(json!({"required": ["verdict"]}));
-    let request = Request { effort: Some(Effort::High), format, ..request(Provider::OpenAiCompat) };
+    let (effort, max_output_tokens, tools) = (Some(Effort::High), Some(9000), Vec::new());
+    let request =
+        Request { effort, format, max_output_tokens, tools, ..request(Provider::OpenAiCompat) };
     let client = client(&model);
     let (result, events) = ask(&client, &request).await;
     assert_eq!(result.unwrap().text(), "{}");

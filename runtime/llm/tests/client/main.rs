@@ -1,22 +1,34 @@
 //! The client against the scripted model, over real connections.
 
+mod charges;
 mod conversations;
+mod dialects;
 mod failures;
+mod outages;
 mod settings;
 mod wire;
 
 use std::time::Duration;
 
-use dip_llm::{Catalog, Client, Error, Event, Message, Patience, Provider, Reply, Request};
+use dip_llm::{Catalog, Client, Error, Event, Message, Provider, Reply, Request, RetryPolicy};
 use dip_llm::{Settings, Target, ToolDefinition, ToolResult};
-use dip_scripted_model::ScriptedModel;
-use serde_json::json;
+use dip_scripted_model::{KEY, ScriptedModel, Turn};
+use serde_json::{Value, json};
 
-const QUICK: Patience =
-    Patience { retries: 3, first_delay: Duration::from_millis(1), idle: Duration::from_secs(60) };
+const QUICK: RetryPolicy = RetryPolicy {
+    outage: Duration::from_secs(60),
+    first_delay: Duration::from_millis(1),
+    idle: Duration::from_secs(60),
+};
+const ONCE: RetryPolicy = RetryPolicy { outage: Duration::ZERO, ..QUICK };
 
 fn client(model: &ScriptedModel) -> Client {
-    Settings::from_iter(model.env()).client(Catalog::default()).with_patience(QUICK)
+    let vendors = ["MISTRAL", "DEEPSEEK"].into_iter().flat_map(|vendor| {
+        [(format!("{vendor}_BASE_URL"), model.url()), (format!("{vendor}_API_KEY"), KEY.into())]
+    });
+    Settings::from_iter(model.env().into_iter().chain(vendors))
+        .client(Catalog::default())
+        .with_policy(QUICK)
 }
 
 fn target(provider: Provider) -> Target {
@@ -24,7 +36,7 @@ fn target(provider: Provider) -> Target {
         Provider::Anthropic => "claude-sonnet-4-6",
         Provider::OpenAi => "gpt-5.6-terra",
         Provider::Gemini => "gemini-3.8-flash",
-        Provider::OpenAiCompat => "local",
+        _ => "local",
     };
     Target::new(provider.name(), model)
 }
@@ -39,6 +51,10 @@ fn request(provider: Provider) -> Request {
         tools: vec![read],
         ..Request::default()
     }
+}
+
+fn http(status: u16, error: Value) -> Turn {
+    Turn::raw(status, "application/json", json!({"error": error}).to_string())
 }
 
 async fn ask(client: &Client, request: &Request) -> (Result<Reply, Error>, Vec<Event>) {
@@ -57,6 +73,7 @@ fn answer(request: &mut Request, reply: &Reply) {
         call_id: call.id.clone(),
         content: format!("result {position}"),
         is_error: position == 1,
+        images: Vec::new(),
     });
     request.messages.extend([stored.message(), Message::tool_results(results)]);
 }

@@ -78,7 +78,7 @@ fn a_wrong_setting_is_named() {
     ]
     .map(|(provider, environment)| standing(&load(environment, &[]), provider))
     .to_vec();
-    standings.push(Settings::default().check("mistral").unwrap_err().message);
+    standings.push(Settings::default().check("acme").unwrap_err().message);
     insta::assert_snapshot!(standings.join("\n"));
 }
 

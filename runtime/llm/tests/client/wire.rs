@@ -25,7 +25,7 @@ async fn replay(provider: Provider, events: Vec<Value>) -> (dip_llm::Reply, Valu
 
 #[tokio::test]
 async fn a_request_with_everything_in_it() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let calls = Turn::text("Reading.").thinking("Hm.").and_call("read", json!({"path": "a"}));
         let model = ScriptedModel::start([calls.and_call("read", json!({})), Turn::text("{}")]);
         let format = ResponseFormat::JsonSchema(json!({"type": "object"}));
@@ -45,6 +45,10 @@ async fn effort_is_brought_within_what_the_provider_has() {
     for (target, effort, pointer, sent) in [
         ("anthropic/claude-opus-5", Effort::None, claude, Some("low")),
         ("anthropic/claude-opus-5", Effort::Max, claude, Some("max")),
+        ("anthropic/claude-sonnet-4-6", Effort::Low, "/thinking/type", Some("adaptive")),
+        ("anthropic/claude-sonnet-4-6", Effort::None, "/thinking/type", None),
+        ("anthropic/claude-haiku-4-5-20251001", Effort::Max, "/thinking/type", Some("enabled")),
+        ("anthropic/claude-haiku-4-5", Effort::Max, claude, None),
         ("openai/gpt-5.5", Effort::Xhigh, "/reasoning/effort", Some("xhigh")),
         ("google/gemini-3.8-flash", Effort::None, gemini, Some("MINIMAL")),
         ("gemini/models/gemini-4-argon", Effort::Max, gemini, Some("HIGH")),
@@ -57,8 +61,49 @@ async fn effort_is_brought_within_what_the_provider_has() {
 }
 
 #[tokio::test]
+async fn the_output_limit_is_the_models_own_within_what_the_window_leaves() {
+    for (target, prompt_tokens, asked, sent) in [
+        ("anthropic/claude-sonnet-4-6", 1, None, Some(128_000)),
+        ("anthropic/claude-sonnet-4-6", 1, Some(500), Some(500)),
+        ("anthropic/claude-haiku-4-5", 100_000, None, Some(50_000)),
+        ("anthropic/claude-haiku-4-5", 190_000, None, Some(16_384)),
+        ("anthropic/claude-next", 1, None, Some(64_000)),
+        ("openai/gpt-5.5", 1, None, Some(128_000)),
+        ("openai/gpt-next", 1, None, None),
+        ("deepseek/deepseek-flash", 1, None, Some(393_216)),
+        ("openai-compat/local", 1, None, None),
+        ("openai-compat/local", 1, Some(500), Some(500)),
+        ("gemini/gemini-3.8-flash", 1, None, None),
+        ("gemini/gemini-3.8-flash", 1, Some(500), Some(500)),
+    ] {
+        let body = body_of(Request {
+            target: target.parse().unwrap(),
+            messages: vec![Message::user("word".repeat(prompt_tokens))],
+            max_output_tokens: asked,
+            ..Request::default()
+        })
+        .await;
+        let places = ["/max_tokens", "/max_output_tokens", "/generationConfig/maxOutputTokens"];
+        assert_eq!(places.iter().find_map(|place| body.pointer(place)?.as_u64()), sent, "{target}");
+    }
+}
+
+#[tokio::test]
+async fn an_alias_is_sent_as_the_real_id_and_a_date_is_kept() {
+    for (target, sent) in [
+        ("anthropic/claude-sonnet-4.6", "claude-sonnet-4-6"),
+        ("anthropic/claude-haiku-4.5-20251001", "claude-haiku-4-5-20251001"),
+        ("mistral/mistral-large-3", "mistral-large-2512"),
+        ("openai-compat/llama3.1", "llama3.1"),
+    ] {
+        let request = Request { target: target.parse().unwrap(), ..request(Provider::Anthropic) };
+        assert_eq!(body_of(request).await["model"], sent);
+    }
+}
+
+#[tokio::test]
 async fn json_without_a_schema_is_also_asked_for_in_words() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let body =
             body_of(Request { format: ResponseFormat::JsonObject, ..request(provider) }).await;
         assert!(
@@ -96,7 +141,7 @@ async fn anthropic_gets_each_thinking_block_back_in_its_place() {
 
 #[tokio::test]
 async fn thinking_that_was_cut_off_is_not_sent_back() {
-    for provider in Provider::ALL {
+    for provider in Provider::MAIN {
         let model =
             ScriptedModel::start([Turn::text("").thinking("Well").cut(), Turn::text("So.")]);
         let (client, mut request) = (client(&model), request(provider));
@@ -137,7 +182,7 @@ async fn responses_keeps_a_phase_and_drops_reasoning_that_it_cannot_replay() {
     let message =
         json!({"type": "message", "role": "assistant", "content": content, "phase": "commentary"});
     let output = json!([{"type": "reasoning", "id": "rs_1", "summary": []}, message]);
-    let response = json!({"output": output, "usage": {"output_tokens": 16_384}});
+    let response = json!({"output": output, "usage": {"output_tokens": 128_000}});
     let (reply, body) =
         replay(Provider::OpenAi, vec![json!({"type": "response.completed", "response": response})])
             .await;
@@ -153,6 +198,7 @@ async fn chat_calls_are_told_apart_without_an_index_or_without_an_id() {
     for calls in [
         [json!({"id": "fn.read:0", "function": a}), json!({"id": "fn.read:1", "function": b})],
         [json!({"index": 0, "function": a}), json!({"index": 1, "function": b})],
+        [json!({"index": 0, "function": a}), json!({"index": 0, "function": b})],
     ] {
         let mut events =
             calls.map(|call| json!({"choices": [{"delta": {"tool_calls": [call]}}]})).to_vec();

@@ -1,7 +1,8 @@
 //! A scripted model service on loopback.
 //!
 //! It speaks all four protocols, records each request, and refuses a malformed conversation as the
-//! real service would. It shares no code with the client, so a mistake there is not repeated here.
+//! real service would. A chat model with `stral` or `deepseek` in its name has that vendor's rules
+//! too. It shares no code with the client, so a mistake there is not repeated here.
 //!
 //! ```ignore
 //! let model = ScriptedModel::start([
@@ -44,6 +45,7 @@ struct Service {
     script: Box<Script>,
     requests: Mutex<Vec<Seen>>,
     refusals: Mutex<Vec<String>>,
+    billed: Mutex<Tokens>,
     stopped: AtomicBool,
 }
 
@@ -79,6 +81,11 @@ impl ScriptedModel {
         lock(&self.service.requests).clone()
     }
 
+    /// The tokens of every reply that was begun, in full even if it broke off.
+    pub fn billed(&self) -> Tokens {
+        *lock(&self.service.billed)
+    }
+
     /// Why requests were refused. Taking them marks them as expected.
     pub fn take_refusals(&self) -> Vec<String> {
         mem::take(&mut lock(&self.service.refusals))
@@ -87,8 +94,8 @@ impl ScriptedModel {
     fn serve(script: Box<Script>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port on loopback");
         let address = listener.local_addr().expect("a bound address");
-        let (requests, refusals, stopped) = Default::default();
-        let service = Arc::new(Service { script, requests, refusals, stopped });
+        let (requests, refusals, billed, stopped) = Default::default();
+        let service = Arc::new(Service { script, requests, refusals, billed, stopped });
         let shared = Arc::clone(&service);
         thread::spawn(move || {
             let streams = listener.incoming().flatten();
@@ -120,6 +127,7 @@ impl Service {
         let last = seen.items.last();
         let turn =
             turn.ok_or_else(|| (400, format!("the script has no turn to follow {last:?}")))?;
+        lock(&self.billed).add(turn.billed());
         Ok(turn.response(&seen))
     }
 }

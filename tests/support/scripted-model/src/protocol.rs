@@ -7,8 +7,9 @@ mod responses;
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::turn::Ending;
 use crate::{Item, KEY, Seen, Turn, http};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +45,8 @@ pub(crate) fn read(request: http::Request) -> Result<Seen, (u16, String)> {
     }
     let body: Value = serde_json::from_slice(&body).map_err(|error| (400, error.to_string()))?;
     let model = gemini::model(&path).or(body["model"].as_str()).unwrap_or_default().to_owned();
-    let (system, items, tools) = Default::default();
-    let mut seen = Seen { protocol, model, system, items, tools, path, headers, body };
+    let (system, items, tools, images) = Default::default();
+    let mut seen = Seen { protocol, model, system, items, tools, images, path, headers, body };
     let conversation = match protocol {
         Protocol::Anthropic => anthropic::read,
         Protocol::Responses => responses::read,
@@ -57,11 +58,33 @@ pub(crate) fn read(request: http::Request) -> Result<Seen, (u16, String)> {
 }
 
 pub(crate) fn stream(turn: &Turn, seen: &Seen) -> String {
-    match seen.protocol {
-        Protocol::Anthropic => frame(anthropic::events(turn, seen)),
-        Protocol::Responses => frame(responses::events(turn, seen)),
-        Protocol::Chat => frame(chat::events(turn, seen)),
-        Protocol::Gemini => frame(gemini::events(turn)).replace('\n', "\r\n"),
+    let mut events = match seen.protocol {
+        Protocol::Anthropic => anthropic::events(turn, seen),
+        Protocol::Responses => responses::events(turn, seen),
+        Protocol::Chat => chat::events(turn, seen),
+        Protocol::Gemini => gemini::events(turn),
+    };
+    // The Responses API has an event of its own for this.
+    if turn.ending == Ending::Failing && seen.protocol != Protocol::Responses {
+        events.retain(|event| event != "[DONE]" && event["type"] != "message_stop");
+        events.push(json!({"type": "error", "error": failure()}));
+    }
+    if !turn.is_counted {
+        events.iter_mut().for_each(|event| remove(event, &["usage", "usageMetadata"]));
+    }
+    let framed = frame(events);
+    if seen.protocol == Protocol::Gemini { framed.replace('\n', "\r\n") } else { framed }
+}
+
+/// Removes these fields at any depth.
+fn remove(value: &mut Value, fields: &[&str]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, fields)),
+        Value::Object(object) => {
+            object.retain(|name, _| !fields.contains(&name.as_str()));
+            object.values_mut().for_each(|inner| remove(inner, fields));
+        }
+        _ => {}
     }
 }
 
@@ -85,7 +108,8 @@ fn check(seen: &Seen) -> Checked {
     require(matches!(seen.items.first(), Some(Item::User(_))), "the user must speak first")?;
 
     let (mut ids, mut open) = (HashSet::new(), HashSet::new());
-    let (mut answering, mut thought) = (false, false);
+    // Thinking may be left out up to some point, but from there on none may be missing.
+    let (mut answering, mut thought, mut ever_thought) = (false, false, false);
     for item in &seen.items {
         let from_user = matches!(item, Item::User(_) | Item::Result { .. });
         if let Item::Result { id, .. } = item {
@@ -95,16 +119,22 @@ fn check(seen: &Seen) -> Checked {
         }
         if let Item::Call { id, .. } = item {
             require(ids.insert(id), format!("the call id {id} is used twice"))?;
-            let needs_thought =
-                id.starts_with(id_prefix(seen.protocol)) && id.ends_with(THOUGHT_MARK);
+            let needs_thought = ever_thought
+                && id.starts_with(id_prefix(seen.protocol))
+                && id.ends_with(THOUGHT_MARK);
             require(thought || !needs_thought, format!("the thinking before {id} is missing"))?;
             open.insert(id);
         }
         thought = !from_user && (thought || matches!(item, Item::Thinking(_)));
+        ever_thought |= thought;
         answering = from_user;
     }
     require(open.is_empty(), format!("calls have no result: {open:?}"))?;
     require(answering, "the conversation must end with the user")
+}
+
+fn failure() -> Value {
+    json!({"code": 500, "type": "server_error", "message": "It broke. Please try again in 0s."})
 }
 
 fn id_prefix(protocol: Protocol) -> &'static str {
@@ -118,7 +148,8 @@ fn id_prefix(protocol: Protocol) -> &'static str {
 
 /// The turn's calls as (id, name, arguments). The ids stay unique across a restart of the server.
 fn calls<'a>(turn: &'a Turn, seen: &Seen) -> Vec<(String, &'a str, &'a str)> {
-    let (prefix, history) = (id_prefix(seen.protocol), seen.items.len());
+    let lasting = seen.items.iter().filter(|item| !matches!(item, Item::Thinking(_)));
+    let (prefix, history) = (id_prefix(seen.protocol), lasting.count());
     let mark = if turn.thinking.is_some() { THOUGHT_MARK } else { "" };
     let id = |position| format!("{prefix}{history}_{position}{mark}");
     let calls = turn.calls.iter().enumerate();
@@ -143,6 +174,25 @@ fn halves(text: &str) -> [&str; 2] {
 
 fn require(holds: bool, reason: impl Into<String>) -> Checked {
     if holds { Ok(()) } else { Err(reason.into()) }
+}
+
+/// A content that is either a string or a list of texts and images. `image` gives a part's URL.
+fn mixed_content(
+    content: &Value,
+    images: &mut Vec<String>,
+    image: impl Fn(&Value) -> Checked<String>,
+) -> Checked<String> {
+    let Value::Array(parts) = content else {
+        return content.as_str().map(str::to_owned).ok_or("content is required".into());
+    };
+    let mut said = String::new();
+    for part in parts {
+        match part["text"].as_str() {
+            Some(text) => said += text,
+            None => images.push(image(part)?),
+        }
+    }
+    Ok(said)
 }
 
 fn only_fields(object: &Value, known: &[&str]) -> Checked {

@@ -15,6 +15,8 @@ pub struct Seen {
     pub items: Vec<Item>,
     /// The names of the tools offered.
     pub tools: Vec<String>,
+    /// Each image of a tool result, as a `data:` URL.
+    pub images: Vec<String>,
     pub path: String,
     /// By lower-case name.
     pub headers: BTreeMap<String, String>,

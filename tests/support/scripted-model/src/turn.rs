@@ -15,13 +15,14 @@ pub struct Turn {
     pub(crate) calls: Vec<(String, String)>,
     pub(crate) ending: Ending,
     pub(crate) tokens: Tokens,
+    pub(crate) is_counted: bool,
     /// Sent in place of all the above.
     fixed: Option<Response>,
     delivery: Delivery,
 }
 
 /// Four buckets that do not overlap. Each protocol reports them in its own way.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
@@ -35,6 +36,17 @@ pub(crate) enum Ending {
     Normal,
     Cut,
     Filtered,
+    Failing,
+    Reason(&'static str),
+}
+
+impl Tokens {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.input += more.input;
+        self.output += more.output;
+        self.cache_read += more.cache_read;
+        self.cache_write += more.cache_write;
+    }
 }
 
 impl Turn {
@@ -46,6 +58,7 @@ impl Turn {
             calls: Vec::new(),
             ending: Ending::Normal,
             tokens: Tokens { input: 100, output: 10, ..Tokens::default() },
+            is_counted: true,
             fixed: None,
             delivery: Delivery::default(),
         }
@@ -112,6 +125,21 @@ impl Turn {
         Self { ending: Ending::Filtered, ..self }
     }
 
+    /// Reports all of its usage, and then an error that asks to be retried at once.
+    pub fn failing(self) -> Self {
+        Self { ending: Ending::Failing, ..self }
+    }
+
+    /// Ends with this word as its stop reason.
+    pub fn stopping(self, reason: &'static str) -> Self {
+        Self { ending: Ending::Reason(reason), ..self }
+    }
+
+    /// Leaves the usage out of the stream, as some servers do.
+    pub fn uncounted(self) -> Self {
+        Self { is_counted: false, ..self }
+    }
+
     pub fn usage(self, input: u64, output: u64) -> Self {
         Self { tokens: Tokens { input, output, ..self.tokens }, ..self }
     }
@@ -161,6 +189,10 @@ impl Turn {
 
     fn fixed(response: Response) -> Self {
         Self { fixed: Some(response), ..Self::text("") }
+    }
+
+    pub(crate) fn billed(&self) -> Tokens {
+        if self.fixed.is_some() { Tokens::default() } else { self.tokens }
     }
 
     pub(crate) fn response(mut self, seen: &Seen) -> Response {

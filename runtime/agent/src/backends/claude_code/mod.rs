@@ -131,7 +131,7 @@ fn classify(error: &str) -> Ending {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
     let message = format!("claude failed: {error}");
     if says(&["credit balance"]) {
-        Ending::Billing(message)
+        Ending::NotReady(dip_llm::ErrorClass::Billing, message)
     } else if says(&["authentication", "unauthorized", "invalid api key"]) {
         Ending::Fatal(format!("{message}\nRun `claude` once by hand, and log in."))
     } else if says(&["rate limit", "rate_limit", "429", "throttled"]) {

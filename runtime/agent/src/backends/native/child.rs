@@ -25,7 +25,7 @@ pub async fn run(parent: &Log<'_>, task: Task, past: Vec<Record>) -> Result<Answ
         parent.append(Record::ChildStarted { brief, target }).await;
     }
     let report = Session { config: &config, host: &Nested(parent), ..**parent }.run(past).await;
-    if matches!(report.ending, Ending::Cancelled | Ending::Billing(_)) {
+    if matches!(report.ending, Ending::Cancelled | Ending::NotReady(..)) {
         return Err(report.ending);
     }
     let outcome = Outcome::of(&report, &config);

@@ -7,12 +7,13 @@ mod checkpoints;
 mod child;
 mod compaction;
 mod guards;
+mod send;
 mod step;
 mod transcript;
 mod turn;
 mod verify;
 
-use dip_llm::{Block, ErrorClass, Event, Reply, Request, Target, ToolCall};
+use dip_llm::{Block, ErrorClass, Reply, Request, Target, ToolCall};
 use futures_util::future::BoxFuture;
 
 use self::compaction::Window;
@@ -57,7 +58,7 @@ struct Driver<'a> {
     log: &'a Log<'a>,
     tools: Toolbox<'a>,
     transcript: Transcript,
-    /// The target and its fallbacks, less those that have turned out unable to pay.
+    /// The target and its fallbacks, less those that have been given up.
     targets: Vec<Target>,
     /// See [`Window::refused`].
     refused: Option<usize>,
@@ -113,7 +114,7 @@ impl Driver<'_> {
             self.record(record).await;
         }
         let (request, size) = self.request().ok_or_else(too_long)?;
-        match self.send(&request).await? {
+        match send::send(self.log, &request, &mut self.targets).await? {
             Ok(reply) => self.record(Record::Reply(self.redacted(reply))).await,
             Err(error) if error.class == ErrorClass::ContextLength => {
                 self.refused = Some(size);
@@ -130,10 +131,13 @@ impl Driver<'_> {
     /// The next request and its size. `None` if even one for a summary cannot be made to fit.
     fn request(&self) -> Option<(Request, usize)> {
         let (config, transcript) = (self.log.config, &self.transcript);
+        let output_limit = config.settings.max_output_tokens;
         let mut request = Request {
             target: self.targets[0].clone(),
             fallbacks: self.targets[1..].to_vec(),
             effort: config.effort,
+            max_output_tokens: output_limit.map(|limit| limit.try_into().unwrap_or(u32::MAX)),
+            cost_limit: config.cost_limit,
             ..Request::default()
         };
         if transcript.has_said(NoteKind::Summary) {
@@ -151,18 +155,6 @@ impl Driver<'_> {
             }
         }
         Some((request, transcript.size()))
-    }
-
-    async fn send(&mut self, request: &Request) -> Result<Result<Reply, dip_llm::Error>, Ending> {
-        let (host, targets) = (self.log.host, &mut self.targets);
-        let mut on_event = |event| {
-            if matches!(event, Event::Failover { .. }) && targets.len() > 1 {
-                targets.remove(0);
-            }
-            host.progress(Progress::Model(event));
-        };
-        let reply = self.log.client.complete(request, &mut on_event);
-        self.log.cancel.run_until_cancelled(reply).await.ok_or(Ending::Cancelled)
     }
 
     fn redacted(&self, mut reply: Reply) -> Reply {

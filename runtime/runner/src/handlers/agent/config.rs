@@ -34,6 +34,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         format: format(agent)?,
         needs_verdict: agent.auto_status,
         spent_usd: work.spent_usd,
+        cost_limit: None,
         no_tools: agent.tool_access != ToolAccess::Full,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         shell: context.shell(directory),

@@ -7,7 +7,7 @@ use dip_agent::{Config, Host, Record};
 use dip_engine::lineage::{EdgeStatus, Fingerprint};
 use dip_engine::{AgentWork, Progress, Spend};
 use dip_ir::ModelSource;
-use dip_llm::{Event, Target};
+use dip_llm::{Charge, Event, Reply, Target};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
@@ -59,8 +59,10 @@ impl<'a> Journaling<'a> {
             Record::Child { record } => (child.clone(), &**record),
             record => (String::new(), record),
         };
-        let target =
-            if let Record::Reply(reply) = own { &reply.target } else { &self.config.target };
+        let target = match own {
+            Record::Reply(Reply { target, .. }) | Record::Charged(Charge { target, .. }) => target,
+            _ => &self.config.target,
+        };
         let spent =
             own.spend().map(|it| Spend { estimated: it.estimated, ..spend(it.usage, it.cost_usd) });
         let (model, spend) = (spent.map(|_| target.to_string()), spent.unwrap_or_default());

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{Checked, calls, halves, list, only_fields, require, text, textual_call, tool_name};
+use super::{Checked, calls, halves, list, mixed_content, only_fields, require};
+use super::{text, textual_call, tool_name};
 use crate::turn::Ending;
 use crate::{Item, Seen, Turn};
 
@@ -11,11 +12,20 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
     let mentions_json = body["messages"].to_string().to_lowercase().contains("json");
     let wants_json = body["response_format"]["type"] == "json_object";
     require(mentions_json || !wants_json, "the messages must contain the word json")?;
+    let hides_tools = !body["response_format"].is_null() && !body["tools"].is_null();
+    require(!hides_tools, "no tool can be called while response_format is set")?;
+    check_vendor(seen)?;
     for tool in list(body, "tools")? {
         seen.tools.push(tool_name(&tool["function"], "parameters")?);
     }
     for (position, message) in list(body, "messages")?.iter().enumerate() {
-        let content = text(message, "content")?;
+        let mut content = message["content"].clone();
+        require(content.is_string() || message["role"] != "tool", "a tool's content must be text")?;
+        if let Value::Array(parts) = &mut content {
+            parts.retain(|part| part["type"] != "thinking");
+        }
+        let image = |part: &Value| text(&part["image_url"], "url");
+        let content = mixed_content(&content, &mut seen.images, image)?;
         match text(message, "role")?.as_str() {
             "system" if position == 0 => seen.system = content,
             "user" => seen.items.push(Item::User(content)),
@@ -26,7 +36,8 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
             "assistant" => {
                 let calls = list(message, "tool_calls")?;
                 require(!content.is_empty() || !calls.is_empty(), "an assistant message is empty")?;
-                seen.items.extend(text(message, "reasoning_content").map(Item::Thinking));
+                let thinking = text(message, "reasoning_content").ok();
+                seen.items.extend(thinking.filter(|it| !it.trim().is_empty()).map(Item::Thinking));
                 seen.items.extend((!content.is_empty()).then_some(Item::Assistant(content)));
                 for call in calls {
                     seen.items.push(textual_call(text(call, "id")?, &call["function"])?);
@@ -36,6 +47,26 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
         }
     }
     Ok(())
+}
+
+fn check_vendor(seen: &Seen) -> Checked {
+    let messages = list(&seen.body, "messages")?;
+    if seen.model.contains("stral") {
+        require(
+            seen.body["stream_options"].is_null(),
+            "stream_options: extra inputs are not permitted",
+        )?;
+        let is_late = |pair: &[Value]| pair[0]["role"] == "tool" && pair[1]["role"] == "user";
+        require(!messages.windows(2).any(is_late), "Unexpected role 'user' after role 'tool'")?;
+        let is_short = |id: &str| id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric());
+        let mut ids = messages.iter().filter_map(|message| message["tool_call_id"].as_str());
+        require(ids.all(is_short), "A tool call id must be a-z, A-Z, 0-9, with a length of 9")?;
+    }
+    let is_bare = |it: &Value| it["tool_calls"].is_array() && it["reasoning_content"].is_null();
+    require(
+        !seen.model.contains("deepseek") || !messages.iter().any(is_bare),
+        "The `reasoning_content` in the thinking mode must be passed back to the API.",
+    )
 }
 
 pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
@@ -60,8 +91,11 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
         Ending::Normal => "tool_calls",
         Ending::Cut => "length",
         Ending::Filtered => "content_filter",
+        Ending::Failing => "",
+        Ending::Reason(reason) => reason,
     };
-    let usage = (seen.body["stream_options"]["include_usage"] == true).then(|| {
+    let is_asked = seen.body["stream_options"]["include_usage"] == true;
+    let usage = (is_asked || seen.model.contains("stral")).then(|| {
         json!({
             "prompt_tokens": turn.tokens.input + turn.tokens.cache_read,
             "completion_tokens": turn.tokens.output,

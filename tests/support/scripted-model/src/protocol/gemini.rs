@@ -12,7 +12,8 @@ pub(super) fn model(path: &str) -> Option<&str> {
 
 pub(super) fn read(seen: &mut Seen) -> Checked {
     let body = &seen.body;
-    only_fields(body, &["contents", "systemInstruction", "tools", "generationConfig"])?;
+    let core = ["contents", "systemInstruction", "tools", "generationConfig"];
+    only_fields(body, &[&core[..], &["continuationToken"]].concat())?;
     seen.system = text(&body["systemInstruction"]["parts"][0], "text").unwrap_or_default();
     for tool in list(&body["tools"][0], "functionDeclarations")? {
         seen.tools.push(tool_name(tool, "parametersJsonSchema")?);
@@ -23,6 +24,10 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
         let parts = list(content, "parts")?;
         require(!parts.is_empty(), "parts is required")?;
         for part in parts {
+            for inner in list(&part["functionResponse"], "parts")? {
+                let (kind, data) = (text(&inner["inlineData"], "mimeType")?, &inner["inlineData"]);
+                seen.images.push(format!("data:{kind};base64,{}", text(data, "data")?));
+            }
             let id = format!("gemini_{}", seen.items.len());
             seen.items.push(item(&text(content, "role")?, part, id, &mut open)?);
         }
@@ -74,7 +79,8 @@ pub(super) fn events(turn: &Turn) -> Vec<Value> {
         parts.push(part);
     }
     let reason = match turn.ending {
-        Ending::Normal => "STOP",
+        Ending::Normal | Ending::Failing => "STOP",
+        Ending::Reason(reason) => reason,
         Ending::Cut => "MAX_TOKENS",
         Ending::Filtered => "SAFETY",
     };
@@ -91,7 +97,10 @@ pub(super) fn events(turn: &Turn) -> Vec<Value> {
         let content = json!({"role": "model", "parts": [part]});
         json!({"candidates": [{"content": content}], "usageMetadata": usage(1)})
     };
-    let last =
-        json!({"candidates": [{"finishReason": reason}], "usageMetadata": usage(tokens.output)});
+    let mut ending = json!({"finishReason": reason});
+    if reason == "CONTINUATION" {
+        ending["continuationToken"] = signature(&turn.text).into();
+    }
+    let last = json!({"candidates": [ending], "usageMetadata": usage(tokens.output)});
     parts.into_iter().map(chunk).chain([last]).collect()
 }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Checked, calls, halves, list, only_fields, require, signature};
+use super::{
+    Checked, calls, failure, halves, list, mixed_content, only_fields, require, signature,
+};
 use super::{text, textual_call, tool_name};
 use crate::turn::Ending;
 use crate::{Item, Seen, Turn};
@@ -9,7 +11,8 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
     let body = &seen.body;
     let core = ["model", "max_output_tokens", "stream", "store", "instructions", "input", "tools"];
     only_fields(body, &[&core[..], &["include", "reasoning", "text"]].concat())?;
-    require(body["max_output_tokens"].as_u64() >= Some(16), "max_output_tokens is below 16")?;
+    let limit = body["max_output_tokens"].as_u64();
+    require(limit.is_none_or(|limit| limit >= 16), "max_output_tokens is below 16")?;
     let mentions_json = body["input"].to_string().to_lowercase().contains("json");
     let wants_json = body["text"]["format"]["type"] == "json_object";
     require(mentions_json || !wants_json, "the input must contain the word json")?;
@@ -22,7 +25,7 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
         if input["role"] == "system" {
             seen.system += &text(input, "content")?;
         } else {
-            seen.items.push(item(input)?);
+            seen.items.push(item(input, &mut seen.images)?);
         }
     }
     let stranded =
@@ -30,7 +33,7 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
     require(!stranded, "a reasoning item came without the item that followed it")
 }
 
-fn item(input: &Value) -> Checked<Item> {
+fn item(input: &Value, images: &mut Vec<String>) -> Checked<Item> {
     Ok(match text(input, "type")?.as_str() {
         "message" if input["role"] == "user" => Item::User(text(input, "content")?),
         "message" => Item::Assistant(text(input, "content")?),
@@ -42,8 +45,8 @@ fn item(input: &Value) -> Checked<Item> {
         }
         "function_call" => textual_call(text(input, "call_id")?, input)?,
         "function_call_output" => {
-            let (id, content) = (text(input, "call_id")?, text(input, "output")?);
-            Item::Result { id, content, is_error: false }
+            let content = mixed_content(&input["output"], images, |part| text(part, "image_url"))?;
+            Item::Result { id: text(input, "call_id")?, content, is_error: false }
         }
         kind => return Err(format!("unknown input type {kind}")),
     })
@@ -84,10 +87,13 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
         Ending::Normal => ("completed", Value::Null),
         Ending::Cut => ("incomplete", json!({"reason": "max_output_tokens"})),
         Ending::Filtered => ("incomplete", json!({"reason": "content_filter"})),
+        Ending::Failing => ("failed", Value::Null),
+        Ending::Reason(reason) => ("incomplete", json!({"reason": reason})),
     };
     let tokens = turn.tokens;
     let response = json!({
         "status": status,
+        "error": (turn.ending == Ending::Failing).then(failure),
         "incomplete_details": details,
         "output": output.iter().map(|(item, ..)| item).collect::<Vec<_>>(),
         "usage": {
