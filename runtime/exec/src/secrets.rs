@@ -78,10 +78,9 @@ impl Secrets {
         self
     }
 
-    /// For a resumed run, whose models may have been shown the mark in its former life.
-    pub fn resumed(self, has_marked: bool) -> Self {
-        self.has_marked.store(has_marked, Ordering::Relaxed);
-        self
+    /// Takes note of any mark in texts that were redacted before this process began.
+    pub fn recall(&self, mut texts: impl Iterator<Item = String>) {
+        self.has_marked.fetch_or(texts.any(|text| text.contains(MARK)), Ordering::Relaxed);
     }
 
     pub fn redact(&self, text: impl Into<String>) -> String {

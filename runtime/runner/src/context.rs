@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dip_exec::{Environment, Reaper, Secrets, Shell};
+use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets, Shell};
 use dip_history::Manifest;
 use dip_llm::Client;
 
@@ -19,6 +19,8 @@ pub struct RunContext {
     /// The run's directory in the store.
     pub(crate) stored_at: PathBuf,
     pub(crate) reaper: Reaper,
+    /// For the agents. `None` if their commands run unconfined.
+    pub(crate) sandbox: Option<SandboxPolicy>,
     /// Held for each change to the repository, as git fails rather than waits for its own locks.
     pub(crate) repository: tokio::sync::Mutex<()>,
 }

@@ -1,6 +1,6 @@
 //! Watches a run and acts on it from another process, through a socket in the run's private directory.
 //!
-//! A connection carries one request and its reply, each a line of JSON. After a `watch`, updates follow.
+//! A connection carries the run's key, then one request and its reply, each a line of JSON. After a `watch`, updates follow.
 
 mod server;
 
@@ -22,6 +22,9 @@ use crate::{Control, Error, Update};
 pub(crate) use server::Server;
 
 const SOCKET: &str = "control";
+
+/// A line that a connection must start with. A sandboxed command can reach the socket, but cannot read this file.
+const KEY: &str = "control.key";
 
 /// The way to a run, whichever process drives it. An error is a message for the person who asked.
 #[derive(Clone)]
@@ -126,6 +129,7 @@ fn exchange(
 ) -> Result<(serde_json::Value, BufReader<UnixStream>), String> {
     let talk = || -> io::Result<(Reply, _)> {
         let mut stream = BufReader::new(at_socket(&run.path, UnixStream::connect)?);
+        stream.get_mut().write_all(&std::fs::read(run.path.join(KEY))?)?;
         send(stream.get_mut(), request)?;
         Ok((receive(&mut stream)?, stream))
     };

@@ -2,6 +2,7 @@
 
 mod resume;
 mod rewind;
+pub(crate) mod sandbox;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use dip_check::Compiled;
 use dip_engine::{Cause, Engine, Event, Plan, RunEnd, RunStatus, Setup, State, Step};
-use dip_exec::{Environment, Reaper, Secrets};
+use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets};
 use dip_history::journal::Journal;
 use dip_history::view::View;
 use dip_history::{Manifest, Options, Store, StoredRun, disk, now};
@@ -71,6 +72,7 @@ struct Checked {
     setup: Setup,
     inputs: inputs::Bound,
     client: Client,
+    sandbox: Option<SandboxPolicy>,
     sources: dip_check::Sources,
     warnings: Vec<String>,
 }
@@ -131,7 +133,6 @@ impl Run {
         let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
         // Waits until no command of the run's former life is left.
         let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
-        dip_exec::allow_many_commands();
         checked.inputs.write(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
             disk::make_ignored(&manifest.directory, ".tracker/runs")?;
@@ -154,6 +155,7 @@ impl Run {
             secrets,
             control: Control::default(),
             reaper,
+            sandbox: checked.sandbox,
             repository: Default::default(),
         };
         let plan = engine.state().root().plan.clone();
@@ -170,6 +172,9 @@ impl Run {
             Event::NodeFinished(finish) => _ = past.remove(&finish.task),
             _ => {}
         })?;
+        // What a former life has hidden, its models and commands may yet write back.
+        let values = engine.state().root().context.entries().into_values().map(ToString::to_string);
+        context.secrets.recall(values.chain(past.values().flatten().map(ToString::to_string)));
         let view = artifacts.view.clone();
         let driver =
             Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
@@ -206,7 +211,12 @@ async fn check(
     );
 
     problems.extend(preflight::programs(program, &launch.environment, directory));
+    let mut sandbox = None;
     if !launch.registry.replaces(NodeKind::Agent) {
+        match sandbox::check(program, manifest, launch, &mut warnings).await {
+            Ok(policy) => sandbox = policy,
+            Err(problem) => problems.push(problem.to_string()),
+        }
         problems.extend(handlers::agent::problems(program, manifest, &client));
     }
     problems.extend(launch.answerer.problems(program, &manifest.options, &client));
@@ -226,7 +236,7 @@ async fn check(
         rewinds: false,
         ..earlier
     };
-    Ok(Checked { setup, inputs, client, sources: compiled.sources.clone(), warnings })
+    Ok(Checked { setup, inputs, client, sandbox, sources: compiled.sources.clone(), warnings })
 }
 
 async fn save_work(

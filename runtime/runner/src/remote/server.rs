@@ -1,14 +1,14 @@
 //! The run's end of its socket.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinHandle;
 
-use super::{Reply, Request, SOCKET, at_socket, receive, send};
-use crate::{Control, Error, Update};
+use super::{KEY, Reply, Request, SOCKET, at_socket, receive, send};
+use crate::{Control, Error, Update, random_hex};
 
 /// Listens until it is dropped.
 pub struct Server {
@@ -21,12 +21,14 @@ impl Server {
     pub fn listen(run: &Path, control: Control) -> Result<Self, Error> {
         let path = run.join(SOCKET);
         let _ = std::fs::remove_file(&path);
+        let key = format!("{}\n", random_hex(32));
+        std::fs::write(run.join(KEY), &key).map_err(Error::at("write", &run.join(KEY)))?;
         let listener = at_socket(run, UnixListener::bind).map_err(Error::at("listen at", &path))?;
         let accepting = tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 if let Some(stream) = from_this_user(stream) {
-                    let control = control.clone();
-                    std::thread::spawn(move || serve(stream, &control));
+                    let (control, key) = (control.clone(), key.clone());
+                    std::thread::spawn(move || serve(stream, &key, &control));
                 }
             }
         });
@@ -38,6 +40,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.accepting.abort();
         let _ = std::fs::remove_file(&self.path);
+        let _ = std::fs::remove_file(self.path.with_file_name(KEY));
     }
 }
 
@@ -47,9 +50,14 @@ fn from_this_user(stream: UnixStream) -> Option<std::os::unix::net::UnixStream> 
     stream.into_std().ok().filter(|_| is_own)
 }
 
-fn serve(stream: std::os::unix::net::UnixStream, control: &Control) -> io::Result<()> {
+fn serve(stream: std::os::unix::net::UnixStream, key: &str, control: &Control) -> io::Result<()> {
     stream.set_nonblocking(false)?;
     let mut reader = BufReader::new(stream);
+    let mut offered = String::new();
+    reader.by_ref().take(key.len() as u64).read_line(&mut offered)?;
+    if offered != key {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
     let (request, mut stream) = (receive(&mut reader), reader.into_inner());
     match request {
         Ok(Request::Watch) => {

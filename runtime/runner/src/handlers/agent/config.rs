@@ -20,6 +20,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let mut settings = settings(agent);
     settings.max_turns = settings.max_turns.max(turn_override(&within, &work.name));
     let may_degrade = agent.jail_mode == JailMode::Prefer;
+    let shell = crate::run::sandbox::shell(context, work, &within, &directory);
     Ok(Config {
         backend: backend(agent, options),
         target: target(work.provider.as_deref(), work.model.as_deref(), options, &context.client),
@@ -37,7 +38,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         cost_limit: None,
         no_tools: agent.tool_access != ToolAccess::Full,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
-        shell: context.shell(directory),
+        shell: shell.map_err(|error| error.to_string())?,
         commands: options.command_lists(&job.task).without_allowlists(),
         secrets: context.secrets.clone(),
         settings,
