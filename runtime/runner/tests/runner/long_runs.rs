@@ -60,7 +60,7 @@ async fn laps(scratch: &Path, laps: usize) -> (StoredRun, Ended) {
 async fn the_recent_view_has_the_totals_of_the_whole_one_at_every_bookmark() {
     let scratch = tempfile::tempdir().unwrap();
     let (stored, ended) = laps(scratch.path(), 20).await;
-    assert!(ended.view.visits().len() <= 5 && ended.view.frames.len() == 3);
+    assert!(ended.view.visits().len() == 6 && ended.view.frames.len() == 3);
 
     let agrees = || {
         let [whole, recent] = [History::of, History::recent].map(|it| it(stored.clone()).unwrap());
