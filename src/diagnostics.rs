@@ -1,12 +1,12 @@
 //! Diagnostics in each format.
 
 mod machine;
-mod sarif;
 mod text;
 
 use std::io::{self, BufWriter, Write};
 
 use dip_check::{Diagnostic, Severity};
+use dip_convert::sarif;
 use dip_history::text::without_controls;
 
 pub use self::machine::check_line;
@@ -50,5 +50,5 @@ pub fn write(mut out: impl Write, diagnostics: &[Diagnostic]) -> io::Result<()> 
 }
 
 pub fn tally(diagnostics: &[Diagnostic], severity: Severity) -> usize {
-    diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).map(|it| it.count).sum()
 }

@@ -1,42 +1,26 @@
-//! How every command finds and reads workflows.
+//! Finds and reads workflows, in every form that the command line takes. Nothing here prints.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::{Context, anyhow, bail, ensure};
 use dip_check::analysis::Subject;
-use dip_check::{Compiled, Compiler, Disk, Document, Files, Rejected, Source, read_limited};
+use dip_check::{Compiled, Compiler, Disk, Document, Files, Source, read_limited};
 use dip_convert::bundle::Bundle;
-use dip_convert::dot::{self, Translating};
+use dip_convert::dot::Translating;
 
-use crate::diagnostics;
-use crate::output::{Usage, count};
 use crate::starters::{BUILTIN, Starter};
+use crate::{Error, Result};
 
 /// What messages call the workflow that `-` names.
 pub const STDIN: &str = "<stdin>";
 
 pub const SUITE_SUFFIX: &str = ".test.json";
 
-/// Compiles the workflow at `path`, or `-`, and prints its diagnostics on stderr.
-pub fn program(path: &Path) -> anyhow::Result<Compiled> {
-    let compiled = quietly(path)?;
-    diagnostics::eprint(&compiled.warnings)?;
-    Ok(compiled)
-}
-
-/// As [`program`], but prints nothing unless there are errors.
-pub fn quietly(path: &Path) -> anyhow::Result<Compiled> {
+/// Compiles the workflow at `path` and its children.
+pub fn compile(path: &Path) -> Result<Compiled> {
     let opened = open(path)?;
     opened.document()?;
     opened.compile()
-}
-
-/// Prints why a workflow does not compile, and gives the error that ends the command.
-pub fn refuse<T>(path: &Path, rejected: &Rejected) -> anyhow::Result<T> {
-    diagnostics::eprint(&rejected.diagnostics)?;
-    bail!("`{}` has {}", path.display(), count(rejected.errors().count(), "error"))
 }
 
 /// A compiler that can see a workflow and the files that it names.
@@ -49,7 +33,7 @@ pub struct Opened {
 }
 
 /// A `.dipx` bundle is verified first, and a DOT file is read as the `.dip` file it would become.
-pub fn open(path: &Path) -> anyhow::Result<Opened> {
+pub fn open(path: &Path) -> Result<Opened> {
     let path = &locate(path);
     if is_bundle(path) {
         return Ok(Opened::in_bundle(&bundle(path)?, path));
@@ -85,7 +69,7 @@ pub fn suite_of(workflow: &Path) -> PathBuf {
 }
 
 /// The text of a file, a pipe, `-` or a built-in workflow, and how it was saved.
-pub fn source(path: &Path) -> anyhow::Result<Source> {
+pub fn source(path: &Path) -> Result<Source> {
     let (name, bytes) = match path.to_str() {
         Some("-") => (Path::new(STDIN), read_limited(io::stdin())),
         _ if is_stream(path) => {
@@ -95,7 +79,7 @@ pub fn source(path: &Path) -> anyhow::Result<Source> {
         _ => (path, Disk::default().read(path)),
     };
     let source = bytes.and_then(|bytes| Source::decode(name, &bytes));
-    source.map_err(|error| anyhow!("`{}` {error}", name.display()))
+    source.map_err(|error| Error::Unreadable { path: name.to_owned(), error })
 }
 
 /// `-` or a pipe, which can be read only once and cannot be written back.
@@ -103,23 +87,12 @@ pub fn is_stream(path: &Path) -> bool {
     path == Path::new("-") || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
-/// For the commands that rewrite a workflow, which cannot write the other forms back.
-pub fn ensure_editable(path: &Path) -> Result<(), Usage> {
-    let remedy = match () {
-        () if is_bundle(path) => "unpack",
-        () if dot::is_dot(path) => "migrate",
-        () if builtin(path).is_some() && !path.is_dir() => "init",
-        () => return Ok(()),
-    };
-    Err(Usage(format!("`{}` is not a .dip file; `dip {remedy}` makes one of it", path.display())))
-}
-
 pub fn is_bundle(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dipx"))
 }
 
-pub fn bundle(path: &Path) -> anyhow::Result<Bundle> {
-    Bundle::open(path).with_context(|| format!("cannot use `{}`", path.display()))
+pub fn bundle(path: &Path) -> Result<Bundle> {
+    Bundle::open(path).map_err(|source| Error::Bundle { path: path.to_owned(), source })
 }
 
 impl Opened {
@@ -128,35 +101,38 @@ impl Opened {
         Self { entry: sources.entry.clone(), compiler: Compiler::new(sources), is_stream: false }
     }
 
-    /// The program, unless it has errors, which are printed.
-    pub fn compile(&self) -> anyhow::Result<Compiled> {
-        self.compiler.compile(&self.entry).or_else(|rejected| refuse(&self.entry, &rejected))
+    /// The program, unless it has errors.
+    pub fn compile(&self) -> Result<Compiled> {
+        self.compiler
+            .compile(&self.entry)
+            .map_err(|rejected| Error::rejected(&self.entry, rejected.diagnostics))
     }
 
-    pub fn document(&self) -> anyhow::Result<Document<'_>> {
+    pub fn document(&self) -> Result<Document<'_>> {
         let document = self.compiler.document(&self.entry);
-        document.map_err(|error| anyhow!("`{}` {error}", self.entry.display()))
+        document.map_err(|error| Error::Unreadable { path: self.entry.clone(), error })
     }
 
-    /// What the analyses work on, unless it has errors, which are printed.
-    pub fn subject(&self) -> anyhow::Result<Subject<'_>> {
+    /// What the analyses work on, unless it has errors.
+    pub fn subject(&self) -> Result<Subject<'_>> {
         self.document()?;
-        Subject::new(&self.compiler, &self.entry).or_else(|why| refuse(&self.entry, &why))
+        Subject::new(&self.compiler, &self.entry)
+            .map_err(|why| Error::rejected(&self.entry, why.diagnostics))
     }
 
-    /// The document, unless it has syntax errors, which are printed.
-    pub fn readable(&self) -> anyhow::Result<Document<'_>> {
+    /// The document, unless it has syntax errors.
+    pub fn readable(&self) -> Result<Document<'_>> {
         let document = self.document()?;
         if document.is_readable() {
             return Ok(document);
         }
-        refuse(&self.entry, &Rejected { diagnostics: self.compiler.lint(&self.entry) })
+        Err(Error::rejected(&self.entry, self.compiler.lint(&self.entry)))
     }
 }
 
 /// The arguments, with each directory replaced by its `.dip` files in sorted order, less those that
 /// are hidden, ignored by git or excluded in `dip.toml`. No argument means the current directory.
-pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+pub fn workflows(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let here = [PathBuf::from(".")];
     let compiler = Compiler::new(Disk::default());
     let root = std::env::current_dir().unwrap_or_default();
@@ -182,8 +158,7 @@ pub fn workflows(arguments: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
 }
 
 /// Checking nothing must not pass for a clean result.
-pub fn some_workflows(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+pub fn some_workflows(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let found = workflows(paths)?;
-    ensure!(!found.is_empty(), "found no .dip file");
-    Ok(found)
+    if found.is_empty() { Err(Error::NoWorkflows) } else { Ok(found) }
 }

@@ -65,16 +65,6 @@ impl fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
-/// Prints the error that ended a command, and gives its exit code.
-pub fn report(error: &anyhow::Error) -> ExitCode {
-    let reader_left = error.downcast_ref::<io::Error>().map(io::Error::kind);
-    if reader_left != Some(io::ErrorKind::BrokenPipe) {
-        let message = format!("{error:#}");
-        let _ = writeln!(anstream::stderr(), "{BAD}error{BAD:#}: {}", plain(&message));
-    }
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
-}
-
 pub fn warn(message: &str) -> io::Result<()> {
     writeln!(anstream::stderr(), "{WARN}warning{WARN:#}: {}", plain(message))
 }

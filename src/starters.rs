@@ -1,7 +1,8 @@
 //! The workflows inside the binary: templates to fill in, and built-ins that run as they are.
 
-use anyhow::anyhow;
 use dip_syntax::{did_you_mean, nearest, one_of, quoted, summary};
+
+use crate::{Error, Result};
 
 pub struct Starter {
     pub name: &'static str,
@@ -58,13 +59,13 @@ pub const BUILTIN: Shelf = Shelf {
 };
 
 impl Shelf {
-    pub fn find(&self, wanted: &str) -> anyhow::Result<&'static Starter> {
+    pub fn find(&self, wanted: &str) -> Result<&'static Starter> {
         let found = self.starters.iter().find(|it| it.name == wanted.replace('_', "-"));
         found.ok_or_else(|| {
             let names = || self.starters.iter().map(|it| it.name);
             let hint = nearest(wanted, names())
                 .map_or_else(|| format!("; try {}", one_of(names())), did_you_mean);
-            anyhow!("no {} is named {}{hint}", self.noun, quoted(wanted))
+            Error::UnknownStarter { noun: self.noun, name: quoted(wanted), hint }
         })
     }
 }

@@ -12,9 +12,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches};
 
 use crate::commands::Cli;
-use crate::help;
-use crate::output::{self, Usage};
+use crate::output::Usage;
 use crate::tool::Tool;
+use crate::{failure, help};
 
 /// Reads the command line, and carries it out.
 pub fn enter() -> ExitCode {
@@ -43,7 +43,7 @@ pub fn enter() -> ExitCode {
             ExitCode::from(if message.use_stderr() { usage_code } else { 0 })
         }
         None => {
-            let code = output::report(&error);
+            let code = failure::report(&error);
             if error.is::<Usage>() { ExitCode::from(usage_code) } else { code }
         }
     })

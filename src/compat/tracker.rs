@@ -7,12 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
+use dip::load;
 use dip_check::Severity;
 use dip_convert::dot::is_dot;
 
 use super::flags::{Arguments, subcommand};
 use crate::commands::machine::doctor::{self, Status};
-use crate::{diagnostics, load};
+use crate::diagnostics;
 
 /// Each of Tracker's commands, and the one that does its work: one of [`Own`], or else dip's.
 const COMMANDS: [(&str, &str); 13] = [

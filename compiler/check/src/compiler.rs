@@ -80,6 +80,10 @@ impl Compiler {
         found
     }
 
+    pub(crate) fn lint_to_fix(&self, path: &Path) -> Vec<Diagnostic> {
+        rules::to_fix(&self.db, self.db.file(path))
+    }
+
     pub fn compile(&self, path: &Path) -> Result<Compiled, Rejected> {
         let mut linked = link::link(&self.db, self.db.file(path));
         let found = linked.as_mut().map_or_else(|it| &mut it.diagnostics, |it| &mut it.warnings);

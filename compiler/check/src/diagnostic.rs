@@ -20,6 +20,8 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     /// The best comes first. Each edits the file of `span`.
     pub fixes: Vec<Fix>,
+    /// How many findings it stands for: 1, unless it tells of those that are too many to list.
+    pub count: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -53,6 +55,11 @@ pub struct Edit {
 }
 
 impl Diagnostic {
+    pub fn new(code: &'static str, severity: Severity, span: Span, message: String) -> Self {
+        let (help, related, fixes) = Default::default();
+        Self { code, severity, message, span, help, related, fixes, count: 1 }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

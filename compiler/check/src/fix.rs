@@ -19,7 +19,7 @@ impl Compiler {
         let Ok(document) = self.document(path) else { return Fixed::default() };
         let mut fixed = Fixed { text: document.source.text.clone(), count: 0 };
         for _ in 0..MOST_ROUNDS {
-            let diagnostics = self.lint(path);
+            let diagnostics = self.lint_to_fix(path);
             let here = diagnostics.iter().filter(|diagnostic| diagnostic.span.path() == path);
             let fixes =
                 here.filter_map(|it| it.fixes.iter().find(|fix| fix.is_safe || also_unsafe));
@@ -30,8 +30,8 @@ impl Compiler {
             let sound = batches.filter(|batch| !batch.is_empty()).find_map(|batch| {
                 let text = apply(&fixed.text, batch);
                 self.set_buffer(path, text.clone());
-                let is_sound =
-                    damage(&self.lint(path), also_unsafe) <= damage(&diagnostics, also_unsafe);
+                let is_sound = damage(&self.lint_to_fix(path), also_unsafe)
+                    <= damage(&diagnostics, also_unsafe);
                 is_sound.then_some(Fixed { text, count: fixed.count + batch.len() })
             });
             match sound {
@@ -74,5 +74,5 @@ fn damage(diagnostics: &[Diagnostic], is_unsafe: bool) -> usize {
     let counts = |it: &&Diagnostic| {
         it.code == "DIP000" || (!is_unsafe && it.is_error() && it.code <= "DIP010")
     };
-    diagnostics.iter().filter(counts).count()
+    diagnostics.iter().filter(counts).map(|it| it.count).sum()
 }

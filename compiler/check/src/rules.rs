@@ -7,7 +7,7 @@ mod findings;
 mod passes;
 mod support;
 
-pub(crate) use self::passes::{before_a_run, lint, not_read, unreadable};
+pub(crate) use self::passes::{before_a_run, lint, not_read, to_fix, unreadable};
 use crate::{Document, Severity};
 
 pub struct Rule {

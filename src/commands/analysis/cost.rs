@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use dip::load;
 use dip_check::analysis::{Dollars, cost};
 
 use super::page::{Page, show};
-use crate::load;
 use crate::output::units::{estimate, range};
 use crate::output::{BOLD, DIM, WARN};
 

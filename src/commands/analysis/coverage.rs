@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use dip::load;
 use dip_check::analysis::coverage::{self, Status};
 use dip_syntax::quoted;
 
 use super::page::{Page, show};
-use crate::load;
 use crate::output::{GOOD, WARN};
 
 pub fn run(path: &Path, is_json: bool) -> anyhow::Result<ExitCode> {

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use dip::load;
 use dip_check::analysis::diff::{self, Change, Edge};
 use similar::{ChangeTag, TextDiff};
 
 use super::page::{PLAIN, Page, show};
-use crate::load;
 use crate::output::units::range;
 use crate::output::{BOLD, DIM, GOOD};
 

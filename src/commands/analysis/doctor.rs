@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use dip::load;
 use dip_check::analysis::doctor;
 use dip_models::ModelEntry;
 
 use super::page::{PLAIN, Page, show};
-use crate::load;
 use crate::output::units::range;
 use crate::output::{BAD, GOOD, WARN, count};
 

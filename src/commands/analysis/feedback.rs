@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
+use dip::load;
 use dip_check::analysis::{cost, feedback};
 use dip_engine::Event;
 use dip_history::{Store, StoredRun};
 
 use super::page::{Page, show};
-use crate::load;
 use crate::output::units::estimate;
 use crate::output::{BOLD, Usage, WARN, count, warn_all};
 

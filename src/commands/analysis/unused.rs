@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use dip::load;
 use dip_check::analysis::unused;
 
 use super::page::{PLAIN, Page, show};
-use crate::load;
 use crate::output::units::range;
 use crate::output::{BOLD, GOOD, count};
 

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Args;
+use dip::load;
 use dip_check::{Compiler, Disk, Source};
 use dip_syntax::Issue;
 use serde_json::json;
 
 use crate::output::{self, Usage, plain, print_json};
-use crate::{load, save};
+use crate::{failure, files, save};
 
 #[derive(Args)]
 pub struct Fmt {
@@ -61,7 +62,7 @@ impl Fmt {
                     report.push(
                         json!({ "file": path.to_string_lossy(), "error": format!("{error:#}") }),
                     );
-                    output::report(&error);
+                    failure::report(&error);
                 }
             }
         }
@@ -73,7 +74,7 @@ impl Fmt {
 
     /// True if the file was not in the canonical layout.
     fn one(&self, path: &Path, is_json: bool) -> anyhow::Result<bool> {
-        load::ensure_editable(path)?;
+        files::ensure_editable(path)?;
         let source = load::source(path)?;
         let rewrite = if self.migrate { dip_syntax::migrate } else { dip_syntax::format };
         let formatted = rewrite(&source.text).or_else(|issues| refuse(&source, &issues))?;
@@ -102,7 +103,7 @@ fn refuse<T>(source: &Source, issues: &[Issue]) -> anyhow::Result<T> {
     compiler.set_buffer(&source.path, source.text.clone());
     if compiler.document(&source.path)?.issues.iter().any(Issue::is_error) {
         let diagnostics = compiler.lint(&source.path);
-        return load::refuse(&source.path, &dip_check::Rejected { diagnostics });
+        return Err(dip::Error::rejected(&source.path, diagnostics).into());
     }
     let place = |issue: &Issue| {
         let line = source.position(issue.range.start()).line;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
+use dip::load;
+use dip::starters::BUILTIN;
 use serde_json::json;
 
 use super::workflows::list;
-use crate::load;
 use crate::output::{Usage, plain, print_json};
 use crate::save::create;
-use crate::starters::BUILTIN;
 
 #[derive(Args)]
 pub struct Init {

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
+use dip::load;
 use dip_syntax::fields::{self, Key, Scope};
 use dip_syntax::summary::{self, Input};
 use serde_json::{Map, Value};
 
-use crate::load;
 use crate::output::{BOLD, DIM, plain, print_json};
 
 pub fn run(path: &Path, is_json: bool) -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::scope::{Scope, distinct, summary};
 use crate::output::{self, Format, Usage};
-use crate::{diagnostics, load, save};
+use crate::{diagnostics, files, save};
 
 #[derive(Args)]
 pub struct Lint {
@@ -38,7 +38,7 @@ impl Lint {
             Err(Usage("the fixed text goes to stdout, so --format must be text".into()))?;
         }
         if fixes.is_some() {
-            self.scope.paths.iter().try_for_each(|path| load::ensure_editable(path))?;
+            self.scope.paths.iter().try_for_each(|path| files::ensure_editable(path))?;
         }
         let files = self.scope.lint_all(fixes)?;
 

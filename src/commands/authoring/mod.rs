@@ -19,10 +19,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
+use dip::starters::BUILTIN;
 
 use crate::diagnostics;
 use crate::output::Format;
-use crate::starters::BUILTIN;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use dip::starters::TEMPLATES;
 use dip_syntax::value;
 
 use super::workflows::list;
 use crate::output::Usage;
 use crate::save::create;
-use crate::starters::TEMPLATES;
 
 #[derive(Args)]
 pub struct New {

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::{load, output};
+use dip::load;
+
+use crate::output;
 
 pub fn run(path: &Path) -> anyhow::Result<ExitCode> {
     let opened = load::open(path)?;

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Args;
+use dip::load::{self, Opened};
 use dip_check::{Diagnostic, Fixed, Severity, Source};
 use dip_models::ModelEntry;
 
 use super::parallel::in_parallel;
 use crate::diagnostics::tally;
-use crate::load::{self, Opened};
 use crate::output::count;
 
 #[derive(Args)]

@@ -4,8 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use dip::load;
+
+use crate::diagnostics;
 use crate::output::Format;
-use crate::{diagnostics, load};
 
 pub fn run(paths: &[PathBuf], format: Format) -> anyhow::Result<ExitCode> {
     let mut found = Vec::new();

@@ -6,9 +6,11 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
+use dip::load;
+
 use super::scope::{Scope, distinct, summary};
+use crate::diagnostics;
 use crate::output::{Format, Usage};
-use crate::{diagnostics, load};
 
 const TICK: Duration = Duration::from_millis(200);
 /// Walking directories for new workflows costs more than reading the known ones.

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
+use dip::starters::Shelf;
 use dip_syntax::fields::Key;
 use serde_json::{Value, json};
 
 use crate::output::{BOLD, print_json};
-use crate::starters::Shelf;
 
 pub fn list(shelf: &Shelf, is_json: bool) -> anyhow::Result<()> {
     let starters = shelf.starters.iter();

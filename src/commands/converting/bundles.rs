@@ -10,13 +10,14 @@ use dip_convert::bundle::{Error, Manifest};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::output::{self, count, print_json};
+use crate::failure;
+use crate::output::{count, print_json};
 
 /// These codes are part of the bundle format.
 pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    output::report(&error);
-    ExitCode::from(match error.downcast_ref() {
+    failure::report(&error);
+    ExitCode::from(match error.chain().find_map(|cause| cause.downcast_ref()) {
         Some(Error::Integrity(_)) => 2,
         Some(Error::Cancelled) => 4,
         _ if error.chain().any(|cause| cause.is::<io::Error>()) => 3,

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Error;
+use dip::load;
 use dip_convert::{flatten, source};
 
-use crate::load;
 use crate::output::{self, print};
 
 pub fn run(path: &Path) -> anyhow::Result<ExitCode> {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use dip::load;
 use dip_convert::{dot, inline};
 
-use crate::load;
 use crate::output::print;
 
 #[derive(Args)]

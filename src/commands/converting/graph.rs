@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
+use dip::load;
 use dip_convert::picture;
 use dip_engine::Plan;
 use dip_history::Store;
@@ -13,7 +14,7 @@ use dip_ir::Workflow;
 use dip_simulator::{Scenario, Simulation, Trace};
 
 use crate::output::{self, Format, Usage};
-use crate::{load, runs};
+use crate::{files, runs};
 
 pub const FORMATS: [Format; 3] = [Format::Text, Format::Svg, Format::Json];
 
@@ -68,7 +69,7 @@ impl Graph {
     fn simulated(&self, path: &Path, format: Format) -> anyhow::Result<ExitCode> {
         let mut scenario = Scenario::default();
         self.scenario.iter().try_for_each(|flag| scenario.add_flag(flag)).map_err(Usage)?;
-        let compiled = load::program(path)?;
+        let compiled = files::program(path)?;
         let plan = Plan::new(compiled.program.clone());
         let run =
             Simulation { scenario, ..Simulation::new(&plan, compiled.settings.catalog()) }.run();

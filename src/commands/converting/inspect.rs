@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
+use dip::load;
 use dip_convert::bundle::{self, Bundle, Manifest};
 use serde_json::json;
 
 use crate::commands::authoring::inputs;
-use crate::load;
 use crate::output::{count, plain, print_json};
 
 #[derive(Args)]

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Args;
-use dip_check::Rejected;
+use dip::load;
 use dip_convert::dot;
 
 use crate::output::{Usage, print};
-use crate::{diagnostics, load, save};
+use crate::{diagnostics, save};
 
 #[derive(Args)]
 pub struct Migrate {
@@ -28,7 +28,7 @@ impl Migrate {
         }
         let source = Arc::new(load::source(&self.path)?);
         let translation = dot::translate(&source)
-            .or_else(|error| load::refuse(&source.path, &Rejected { diagnostics: vec![*error] }))?;
+            .map_err(|error| dip::Error::rejected(&source.path, vec![*error]))?;
 
         diagnostics::eprint(&translation.warnings)?;
         let drawing = Vec::from_iter(translation.migration.drawing).join(", ");

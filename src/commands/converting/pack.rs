@@ -6,11 +6,12 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
+use dip::load;
 use dip_convert::bundle::{self, Error, PackOptions};
 use dip_ir::Child;
 
 use super::bundles::{cancel_on_signal, report};
-use crate::{load, output, save};
+use crate::{output, save};
 
 #[derive(Args)]
 pub struct Pack {
@@ -67,7 +68,7 @@ impl Pack {
 }
 
 fn check_runnable(entry: &Path) -> anyhow::Result<()> {
-    let compiled = load::quietly(entry)?;
+    let compiled = load::compile(entry)?;
     let programs = compiled.program.with_descendants();
     for child in programs.iter().flat_map(|program| program.children.values()) {
         if let Child::Unresolved { reason } = child {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dip::load;
 
 use super::bundles::{cancel_on_signal, report};
-use crate::load;
 
 #[derive(Args)]
 pub struct Unpack {

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use dip::load;
 use dip_convert::{dot, inline, parity};
 
-use crate::load;
 use crate::output::{Usage, plain, print_json};
 
 pub fn run(dot: &Path, dip: &Path, is_json: bool) -> anyhow::Result<ExitCode> {

@@ -11,7 +11,8 @@ use dip_history::Store;
 use dip_runner::{Pruned, Retention};
 use jiff::{Span, SpanRelativeTo};
 
-use crate::output::{self, DIM, count, one_line, print_json};
+use crate::failure;
+use crate::output::{DIM, count, one_line, print_json};
 use crate::runs::directory;
 
 #[derive(Args)]
@@ -49,7 +50,7 @@ impl Prune {
         for id in ids {
             match runtime.block_on(dip_runner::prune(&store, &id, self.dry_run)) {
                 Ok(run) => pruned.push(run),
-                Err(error) => code = output::report(&error.into()),
+                Err(error) => code = failure::report(&error.into()),
             }
         }
         if json {

@@ -9,8 +9,8 @@ use clap::Args;
 use dip_history::{Store, words};
 use dip_runner::{Restored, Run};
 
+use crate::files;
 use crate::live::{Flags, execute};
-use crate::load;
 use crate::output::{BOLD, count, one_line, units, warn};
 use crate::runs::directory;
 
@@ -48,7 +48,7 @@ impl Rewind {
         let store = Store::locate()?;
         let from = store.find(&self.id)?;
         let compiled = match &self.file {
-            Some(file) => load::program(file)?,
+            Some(file) => files::program(file)?,
             None => from.compile()?,
         };
         let stored = self.file.as_ref().and_then(|_| from.compile().ok());

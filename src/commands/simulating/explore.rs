@@ -8,7 +8,7 @@ use dip_engine::Plan;
 use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind, Report, Severity};
 
 use super::suites;
-use crate::load;
+use crate::files;
 use crate::output::units::estimate;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, count, plain, shell_quoted};
 
@@ -34,7 +34,7 @@ impl Explore {
             .clone()
             .map(|file| suites::destination(file, &self.path))
             .transpose()?;
-        let compiled = load::program(&self.path)?;
+        let compiled = files::program(&self.path)?;
         let plan = Plan::new(compiled.program.clone());
         let (catalog, max_states) = (compiled.settings.catalog(), self.max_states);
         let report =

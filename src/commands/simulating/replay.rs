@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use dip::load;
 use dip_engine::Plan;
 use dip_history::Store;
 use dip_simulator::replay::{Change, Decision, Replayed, replay};
@@ -14,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{route, suites};
 use crate::output::{self, BOLD, DIM, GOOD, WARN, plain};
-use crate::{load, runs};
+use crate::runs;
 
 #[derive(clap::Args)]
 pub struct Replay {
@@ -40,7 +41,7 @@ impl Replay {
         }
         output::warn_all(&journal.problems)?;
         let original = run.compile()?;
-        let edited = file.as_deref().map(load::quietly).transpose()?;
+        let edited = file.as_deref().map(load::compile).transpose()?;
         let compiled = edited.as_ref().unwrap_or(&original);
         let plan = Plan::new(compiled.program.clone());
         let replayed = replay(&journal.records, &Plan::new(original.program.clone()), &plan);

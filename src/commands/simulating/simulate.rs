@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
+use dip::load;
 use dip_convert::{dot, inline, picture};
 use dip_engine::{Plan, Question};
 use dip_history::report;
@@ -13,8 +14,8 @@ use dip_simulator::paths::{self, Paths};
 use dip_simulator::{Scenario, Simulated, Simulation, events};
 
 use super::route;
+use crate::diagnostics;
 use crate::output::{self, BOLD, Format, Usage, count, plain, plain_json};
-use crate::{diagnostics, load};
 
 #[derive(clap::Args)]
 pub struct Simulate {

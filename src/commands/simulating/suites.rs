@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use dip::load::{self, suite_of};
 use dip_simulator::suite::{self, Case, Suite};
 
-use crate::load::{self, suite_of};
 use crate::output::{Usage, count, plain};
 use crate::save;
 

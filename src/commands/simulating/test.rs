@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
+use dip::load::{self, SUITE_SUFFIX, suite_of};
 use dip_engine::Plan;
 use dip_simulator::suite::{self, Coverage, Suite, Tested};
 use serde_json::{Value, json};
 
 use super::suites;
-use crate::load::{self, SUITE_SUFFIX, suite_of};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, plain};
-use crate::save;
+use crate::{failure, save};
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -75,7 +75,7 @@ impl Test {
             writeln!(io::stdout(), "{total} tests: {} passed, {failed} failed", total - failed)?;
         }
         for error in &errors {
-            output::report(&anyhow!("{error}"));
+            failure::report(&anyhow!("{error}"));
         }
         Ok(ExitCode::from(u8::from(failed > 0 || !errors.is_empty())))
     }
@@ -103,7 +103,9 @@ impl Test {
         let file = path.display().to_string();
         let mut report =
             Report { file, cases: Vec::new(), error: None, warnings: Vec::new(), coverage: None };
-        report.error = self.fill(path, &mut report).err().map(|error| format!("{error:#}"));
+        let error =
+            self.fill(path, &mut report).err().inspect(|it| _ = failure::print_diagnostics(it));
+        report.error = error.map(|error| format!("{error:#}"));
         report
     }
 
@@ -111,7 +113,7 @@ impl Test {
         if self.tests.is_none() && load::is_stream(path) {
             bail!("a workflow that is piped in has no test file beside it; name one with --tests");
         }
-        let compiled = load::quietly(path)?;
+        let compiled = load::compile(path)?;
         let suite = match (&self.tests, load::builtin(path).and_then(|it| it.tests)) {
             (None, Some(own)) => Suite::parse(own).map_err(anyhow::Error::msg)?,
             (named, _) => suites::read(&named.clone().unwrap_or_else(|| suite_of(path)))?,

@@ -91,3 +91,20 @@ fn a_file_past_the_limit_is_refused_unread() {
     File::create(sandbox.path("huge.dip")).unwrap().set_len((64 << 20) + 1).unwrap();
     assert!(sandbox.dip(&["lint"]).exits(1).stderr.contains("is larger than the limit of 64 MiB"));
 }
+
+#[test]
+fn past_a_thousand_findings_of_a_rule_the_rest_are_counted() {
+    let faulty: String = (0..1500).map(|number| format!("    Build -> Nope{number}\n")).collect();
+    let sandbox = with(format!("{CLEAN}{faulty}"));
+    let listed = sandbox.dip(&["lint", "--format", "concise"]).exits(1).stdout;
+    let listed: Vec<_> = listed.lines().filter(|line| line.contains("DIP003")).collect();
+    assert_eq!(listed.len(), 1001);
+    assert!(listed[1000].ends_with("`Nope1000` (and 499 more of this rule, not listed)"));
+    assert!(sandbox.dip(&["check"]).exits(1).stdout.contains(r#""errors":1500,"#));
+}
+
+#[test]
+fn fixes_go_on_past_the_findings_that_are_listed() {
+    let sandbox = with(format!("{CLEAN}{}", "    Build -> Test\n".repeat(1200)));
+    assert!(sandbox.dip(&["lint", "--fix"]).exits(0).stderr.starts_with("Fixed 1200."));
+}

@@ -9,12 +9,13 @@ use crate::{Diagnostic, Document};
 
 #[derive(Default)]
 pub(super) struct Allowances<'db> {
-    pub all: Vec<Allowance<'db>>,
+    all: Vec<Allowance<'db>>,
     /// By code and by where the scope starts.
     by_start: FxHashMap<(&'static str, u32), Vec<usize>>,
 }
 
 /// One code of one comment.
+#[derive(Clone)]
 pub(super) struct Allowance<'db> {
     pub word: &'db str,
     pub range: TextRange,
@@ -22,7 +23,7 @@ pub(super) struct Allowance<'db> {
     /// The comment, if this is its only code.
     pub comment: Option<TextRange>,
     scope: TextRange,
-    pub is_used: bool,
+    is_used: bool,
 }
 
 impl<'db> Allowances<'db> {
@@ -54,6 +55,10 @@ impl<'db> Allowances<'db> {
         let nowhere = TextRange::empty(root.text_range().end());
         waiting.into_iter().for_each(|comment| found.read(text, comment, nowhere));
         found
+    }
+
+    pub fn unused(&self) -> Vec<Allowance<'db>> {
+        self.all.iter().filter(|allowance| !allowance.is_used).cloned().collect()
     }
 
     fn read(&mut self, text: &'db str, comment: TextRange, scope: TextRange) {

@@ -1,4 +1,4 @@
-use super::allow::Allowances;
+use super::allow::Allowance;
 use super::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,11 +27,11 @@ fn check(_: &Document, _: &mut Findings) {}
 
 pub fn report(
     document: &Document,
-    allowances: &Allowances,
+    unused: &[Allowance],
     is_off: impl Fn(&Rule) -> bool,
     findings: &mut Findings,
 ) {
-    for allowance in allowances.all.iter().filter(|allowance| !allowance.is_used) {
+    for allowance in unused {
         match allowance.rule {
             None => {
                 _ = findings

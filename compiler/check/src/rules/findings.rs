@@ -1,6 +1,7 @@
 //! How a rule reports.
 
 use std::fmt::Display;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,10 +13,14 @@ use super::Rule;
 use super::support::texts::Placeholder;
 use crate::{Diagnostic, Document, Edit, Fix, NodeView, Passage, Severity, Source, Span};
 
-pub(super) struct Findings {
+/// Hands each finding on once it is complete, so that a rule need not hold a million of them.
+pub(super) struct Findings<'s> {
     rule: &'static Rule,
     source: Arc<Source>,
-    found: Vec<Diagnostic>,
+    latest: Option<Diagnostic>,
+    count: usize,
+    seen: FxHashSet<u64>,
+    sink: &'s mut dyn FnMut(Diagnostic),
 }
 
 /// A diagnostic that has been reported, and can still be added to.
@@ -31,25 +36,34 @@ const MOST_SUGGESTIONS: usize = 50;
 
 impl Rule {
     pub(super) fn diagnostic(&self, span: Span, message: String) -> Diagnostic {
-        let (code, severity) = (self.code, self.severity);
-        Diagnostic { code, severity, message, span, help: None, related: vec![], fixes: vec![] }
+        Diagnostic::new(self.code, self.severity, span, message)
     }
 }
 
-impl Findings {
-    pub fn new(rule: &'static Rule, source: &Arc<Source>) -> Self {
-        Self { rule, source: source.clone(), found: Vec::new() }
+impl<'s> Findings<'s> {
+    pub fn new(
+        rule: &'static Rule,
+        source: &Arc<Source>,
+        sink: &'s mut dyn FnMut(Diagnostic),
+    ) -> Self {
+        Self {
+            rule,
+            source: source.clone(),
+            latest: None,
+            count: 0,
+            seen: FxHashSet::default(),
+            sink,
+        }
     }
 
     /// A mistake in a stylesheet is reported once, however many nodes it reaches.
-    pub fn finish(mut self) -> Vec<Diagnostic> {
-        let mut seen = FxHashSet::default();
-        let is_shared = self.rule.reads_resolved_settings();
-        self.found.retain(|it| {
-            !is_shared
-                || seen.insert((it.span.range, it.message.clone(), Arc::as_ptr(&it.span.source)))
-        });
-        self.found
+    pub fn flush(&mut self) {
+        let Some(found) = self.latest.take() else { return };
+        let key = (found.span.range, &found.message, Arc::as_ptr(&found.span.source));
+        let digest = || BuildHasherDefault::<DefaultHasher>::new().hash_one(key);
+        if !self.rule.reads_resolved_settings() || self.seen.insert(digest()) {
+            (self.sink)(found);
+        }
     }
 
     pub fn at(&mut self, range: TextRange, message: impl Into<String>) -> Finding<'_> {
@@ -70,8 +84,10 @@ impl Findings {
     }
 
     pub fn at_span(&mut self, span: Span, message: impl Into<String>) -> Finding<'_> {
-        let number = self.found.len();
-        let diagnostic = self.found.push_mut(self.rule.diagnostic(span, message.into()));
+        self.flush();
+        let number = self.count;
+        self.count += 1;
+        let diagnostic = self.latest.insert(self.rule.diagnostic(span, message.into()));
         Finding { diagnostic, source: &self.source, number }
     }
 

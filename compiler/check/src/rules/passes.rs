@@ -11,18 +11,26 @@ use super::{ALL, Rule, Stage, dip000_syntax, dpx099_unused_allow as unused_allow
 use crate::db::{Db, File};
 use crate::{Diagnostic, Document, Level, ReadError, Severity, Source, Span, settings};
 
+/// Of one rule in one file. The rest are counted.
+const MOST_LISTED: usize = 1000;
+
 #[salsa::tracked(no_eq)]
 pub(crate) fn lint(db: &dyn Db, file: File) -> Vec<Diagnostic> {
-    run(db, file, false)
+    run(db, file, false, MOST_LISTED)
 }
 
 /// What stops a run, as errors, and what a person should see before one.
 #[salsa::tracked(no_eq)]
 pub(crate) fn before_a_run(db: &dyn Db, file: File) -> Vec<Diagnostic> {
-    run(db, file, true)
+    run(db, file, true, MOST_LISTED)
 }
 
-fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
+/// Enough for a round of fixes to get far.
+pub(crate) fn to_fix(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    run(db, file, false, 50 * MOST_LISTED)
+}
+
+fn run(db: &dyn Db, file: File, is_for_run: bool, most: usize) -> Vec<Diagnostic> {
     let document = match Document::new(db, file) {
         Ok(document) => document,
         Err(error) => return vec![not_read(file.path(db), &error)],
@@ -41,33 +49,56 @@ fn run(db: &dyn Db, file: File, is_for_run: bool) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let resolved = document.resolved();
     for &rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
-        let mut findings = Findings::new(rule, document.source);
         if level(rule) == Some(Level::Allow) {
             continue;
-        } else if rule.code == unused_allow::RULE.code {
-            unused_allow::report(
-                &document,
-                &allowances,
-                |rule| level(rule) == Some(Level::Allow),
-                &mut findings,
-            );
-        } else {
-            let seen = if rule.reads_resolved_settings() { &resolved } else { &document };
-            (rule.check)(seen, &mut findings);
         }
-        for found in findings.finish() {
+        let unused = (rule.code == unused_allow::RULE.code).then(|| allowances.unused());
+        let mut listing = Listing { most, found: Vec::new() };
+        let mut sink = |found: Diagnostic| {
             let stops_run = match rule.stage {
                 Stage::Structure => found.is_error(),
                 stage => stage == Stage::Load && is_for_run,
             };
             if stops_run || !allowances.silence(&document, &found) {
-                diagnostics.push(at_level(found, rule, level(rule), is_for_run));
+                listing.add(at_level(found, rule, level(rule), is_for_run));
             }
+        };
+        let mut findings = Findings::new(rule, document.source, &mut sink);
+        let is_off = |rule: &Rule| level(rule) == Some(Level::Allow);
+        match unused {
+            Some(unused) => unused_allow::report(&document, &unused, is_off, &mut findings),
+            None if rule.reads_resolved_settings() => (rule.check)(&resolved, &mut findings),
+            None => (rule.check)(&document, &mut findings),
         }
+        findings.flush();
+        diagnostics.extend(listing.finish());
     }
     let path = &document.source.path;
     diagnostics.sort_by_cached_key(|it| it.span_in(path).map(|span| span.range.start()));
     diagnostics
+}
+
+/// A rule's first findings, and then for each severity one that stands for the rest.
+struct Listing {
+    most: usize,
+    found: Vec<Diagnostic>,
+}
+
+impl Listing {
+    fn add(&mut self, found: Diagnostic) {
+        let mut rest = self.found.iter_mut().skip(self.most);
+        match rest.find(|rest| rest.severity == found.severity) {
+            Some(rest) => rest.count += 1,
+            None => self.found.push(found),
+        }
+    }
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        for rest in self.found.iter_mut().skip(self.most).filter(|rest| rest.count > 1) {
+            rest.message += &format!(" (and {} more of this rule, not listed)", rest.count - 1);
+        }
+        self.found
+    }
 }
 
 fn at_level(found: Diagnostic, rule: &Rule, level: Option<Level>, is_for_run: bool) -> Diagnostic {

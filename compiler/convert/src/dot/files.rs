@@ -23,7 +23,7 @@ pub struct Translation {
 pub fn translate(dot: &Arc<Source>) -> Result<Translation, Box<Diagnostic>> {
     let diagnostic = |code, severity, Remark { range, message }| {
         let span = Span { source: dot.clone(), range };
-        Diagnostic { code, severity, message, span, help: None, related: vec![], fixes: vec![] }
+        Diagnostic::new(code, severity, span, message)
     };
     let error = |remark| Box::new(diagnostic("DIP000", Severity::Error, remark));
     let migration = migrate(&dot.text).map_err(error)?;
