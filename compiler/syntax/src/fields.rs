@@ -151,7 +151,7 @@ mod rows {
     const FIDELITY: Field = field("fidelity", Key::Fidelity, Text, "How much earlier context a prompt is shown.").words(Fidelity::WORDS);
     const CACHE_TOOLS: Field = field("cache_tools", Key::CacheTools, Bool, "Reuse the result of a repeated tool call.");
     const COMPACTION: Field = field("compaction", Key::Compaction, Text, "How a long session is shortened.");
-    const TOOL_ACCESS: Field = field("tool_access", Key::ToolAccess, Text, "`none` takes all tools away.").words(NONE);
+    const TOOL_ACCESS: Field = field("tool_access", Key::ToolAccess, Text, "`none` takes all tools away; `read-only` leaves those that read and search.").words(&["none", "read-only"]);
     const WRITABLE_PATHS: Field = field("writable_paths", Key::WritablePaths, Set, "Globs outside which the agent cannot write.");
     const WRITABLE_PATHS_MODE: Field = field("writable_paths_mode", Key::WritablePathsMode, Text, "Whether to refuse or to go on where `writable_paths` cannot be enforced.").words(JailMode::WORDS);
     const LAST_RESPONSE_TRUNCATE: Field = field("last_response_truncate", Key::LastResponseTruncate, Int, "The most characters of the previous reply that the prompt is shown.");

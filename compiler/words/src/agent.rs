@@ -51,7 +51,7 @@ params! {
         /// The tools that `claude` may not use.
         disallowed_tools: Vec<String> = NAMES, on ClaudeCode, unless allowed_tools;
         /// The MCP servers whose tools the agent gets.
-        mcp_servers: BTreeMap<String, Vec<String>> = NAMED_COMMANDS, on ClaudeCode;
+        mcp_servers: BTreeMap<String, Vec<String>> = NAMED_COMMANDS, on Native | ClaudeCode;
         /// Outranks `max_cost_usd` as `claude`'s own limit.
         max_budget_usd: Option<f64> = DOLLARS, on ClaudeCode;
 

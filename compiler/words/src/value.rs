@@ -72,13 +72,22 @@ pub const TARGETS: Type<Vec<Target>> =
 pub const COMMAND: Type<Vec<String>> = new(|| "a program and its arguments".into(), command);
 
 pub const NAMED_COMMANDS: Type<BTreeMap<String, Vec<String>>> = new(
-    || "lines of `name=command args`".into(),
+    || "`name=command args` or `name=URL`, with `;` between two".into(),
     |text| {
         let named = |line: &str| {
             let (name, rest) = line.split_once('=').filter(|(name, _)| !name.trim().is_empty())?;
             Some((name.trim().to_owned(), command(rest)?))
         };
-        text.lines().filter(|line| !line.trim().is_empty()).map(named).collect()
+        // A `;` in quotes, or after a backslash, is part of an argument.
+        let (mut entries, mut start) = (Vec::new(), 0);
+        for (end, _) in text.match_indices([';', '\n']) {
+            if shlex::split(&text[start..end]).is_some() {
+                entries.push(&text[start..end]);
+                start = end + 1;
+            }
+        }
+        entries.push(&text[start..]);
+        entries.into_iter().filter(|entry| !entry.trim().is_empty()).map(named).collect()
     },
 );
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use dip_exec::{Secrets, Shell};
 use dip_llm::{CostLimit, Effort, ResponseFormat, Target};
-use dip_policy::backend::Backend;
+use dip_policy::backend::{Backend, ToolAccess};
 use dip_policy::lists::CommandLists;
 
 use crate::Settings;
@@ -25,7 +25,9 @@ pub struct Config {
     pub spent_usd: f64,
     /// Set if the run, a child workflow or the node limits the cost.
     pub cost_limit: Option<CostLimit>,
-    pub no_tools: bool,
+    /// A child has no children of its own.
+    pub is_child: bool,
+    pub tool_access: ToolAccess,
     pub jail: Option<Jail>,
     /// The working directory, and the whole environment: each backend strips what it must.
     pub shell: Shell,

@@ -31,7 +31,8 @@ pub enum Record {
     Reply(Reply),
     /// An attempt that gave no whole reply, and may be billed all the same.
     Charged(Charge),
-    /// `arguments` is only their beginning; a native reply has them whole.
+    /// `arguments` is only their beginning; a native reply has them whole. Calls that change nothing may
+    /// all start before the first of them ends.
     ToolStarted {
         call_id: String,
         name: String,
@@ -97,6 +98,9 @@ pub struct ToolEnd {
     /// Of a command. One that is not zero is a failure, though not an error result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The call is known to have changed nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +140,16 @@ pub enum Progress {
 }
 
 impl Record {
+    /// Whether a snapshot is due, after the session's own work or its child's.
+    pub fn may_have_changed_files(&self) -> bool {
+        match self {
+            Self::ToolEnded(end) => !end.read_only,
+            Self::Verified(_) => true,
+            Self::Child { record } => record.may_have_changed_files(),
+            _ => false,
+        }
+    }
+
     /// What this record adds to the bill, be it the session's own or its child's.
     pub fn spend(&self) -> Option<Spend> {
         match self {

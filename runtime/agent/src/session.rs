@@ -99,7 +99,7 @@ impl<'a> Log<'a> {
         // An external agent keeps its own results; ours are only for people to read.
         let content = text::head(&self.redact(content), 8_000);
         let result = ToolResult { call_id: call_id.into(), content, is_error, images: Vec::new() };
-        Record::ToolEnded(ToolEnd { result, exit_code: None })
+        Record::ToolEnded(ToolEnd { result, exit_code: None, read_only: false })
     }
 
     pub fn report(&self, ending: Ending, answer: Answer) -> Report {

@@ -22,7 +22,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             max_turns: 80,
-            cmd_timeout: Duration::from_secs(10),
+            cmd_timeout: Duration::from_secs(120),
             compaction: true,
             compaction_threshold: 0.6,
             cache_tools: false,

@@ -42,12 +42,3 @@ pub fn ends(text: &str, bytes: usize) -> String {
         (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
     format!("{}\n[{} bytes were dropped here]\n{}", &text[..from], to - from, &text[to..])
 }
-
-/// The last `bytes`, and a note of what was dropped, here or `earlier`.
-pub fn tail(text: &str, bytes: usize, earlier: usize) -> String {
-    let (dropped, kept) = text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes)));
-    match dropped.len() + earlier {
-        0 => kept.into(),
-        dropped => format!("[{dropped} earlier bytes were dropped]\n{kept}"),
-    }
-}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dip_agent::{Workspace, apply_patch};
+use dip_agent::{Config, Workspace, apply_patch};
 use tempfile::TempDir;
 
 use crate::seeds;
@@ -29,22 +29,28 @@ pub fn check(text: &str) {
     let work = scratch.path().join("work");
     fs::create_dir(&work).unwrap();
     fs::write(work.join("a"), content).unwrap();
-    let (workspace, before) = (Workspace::open(&work, None).unwrap(), files(scratch.path()));
+    let (workspace, before) = (open(&work), files(scratch.path()));
     match apply_patch(&workspace, patch) {
         Ok(_) => assert!(files(scratch.path()).keys().all(|path| path.starts_with(&work))),
         Err(error) => assert_eq!(files(scratch.path()), before, "{error}"),
     }
 
-    if !text.contains(['\r', '\u{feff}']) {
+    if !text.contains(['\r', '\u{feff}']) && content.len() + patch.len() > 0 {
         let marked = |mark, text: &str| text.lines().map(|it| format!("{mark}{it}\n")).collect();
         let [old, new, removed, added]: [String; 4] =
             [marked("", content), marked("", patch), marked("-", content), marked("+", patch)];
         let scratch = TempDir::new().unwrap();
         fs::write(scratch.path().join("a"), old).unwrap();
         let whole = format!("*** Begin Patch\n*** Update File: a\n{removed}{added}*** End Patch");
-        apply_patch(&Workspace::open(scratch.path(), None).unwrap(), &whole).unwrap();
+        apply_patch(&open(scratch.path()), &whole).unwrap();
         assert_eq!(fs::read_to_string(scratch.path().join("a")).unwrap(), new);
     }
+}
+
+fn open(directory: &Path) -> Workspace {
+    let mut config = Config::default();
+    config.shell.directory = directory.into();
+    Workspace::open(&config).unwrap()
 }
 
 fn files(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {

@@ -1,4 +1,4 @@
-use dip_policy::backend::removes_tools;
+use dip_policy::backend::ToolAccess;
 use dip_syntax::summary::Fields;
 
 use super::prelude::*;
@@ -8,10 +8,10 @@ pub static RULE: Rule = Rule {
     name: "unknown-tool-access",
     severity: Severity::Warning,
     stage: Stage::Notice,
-    summary: "`tool_access` is not `none`",
-    explanation: "`none` is the only value. Any other takes all tools away too, so that a typo \
-        cannot leave them on.",
-    remedy: "Write `none`, or delete the field to give the agent its tools.",
+    summary: "`tool_access` is not `none` or `read-only`",
+    explanation: "`none` and `read-only` are the only values. Any other takes all tools away, so \
+        that a typo cannot leave them on.",
+    remedy: "Write one of the two, or delete the field to give the agent its tools.",
     bad: "
 agent Review
   tool_access: nnoe
@@ -26,11 +26,11 @@ agent Review
 fn check(document: &Document, findings: &mut Findings) {
     for (fields, spans) in document.bodies() {
         let word = fields.text(Key::ToolAccess);
-        if removes_tools(word) && !says_none(fields) {
+        if ToolAccess::of(word) == ToolAccess::None && !says_none(fields) {
             findings
                 .at(spans.value(Key::ToolAccess), format!("`tool_access` cannot be {}", quoted(word)))
-                .nearest(word, ["none"])
-                .help("Any value takes all tools away, as `none` does. Leave the field out to keep them.");
+                .nearest(word, ["none", "read-only"])
+                .help("An unknown value takes all tools away, as `none` does. Leave the field out to keep them.");
         }
     }
 }

@@ -6,7 +6,7 @@ mod native;
 mod program;
 
 use dip_llm::ResponseFormat;
-use dip_policy::backend::{self, Restriction};
+use dip_policy::backend::{self, Restriction, ToolAccess};
 use dip_policy::jail::WritablePaths;
 use futures_util::future::BoxFuture;
 
@@ -41,7 +41,7 @@ fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
         WritablePaths::new(&jail.globs).map_err(|error| error.to_string())?;
     }
     let restrictions = [
-        (Restriction::ToolAccess, config.no_tools),
+        (Restriction::ToolAccess, config.tool_access != ToolAccess::Full),
         (Restriction::WritablePaths, config.jail.is_some()),
     ];
     for (restriction, asked) in restrictions {

@@ -1,209 +1,188 @@
 //! `apply_patch`. The whole patch is tried in memory before a file is touched.
 
+mod hunks;
+mod parse;
+
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::hunks::Hunk;
+use self::parse::{Change, Kind};
+use super::ToolError;
 use super::document::Document;
-use super::files::missing;
+use super::tool::{Answer, Builtin, Context, Effect};
 use super::workspace::{Place, Workspace};
 
-pub fn apply(workspace: &Workspace, patch: &str) -> Result<String, String> {
-    let mut draft = Draft { workspace, files: BTreeMap::new(), originals: BTreeMap::new() };
-    let done =
-        parse(patch)?.iter().map(|change| draft.change(change)).collect::<Result<Vec<_>, _>>()?;
-    draft.save()?;
+/// Add, change, move and delete files. If any part does not apply, none does.
+#[derive(Deserialize, JsonSchema)]
+pub struct ApplyPatch {
+    /// Between the lines `*** Begin Patch` and `*** End Patch`, any of: `*** Add File: path`, then its
+    /// lines, each after a `+`; `*** Delete File: path`; `*** Update File: path`, optionally
+    /// `*** Move to: path`, then hunks. A hunk is a line `@@`, which may quote a line above it such as
+    /// a function's first, then lines that begin with a space (context), `-` or `+`.
+    patch: String,
+}
+
+impl Builtin for ApplyPatch {
+    const NAME: &'static str = "apply_patch";
+    const EFFECT: Effect = Effect::Edits;
+
+    async fn run(self, context: &Context<'_>) -> Answer {
+        context.with_files(move |workspace| apply(workspace, &self.patch)).await.map(Into::into)
+    }
+}
+
+pub fn apply(workspace: &Workspace, patch: &str) -> Result<String, ToolError> {
+    let mut plan = Plan { workspace, files: BTreeMap::new(), steps: Vec::new() };
+    let changes = parse::parse(patch)?;
+    let done = changes.iter().map(|change| plan.add(change)).collect::<Result<Vec<_>, _>>()?;
+    plan.carry_out()?;
     Ok(done.join("\n"))
 }
 
-struct Change<'a> {
-    path: &'a str,
-    kind: Kind<'a>,
-}
-
-enum Kind<'a> {
-    Add(String),
-    Delete,
-    Update { move_to: Option<&'a str>, hunks: Vec<Hunk<'a>> },
-}
-
-#[derive(Default)]
-struct Hunk<'a> {
-    /// The text after `@@`: a line to search on from, if the file has it.
-    anchor: &'a str,
-    old: Vec<&'a str>,
-    new: Vec<&'a str>,
-    at_end: bool,
-}
-
-fn parse(patch: &str) -> Result<Vec<Change<'_>>, String> {
-    let body = patch.trim().strip_prefix("*** Begin Patch");
-    let body = body.and_then(|body| body.strip_suffix("*** End Patch"));
-    let body = body.ok_or("A patch lies between `*** Begin Patch` and `*** End Patch`.")?;
-    let mut changes: Vec<Change> = Vec::new();
-    for (number, line) in (1..).zip(body.lines()) {
-        let header = |label: &str| line.strip_prefix("*** ")?.strip_prefix(label).map(str::trim);
-        if let Some(path) = header("Add File:") {
-            changes.push(Change { path, kind: Kind::Add(String::new()) });
-        } else if let Some(path) = header("Delete File:") {
-            changes.push(Change { path, kind: Kind::Delete });
-        } else if let Some(path) = header("Update File:") {
-            changes.push(Change { path, kind: Kind::Update { move_to: None, hunks: Vec::new() } });
-        } else {
-            let is_read =
-                match (changes.last_mut().map(|change| &mut change.kind), header("Move to:")) {
-                    (Some(Kind::Update { move_to, .. }), Some(path)) => {
-                        move_to.replace(path).is_none()
-                    }
-                    (Some(Kind::Update { hunks, .. }), None) => read_hunk_line(hunks, line),
-                    (Some(Kind::Add(content)), _) if line.starts_with('+') || line.is_empty() => {
-                        content.extend([line.get(1..).unwrap_or_default(), "\n"]);
-                        true
-                    }
-                    _ => line.trim().is_empty(),
-                };
-            if !is_read {
-                return Err(format!("Line {number} of the patch is out of place: {line}"));
-            }
-        }
-    }
-    if changes.is_empty() { Err("The patch changes no file.".into()) } else { Ok(changes) }
-}
-
-fn read_hunk_line<'a>(hunks: &mut Vec<Hunk<'a>>, line: &'a str) -> bool {
-    if let Some(anchor) = line.strip_prefix("@@") {
-        hunks.push(Hunk { anchor: anchor.trim(), ..Hunk::default() });
-        return true;
-    }
-    let mut hunk = hunks.pop().unwrap_or_default();
-    match line.split_at_checked(1).unwrap_or((" ", line)) {
-        ("-", text) => hunk.old.push(text),
-        ("+", text) => hunk.new.push(text),
-        (" ", text) => {
-            hunk.old.push(text);
-            hunk.new.push(text);
-        }
-        _ if line.trim_end() == "*** End of File" => hunk.at_end = true,
-        _ => return false,
-    }
-    hunks.push(hunk);
-    true
-}
-
-/// The files as they will be. `None` is a file to delete.
-struct Draft<'a> {
+struct Plan<'a> {
     workspace: &'a Workspace,
-    files: BTreeMap<Place, Option<Content>>,
-    originals: BTreeMap<Place, Vec<u8>>,
+    /// What the steps so far leave at each place that they touch.
+    files: BTreeMap<Place, Planned>,
+    steps: Vec<Step>,
 }
 
-struct Content {
-    bytes: Vec<u8>,
-    moved_from: Option<Place>,
+#[derive(Clone)]
+enum Planned {
+    Gone,
+    Written(Vec<u8>),
+    MovedFrom(Place),
 }
 
-impl Draft<'_> {
-    fn change(&mut self, Change { path, kind }: &Change) -> Result<String, String> {
-        let place = self.workspace.for_writing(path)?;
-        match (kind, self.take(&place)?) {
-            (Kind::Add(_), Some(_)) => Err(format!("{path} exists; update it instead.")),
-            (Kind::Add(text), None) => {
-                let bytes = Document::new(text.clone()).encode();
-                self.files.insert(place, Some(Content { bytes, moved_from: None }));
+/// Each can be taken back.
+enum Step {
+    Write {
+        place: Place,
+        old: Option<Vec<u8>>,
+        new: Vec<u8>,
+    },
+    Move {
+        from: Place,
+        to: Place,
+    },
+    /// The file is only put aside until every step is done.
+    Delete {
+        place: Place,
+        aside: Place,
+    },
+}
+
+impl Plan<'_> {
+    fn add(&mut self, &Change { path, ref kind }: &Change) -> Result<String, ToolError> {
+        let entry = self.workspace.entry(path)?;
+        match (kind, self.exists(&entry)?) {
+            (Kind::Add(_), true) => Err(ToolError::Exists(path.into())),
+            (Kind::Add(text), false) => {
+                let new = Document::default().revised(path, text, &self.workspace.secrets)?;
+                self.write(entry, None, new);
                 Ok(format!("Added {path}."))
             }
-            (_, None) => Err(missing(path)),
-            (Kind::Delete, Some(_)) => Ok(format!("Deleted {path}.")),
-            (Kind::Update { move_to, hunks }, Some(mut content)) => {
-                let mut document = Document::for_editing(path, &content.bytes)?;
-                document.text =
-                    update(&document.text, hunks).map_err(|e| format!("In {path}, {e}"))?;
-                content.bytes = document.encode();
-                let Some(new_path) = move_to else {
-                    self.files.insert(place, Some(content));
-                    return Ok(format!("Updated {path}."));
-                };
-                let new_place = self.workspace.for_writing(new_path)?;
-                if self.take(&new_place)?.is_some() {
-                    return Err(format!("{new_path} exists; delete it first."));
+            (_, false) => Err(ToolError::Missing(path.into())),
+            (Kind::Delete, true) => {
+                self.files.insert(entry.clone(), Planned::Gone);
+                self.steps.push(Step::Delete { aside: entry.beside(), place: entry });
+                Ok(format!("Deleted {path}."))
+            }
+            (Kind::Update { move_to, hunks }, true) => {
+                if !hunks.is_empty() {
+                    self.update(path, &entry, hunks)?;
                 }
-                content.moved_from.get_or_insert(place);
-                self.files.insert(new_place, Some(content));
-                Ok(format!("Moved {path} to {new_path}."))
+                match *move_to {
+                    Some(to) => self.rename(entry, to).map(|()| format!("Moved {path} to {to}.")),
+                    None if hunks.is_empty() => Err(ToolError::EmptyPatch(path.into())),
+                    None => Ok(format!("Updated {path}.")),
+                }
             }
         }
     }
 
-    /// The file's content so far, leaving it deleted.
-    fn take(&mut self, place: &Place) -> Result<Option<Content>, String> {
-        match self.files.insert(place.clone(), None) {
-            Some(drafted) => Ok(drafted),
-            None => {
-                let bytes = self.workspace.read(place)?;
-                self.originals.extend(bytes.clone().map(|bytes| (place.clone(), bytes)));
-                Ok(bytes.map(|bytes| Content { bytes, moved_from: None }))
-            }
-        }
-    }
-
-    /// Takes back what it has done if a step fails. Deletes last, so that a crash on the way loses nothing.
-    fn save(self) -> Result<(), String> {
-        // A path sorts just before those under it.
-        let places: Vec<&Place> = self.files.keys().collect();
-        if let Some([file, _]) =
-            places.array_windows().find(|[a, b]| b.path().starts_with(a.path()))
-        {
-            return Err(format!("The patch needs {file} to be both a file and a directory."));
-        }
-        let mut steps: Vec<_> = self.files.iter().collect();
-        steps.sort_by_key(|(_, content)| content.is_none());
-        for (done, (place, content)) in steps.iter().enumerate() {
-            let result = match content {
-                Some(it) => self.workspace.write(place, &it.bytes, it.moved_from.as_ref()),
-                None => self.workspace.remove(place),
-            };
-            if let Err(error) = result {
-                let stuck = steps[..done].iter().filter_map(|(place, _)| self.restore(place).err());
-                return Err(
-                    stuck.fold(error, |all, it| format!("{all}\nIt is partly applied. {it}"))
-                );
-            }
+    /// The lines of a link are those of the file that it leads to.
+    fn update(&mut self, path: &str, entry: &Place, hunks: &[Hunk]) -> Result<(), ToolError> {
+        let (workspace, secrets) = (self.workspace, &self.workspace.secrets);
+        let place = match self.files.contains_key(entry) {
+            true => entry.clone(),
+            false => workspace.for_writing(path)?,
+        };
+        let old = match self.files.get(&place) {
+            None => workspace.read(&place)?,
+            Some(Planned::MovedFrom(origin)) => workspace.read(origin)?,
+            Some(Planned::Written(bytes)) => Some(bytes.clone()),
+            Some(Planned::Gone) => None,
+        };
+        let old = old.ok_or_else(|| ToolError::Missing(path.into()))?;
+        let document = Document::decode(&old);
+        let text = hunks::apply(path, &document.text, hunks, secrets)?;
+        if text != document.text {
+            self.write(place, Some(old), document.revised(path, &text, secrets)?);
         }
         Ok(())
     }
 
-    fn restore(&self, place: &Place) -> Result<(), String> {
-        match self.originals.get(place) {
-            Some(bytes) => self.workspace.write(place, bytes, None),
-            None => self.workspace.remove(place),
+    fn rename(&mut self, from: Place, path: &str) -> Result<(), ToolError> {
+        let to = self.workspace.entry(path)?;
+        if to == from {
+            return Ok(());
+        } else if self.exists(&to)? {
+            return Err(ToolError::Exists(path.into()));
         }
+        let moved = self.files.insert(from.clone(), Planned::Gone);
+        self.files.insert(to.clone(), moved.unwrap_or_else(|| Planned::MovedFrom(from.clone())));
+        self.steps.push(Step::Move { from, to });
+        Ok(())
+    }
+
+    fn write(&mut self, place: Place, old: Option<Vec<u8>>, new: Vec<u8>) {
+        self.files.insert(place.clone(), Planned::Written(new.clone()));
+        self.steps.push(Step::Write { place, old, new });
+    }
+
+    fn exists(&self, place: &Place) -> Result<bool, ToolError> {
+        match self.files.get(place) {
+            Some(planned) => Ok(!matches!(planned, Planned::Gone)),
+            None => self.workspace.exists(place),
+        }
+    }
+
+    fn carry_out(self) -> Result<(), ToolError> {
+        let Self { workspace, steps, .. } = self;
+        for (done, step) in steps.iter().enumerate() {
+            if let Err(error) = step.take(workspace) {
+                let undone = steps[..done].iter().rev().map(|step| step.take_back(workspace));
+                let stuck = undone.filter_map(Result::err).map(Box::new);
+                return Err(stuck.fold(error, |all, it| ToolError::PartlyApplied(all.into(), it)));
+            }
+        }
+        steps.iter().try_for_each(|step| match step {
+            Step::Delete { aside, .. } => workspace.remove(aside),
+            _ => Ok(()),
+        })
     }
 }
 
-fn update(text: &str, hunks: &[Hunk]) -> Result<String, String> {
-    let lines: Vec<&str> = text.split_terminator('\n').collect();
-    let mut updated: Vec<&str> = Vec::new();
-    let mut done = 0;
-    for (number, hunk) in (1..).zip(hunks) {
-        let start = hunk.find(&lines, done).ok_or_else(|| {
-            format!("hunk {number} expects lines that are not there:\n{}", hunk.old.join("\n"))
-        })?;
-        updated.extend(lines[done..start].iter().chain(&hunk.new));
-        done = start + hunk.old.len();
-    }
-    updated.extend(&lines[done..]);
-    let ends_in_newline = !updated.is_empty() && (text.is_empty() || text.ends_with('\n'));
-    Ok(updated.join("\n") + if ends_in_newline { "\n" } else { "" })
-}
-
-impl Hunk<'_> {
-    /// Where the old lines begin. Lines with no context go after the anchor, else at the end.
-    fn find(&self, lines: &[&str], from: usize) -> Option<usize> {
-        let is_anchor = |&at: &usize| !self.anchor.is_empty() && lines[at].trim() == self.anchor;
-        let anchor = (from..lines.len()).find(is_anchor);
-        let last = lines.len().checked_sub(self.old.len())?;
-        if self.old.is_empty() {
-            return Some(anchor.filter(|_| !self.at_end).map_or(last, |at| at + 1));
+impl Step {
+    fn take(&self, workspace: &Workspace) -> Result<(), ToolError> {
+        match self {
+            Self::Write { place, new, .. } => workspace.write(place, new),
+            Self::Move { from, to } | Self::Delete { place: from, aside: to } => {
+                workspace.rename(from, to)
+            }
         }
-        let first = if self.at_end { last.max(from) } else { anchor.unwrap_or(from) };
-        (first..=last).find(|&at| lines[at..].starts_with(&self.old))
+    }
+
+    fn take_back(&self, workspace: &Workspace) -> Result<(), ToolError> {
+        match self {
+            Self::Write { place, old: Some(old), .. } => workspace.write(place, old),
+            Self::Write { place, old: None, .. } => workspace.remove(place),
+            Self::Move { from, to } | Self::Delete { place: from, aside: to } => {
+                workspace.rename(to, from)
+            }
+        }
     }
 }

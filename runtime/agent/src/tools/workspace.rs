@@ -1,174 +1,166 @@
 //! The one door to files: nothing outside the working directory, and in a jail no write outside its
 //! globs.
 //!
-//! A path is first judged, and becomes a [`Place`]. That is then opened a segment at a time,
+//! A path is first judged here, and becomes a [`Place`]. [`disk`] then opens that a segment at a time,
 //! following no symlink, so that one planted after the judgement leads nowhere.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::OwnedFd;
+mod disk;
+
 use std::path::{Component, Path, PathBuf};
-use std::{ffi::OsStr, fmt};
+use std::{fmt, io};
 
+use dip_exec::{Sandbox, Secrets};
 use dip_policy::jail::WritablePaths;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, mkdirat, openat, renameat, statat, unlinkat};
-use rustix::io::Errno;
 
-use crate::Jail;
+use super::ToolError;
+use crate::Config;
 
-const LARGEST_FILE: u64 = 64 << 20;
-
+#[derive(Clone)]
 pub struct Workspace {
+    /// The working directory as the prompt names it, and with its symlinks followed.
+    named: PathBuf,
     root: PathBuf,
+    /// Directories outside the root that may be read.
+    readable: Vec<PathBuf>,
     writable: Option<WritablePaths>,
+    sandbox: Option<Sandbox>,
+    pub secrets: Secrets,
 }
 
-/// A path that has been allowed, relative to the root.
+/// A path that has been allowed: relative to the root or, outside it, absolute.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place(PathBuf);
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unusable {
+    #[error("{}: {}", .0.display(), .1)]
+    Directory(PathBuf, io::Error),
+    #[error("a jailed agent cannot work in {}, outside the run's directory", .0.display())]
+    OutsideRun(PathBuf),
+    #[error(transparent)]
+    Globs(#[from] dip_policy::jail::GlobError),
+}
+
 impl Workspace {
-    pub fn open(directory: &Path, jail: Option<&Jail>) -> Result<Self, String> {
-        let real =
-            |path: &Path| path.canonicalize().map_err(|e| format!("{}: {e}", path.display()));
-        let root = real(directory)?;
-        let Some(jail) = jail else { return Ok(Self { root, writable: None }) };
-        if !root.starts_with(real(&jail.within)?) {
-            let root = root.display();
-            return Err(format!(
-                "a jailed agent cannot work in {root}, outside the run's directory"
-            ));
-        }
-        let writable = WritablePaths::new(&jail.globs).map_err(|error| error.to_string())?;
-        Ok(Self { root, writable: Some(writable) })
+    pub fn open(config: &Config) -> Result<Self, Unusable> {
+        let real = |path: &Path| {
+            path.canonicalize().map_err(|error| Unusable::Directory(path.into(), error))
+        };
+        let root = real(&config.shell.directory)?;
+        let writable = match &config.jail {
+            Some(jail) if !root.starts_with(real(&jail.within)?) => {
+                return Err(Unusable::OutsideRun(root));
+            }
+            Some(jail) => Some(WritablePaths::new(&jail.globs)?),
+            None => None,
+        };
+        Ok(Self {
+            named: config.shell.directory.clone(),
+            root,
+            readable: Vec::new(),
+            writable,
+            sandbox: config.shell.sandbox.clone(),
+            secrets: config.secrets.clone(),
+        })
+    }
+
+    pub fn also_read<'a>(&mut self, directories: impl IntoIterator<Item = &'a Path>) {
+        self.readable.extend(directories.into_iter().filter_map(|path| path.canonicalize().ok()));
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    pub fn writable(&self) -> Option<&WritablePaths> {
-        self.writable.as_ref()
+    /// The top of the git repository that the root lies in.
+    pub fn repository(&self) -> Option<&Path> {
+        self.root.ancestors().find(|directory| directory.join(".git").exists())
     }
 
-    /// Symlinks are followed, as long as they end inside the working directory.
-    pub fn for_reading(&self, path: &str) -> Result<Place, String> {
-        let whole = self.root.join(normalise(path)?);
-        let real = whole.ancestors().find_map(|known| {
-            let rest = whole.strip_prefix(known).ok()?;
-            Some(known.canonicalize().ok()?.iter().chain(rest).collect::<PathBuf>())
-        });
-        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
-        inside.map(|inside| Place(inside.into())).ok_or_else(|| outside(path))
+    pub fn absolute(&self, place: &Place) -> PathBuf {
+        self.root.join(&place.0).components().collect()
     }
 
-    pub fn for_writing(&self, path: &str) -> Result<Place, String> {
-        let place = self.for_reading(path)?;
-        let Some(writable) = &self.writable else { return Ok(place) };
-        if place.0 != normalise(path)? {
-            return Err(format!(
-                "{path} leads through a symlink, which a jailed agent may not write."
-            ));
-        }
-        if !writable.allows(&place.to_string()) {
-            let globs: Vec<_> = writable.globs().iter().map(|glob| glob.as_str()).collect();
-            return Err(format!("You may not write {path}, only: {}", globs.join(", ")));
-        }
-        Ok(place)
-    }
-
-    /// `None` if there is no such file.
-    pub fn read(&self, place: &Place) -> Result<Option<Vec<u8>>, String> {
-        let read = || {
-            let (parent, name) = self.parent(place, false)?;
-            // Opening a FIFO must not wait for a writer.
-            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
-            let mut file = File::from(openat(parent, name, flags, Mode::empty())?);
-            let metadata = file.metadata()?;
-            if !metadata.is_file() {
-                return Err(io::Error::other(NOT_A_FILE));
-            } else if metadata.len() > LARGEST_FILE {
-                return Err(io::Error::other("it is larger than 64 MiB; use a command"));
+    /// The path without `.` and `..`, and without the root if it lies inside.
+    pub fn shorten(&self, path: impl AsRef<Path>) -> PathBuf {
+        let mut whole = PathBuf::new();
+        for component in self.root.join(path).components() {
+            match component {
+                Component::ParentDir => _ = whole.pop(),
+                component => whole.push(component),
             }
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map(|_| bytes)
-        };
-        match read() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            result => result.map(Some).map_err(|error| format!("Cannot read {place}: {error}")),
         }
+        let inside = whole.strip_prefix(&self.root).or_else(|_| whole.strip_prefix(&self.named));
+        inside.unwrap_or(&whole).into()
     }
 
-    /// Replaces the file in one step. It keeps its mode, or takes that of the file it is `like`.
-    pub fn write(&self, place: &Place, bytes: &[u8], like: Option<&Place>) -> Result<(), String> {
-        let write = || {
-            let (parent, name) = self.parent(place, true)?;
-            let mode = self.mode(place)?;
-            let mode = like.map_or(Ok(mode), |like| self.mode(like))?;
-            let draft = format!(".dip-{:016x}", fastrand::u64(..));
-            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            let mut file = File::from(openat(&parent, &draft, flags, Mode::from_raw_mode(0o666))?);
-            let mut finish = || {
-                mode.map(|mode| rustix::fs::fchmod(&file, mode)).transpose()?;
-                file.write_all(bytes)?;
-                io::Result::Ok(renameat(&parent, &draft, &parent, name)?)
-            };
-            finish().inspect_err(|_| _ = unlinkat(&parent, &draft, AtFlags::empty()))
-        };
-        write().map_err(|error| format!("Cannot write {place}: {error}"))
+    pub fn hides(&self, absolute: &Path) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.hides(absolute))
     }
 
-    pub fn remove(&self, place: &Place) -> Result<(), String> {
-        let remove = || {
-            let (parent, name) = self.parent(place, false)?;
-            io::Result::Ok(unlinkat(parent, name, AtFlags::empty())?)
-        };
-        match remove() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            result => result.map_err(|error| format!("Cannot delete {place}: {error}")),
+    /// Symlinks are followed, as long as they end where the agent may read.
+    pub fn for_reading(&self, path: impl AsRef<Path>) -> Result<Place, ToolError> {
+        let path = path.as_ref();
+        self.judge(path, &follow(&self.root.join(self.shorten(path))))
+    }
+
+    pub fn for_writing(&self, path: impl AsRef<Path>) -> Result<Place, ToolError> {
+        self.writable(path.as_ref(), self.for_reading(&path)?)
+    }
+
+    /// For deleting or moving: if the path names a link, this is the link itself.
+    pub fn entry(&self, path: impl AsRef<Path>) -> Result<Place, ToolError> {
+        let path = path.as_ref();
+        let mut real = self.root.join(self.shorten(path));
+        if let Some((parent, name)) = real.parent().zip(real.file_name()) {
+            real = follow(parent).join(name);
         }
+        self.writable(path, self.judge(path, &real)?)
     }
 
-    /// Opens a directory under the root.
-    pub fn directory(&self, path: &Path, create: bool) -> io::Result<OwnedFd> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let root = rustix::fs::open(&self.root, flags, Mode::empty())?;
-        path.iter().try_fold(root, |parent, name| {
-            if create {
-                match mkdirat(&parent, name, Mode::from_raw_mode(0o777)) {
-                    Ok(()) | Err(Errno::EXIST) => {}
-                    Err(error) => return Err(error.into()),
-                }
+    fn judge(&self, path: &Path, real: &Path) -> Result<Place, ToolError> {
+        let place = match real.strip_prefix(&self.root) {
+            Ok(inside) => inside,
+            Err(_) if self.readable.iter().any(|directory| real.starts_with(directory)) => real,
+            Err(_) => return Err(ToolError::Outside(path.display().to_string())),
+        };
+        if self.hides(real) {
+            return Err(ToolError::Hidden(path.display().to_string()));
+        }
+        Ok(Place(place.into()))
+    }
+
+    fn writable(&self, given: &Path, place: Place) -> Result<Place, ToolError> {
+        let path = given.display().to_string();
+        match &self.writable {
+            _ if place.0.is_absolute() => Err(ToolError::Outside(path)),
+            Some(_) if place.0 != self.shorten(given) => Err(ToolError::JailedLink(path)),
+            Some(writable) if !writable.allows(&place.to_string()) => {
+                let globs: Vec<_> = writable.globs().iter().map(|glob| glob.as_str()).collect();
+                Err(ToolError::NotWritable { path, globs: globs.join(", ") })
             }
-            Ok(openat(&parent, name, flags, Mode::empty())?)
-        })
-    }
-
-    fn parent<'a>(&self, place: &'a Place, create: bool) -> io::Result<(OwnedFd, &'a OsStr)> {
-        let split = place.0.parent().zip(place.0.file_name());
-        let (parent, name) = split.ok_or_else(|| io::Error::other(NOT_A_FILE))?;
-        Ok((self.directory(parent, create)?, name))
-    }
-
-    /// `None` if there is no such file.
-    fn mode(&self, place: &Place) -> io::Result<Option<Mode>> {
-        let (parent, name) = self.parent(place, false)?;
-        match statat(parent, name, AtFlags::SYMLINK_NOFOLLOW) {
-            Ok(stat) if FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile => {
-                Ok(Some(Mode::from_raw_mode(stat.st_mode)))
-            }
-            Ok(_) => Err(io::Error::other(NOT_A_FILE)),
-            Err(Errno::NOENT) => Ok(None),
-            Err(error) => Err(error.into()),
+            _ => Ok(place),
         }
     }
 }
 
-const NOT_A_FILE: &str = "it is not a regular file";
+/// Follows the symlinks in as much of a path as exists.
+fn follow(path: &Path) -> PathBuf {
+    let real = path.ancestors().find_map(|known| {
+        let rest = path.strip_prefix(known).ok()?;
+        Some(known.canonicalize().ok()?.iter().chain(rest).collect())
+    });
+    real.unwrap_or_else(|| path.into())
+}
 
 impl Place {
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// An unused, hidden name in the same directory.
+    pub fn beside(&self) -> Self {
+        Self(self.0.with_file_name(format!(".dip-{:016x}", fastrand::u64(..))))
     }
 }
 
@@ -180,27 +172,4 @@ impl fmt::Display for Place {
             self.0.display().fmt(formatter)
         }
     }
-}
-
-/// The path without `.` and `..`.
-pub fn normalise(path: &str) -> Result<PathBuf, String> {
-    let mut normal = PathBuf::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::Normal(name) => normal.push(name),
-            Component::CurDir => {}
-            Component::ParentDir if normal.pop() => {}
-            Component::ParentDir => return Err(outside(path)),
-            Component::RootDir | Component::Prefix(_) => {
-                return Err(format!(
-                    "{path} is absolute; give it relative to the working directory."
-                ));
-            }
-        }
-    }
-    Ok(normal)
-}
-
-fn outside(path: &str) -> String {
-    format!("{path} is outside the working directory.")
 }

@@ -77,7 +77,7 @@ fn settings_become_flags_and_tool_access_overrides_them() {
         bench.read("arguments").replace("\n\n", "\n''\n").replace('\n', " ").replace(" --", "\n--")
     };
     insta::assert_snapshot!(arguments(&bench));
-    let without = arguments(&bench.with(|config| config.no_tools = true));
+    let without = arguments(&bench.with(|config| config.tool_access = dip_words::ToolAccess::None));
     assert!(without.ends_with("\"object\"}\n--tools ''\n--strict-mcp-config "), "{without}");
 }
 

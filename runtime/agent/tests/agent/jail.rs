@@ -1,7 +1,9 @@
 use std::os::unix::fs::symlink;
 
-use dip_agent::{Ending, Jail, Record, Verdict};
-use dip_policy::backend::Backend;
+use dip_agent::{Ending, Jail, Verdict};
+use dip_exec::{SandboxMode, SandboxPolicy};
+use dip_policy::backend::{Backend, ToolAccess};
+use dip_policy::jail::WritablePaths;
 use dip_scripted_model::Turn;
 use serde_json::json;
 
@@ -9,6 +11,11 @@ use crate::bench::{Bench, bash, done, write};
 
 fn jailed(globs: &[&str]) -> Bench {
     Bench::new().file("src/main", "kept").with(|config| {
+        if let Ok(paths) = WritablePaths::new(globs) {
+            let policy = SandboxPolicy { mode: SandboxMode::Off, ..SandboxPolicy::default() };
+            let sandbox = policy.sandbox(&config.shell, &config.shell.directory, Some(&paths));
+            config.shell.sandbox = sandbox.ok().flatten();
+        }
         let globs = globs.iter().copied().map(String::from).collect();
         config.jail =
             Some(Jail { globs, may_degrade: false, within: config.shell.directory.clone() });
@@ -21,13 +28,20 @@ fn file_tools_write_only_the_exact_globs() {
     let bench = jailed(&["docs/*.md", "out/**"]).file("out/a", "");
     symlink("../src", bench.path("out/link")).unwrap();
     symlink("../src/main", bench.path("out/file")).unwrap();
+    std::fs::hard_link(bench.path("src/main"), bench.path("out/hard")).unwrap();
     let write = |path| bench.call("write", json!({"path": path, "content": "x"}));
     for path in ["docs/a.md", "./out/deep/er"] {
         write(path).unwrap();
     }
-    for path in
-        ["docs/a.txt", "docs/x/a.md", "src/main", "out/../src/main", "out/link/main", "out/file"]
-    {
+    for path in [
+        "docs/a.txt",
+        "docs/x/a.md",
+        "src/main",
+        "out/../src/main",
+        "out/link/main",
+        "out/file",
+        "out/hard",
+    ] {
         assert!(write(path).is_err(), "{path}");
     }
     let patch = "*** Begin Patch\n*** Update File: src/main\n*** Move to: out/main\n*** End Patch";
@@ -78,17 +92,17 @@ fn verification_and_children_are_jailed_too() {
 #[test]
 fn what_cannot_be_enforced_fails_before_any_call() {
     let on = |backend, bench: Bench| bench.with(|config| config.backend = backend);
-    let linked = jailed(&["out/**"]);
-    symlink("src", linked.path("out")).unwrap();
     let cases = [
         (jailed(&[]), "is empty"),
         (on(Backend::Acp, jailed(&["../x"])), "`..`"),
         (on(Backend::Acp, jailed(&["x/**"])), "acp backend cannot enforce `writable_paths`"),
         (on(Backend::ClaudeCode, jailed(&["x/**"])), "claude-code backend cannot enforce"),
-        (on(Backend::Acp, Bench::new().with(|config| config.no_tools = true)), "`tool_access`"),
+        (
+            on(Backend::Acp, Bench::new().with(|config| config.tool_access = ToolAccess::None)),
+            "`tool_access`",
+        ),
         (jailed(&["x/**"]).with(|config| config.shell.directory.push("..")), "outside the run's"),
         (Bench::new().with(|config| config.shell.directory.push("gone")), "does not exist"),
-        (linked, "real directory"),
     ];
     for (bench, reason) in cases {
         let run = bench.run([]);

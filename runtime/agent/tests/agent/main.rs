@@ -1,10 +1,16 @@
 mod acp;
+mod bash;
 mod bench;
 mod claude_code;
 mod compaction;
+mod delegation;
+mod files;
 mod jail;
 mod limits;
+mod mcp;
 mod outcomes;
+mod patch;
 mod resume;
+mod search;
 mod tools;
 mod turns;

@@ -2,6 +2,7 @@
 
 use dip_exec::Environment;
 use dip_llm::{Effort, ResponseFormat};
+use dip_words::ToolAccess;
 use serde_json::{Map, json};
 
 use crate::Config;
@@ -29,8 +30,9 @@ pub fn arguments(config: &Config, system: &str) -> Vec<String> {
     if let ResponseFormat::JsonSchema(schema) = &config.format {
         flag("--json-schema", schema.to_string());
     }
-    if config.no_tools {
-        arguments.extend(["--tools", "", "--strict-mcp-config"].map(String::from));
+    if config.tool_access != ToolAccess::Full {
+        let tools = if config.tool_access == ToolAccess::ReadOnly { "Read,Grep,Glob" } else { "" };
+        arguments.extend(["--tools", tools, "--strict-mcp-config"].map(String::from));
         return arguments;
     }
     flag("--permission-mode", settings.permission_mode.to_string());

@@ -3,17 +3,19 @@
 //! [`Transcript`] folds the records, [`step::next`] says what follows from them, and the driver here
 //! does that and records the result.
 
+mod calls;
 mod checkpoints;
 mod child;
 mod compaction;
 mod guards;
+mod prompt;
 mod send;
 mod step;
 mod transcript;
 mod turn;
 mod verify;
 
-use dip_llm::{Block, ErrorClass, Reply, Request, Target, ToolCall};
+use dip_llm::{Block, ErrorClass, Reply, Request, Target};
 use futures_util::future::BoxFuture;
 
 use self::compaction::Window;
@@ -22,20 +24,20 @@ use self::transcript::Transcript;
 use self::turn::Purpose;
 use super::Backend;
 use crate::session::{Answer, Log};
-use crate::tools::{Action, Tool, Toolbox};
-use crate::{Ending, Note, NoteKind, Progress, Record};
+use crate::tools::Toolbox;
+use crate::{Ending, Note, NoteKind, Record};
 
 pub struct Native;
-
-const TOOL_RULES: &str = "Give every file path relative to the working directory. Call \
-    `report_status` only when you begin a new phase of the work.";
 
 impl Backend for Native {
     fn converse<'a>(&self, log: &'a Log<'a>) -> BoxFuture<'a, (Ending, Answer)> {
         Box::pin(async move {
-            let tools = match Toolbox::open(log.config) {
-                Ok(tools) => tools,
-                Err(reason) => return (Ending::Refused(reason), Answer::default()),
+            let tools = match log.cancel.run_until_cancelled(Toolbox::open(log.config)).await {
+                Some(Ok(tools)) => tools,
+                Some(Err(error)) => {
+                    return (Ending::Refused(log.redact(error.to_string())), Answer::default());
+                }
+                None => return (Ending::Cancelled, Answer::default()),
             };
             let transcript = log.past.iter().cloned().collect();
             let config = log.config;
@@ -43,6 +45,7 @@ impl Backend for Native {
             let targets = targets.cloned().collect();
             let mut driver = Driver { log, tools, transcript, targets, refused: None };
             let Err(ending) = driver.run().await;
+            driver.tools.close().await;
             let transcript = driver.transcript;
             let answer = Answer {
                 response: transcript.response(&config.format),
@@ -71,7 +74,10 @@ impl Driver<'_> {
             self.record(Record::JailDegraded).await;
         }
         if self.transcript.prompt.is_none() {
-            let system = config.system(if config.no_tools { "" } else { TOOL_RULES });
+            for warning in &self.tools.project.warnings {
+                self.log.warn(warning.to_string());
+            }
+            let system = prompt::system(config, &self.tools);
             self.record(Record::Opened { system, prompt: config.opening() }).await;
         }
         loop {
@@ -81,13 +87,13 @@ impl Driver<'_> {
                 _ if self.log.cancel.is_cancelled() => return Err(Ending::Cancelled),
                 Step::Say(note) => self.record(Record::Note(note)).await,
                 Step::Ask => self.ask().await?,
-                Step::Call(call) => self.call(&call).await?,
+                Step::Call(calls) => self.call(&calls).await?,
                 Step::Decline(call, reason) => {
-                    self.begin(&call).await;
+                    self.begin(std::slice::from_ref(&call)).await;
                     self.record(self.log.tool_ended(&call.id, reason, true)).await;
                 }
                 Step::Verify => {
-                    let verification = verify::run(self.log, &mut self.tools).await?;
+                    let verification = verify::run(self.log, &self.tools).await?;
                     self.record(Record::Verified(verification)).await;
                 }
             }
@@ -170,35 +176,6 @@ impl Driver<'_> {
         let Target { provider, model } = &self.targets[0];
         let tokens = self.log.client.catalog().context_window(provider, model);
         Window { tokens, refused: self.refused }
-    }
-
-    async fn begin(&mut self, call: &ToolCall) {
-        if self.transcript.in_flight.is_none() {
-            self.record(self.log.tool_started(&call.id, &call.name, &call.arguments)).await;
-        }
-    }
-
-    async fn call(&mut self, call: &ToolCall) -> Result<(), Ending> {
-        self.begin(call).await;
-        let result = match self.tools.read(call) {
-            Err(error) => Err(error),
-            Ok(Action::Spawn(task)) => {
-                let past = self.transcript.in_flight.clone().unwrap_or_default();
-                self.tools.forget();
-                child::run(self.log, task, past).await?
-            }
-            Ok(Action::Report { status }) => {
-                self.log.host.progress(Progress::Status(self.log.redact(status)));
-                Ok("Noted.".to_owned().into())
-            }
-            Ok(Action::Bash(bash)) => {
-                self.tools.bash(bash, self.log.cancel).await.ok_or(Ending::Cancelled)?
-            }
-            Ok(Action::File(action)) => self.tools.file(action).await,
-        };
-        let end = Tool::finish(call, result, &self.log.config.secrets);
-        self.record(Record::ToolEnded(end)).await;
-        Ok(())
     }
 }
 

@@ -7,13 +7,13 @@ use dip_words::BreachPolicy;
 use super::transcript::Transcript;
 use super::turn::{Purpose, Turn};
 use super::{guards, verify};
-use crate::tools::Tool;
 use crate::{Config, Ending, Note, NoteKind, Schema, Settings, Verified, verdict};
 
 pub enum Step {
     Say(Note),
     Ask,
-    Call(ToolCall),
+    /// Answer the first of these calls, or more.
+    Call(Vec<ToolCall>),
     /// Answer the call with this error, without running it.
     Decline(ToolCall, &'static str),
     Verify,
@@ -35,8 +35,6 @@ const CUT: &str = "Not run: the reply was cut off at the output limit, so this c
 const LOOPING: &str =
     "Not run: the same calls have given the same results too many times in a row.";
 const PLANNING: &str = "Not run: there are no tools while planning.";
-const INTERRUPTED: &str = "This call was interrupted, and may have taken effect wholly, in part or \
-    not at all. Check before you repeat it.";
 
 const EMPTY_RETRIES: usize = 2;
 /// Each cut reply is paid for at the output limit, so few are borne.
@@ -49,7 +47,7 @@ pub fn next(transcript: &Transcript, config: &Config, is_over_cost: bool) -> Ste
         let plan = settings.plan_before_execute.then(|| say(transcript, NoteKind::Plan, PLAN));
         return plan.flatten().unwrap_or(Step::Ask);
     };
-    if let Some(call) = turn.unanswered() {
+    if let Some(call) = turn.unanswered().next() {
         return answer(transcript, turn, call.clone());
     }
     if let Some(calls) = guards::repeated_calls(transcript) {
@@ -77,11 +75,8 @@ fn answer(transcript: &Transcript, turn: &Turn, call: ToolCall) -> Step {
         Step::Decline(call, PLANNING)
     } else if guards::repeated_calls(transcript).is_some() {
         Step::Decline(call, LOOPING)
-    } else if transcript.in_flight.is_some() && Tool::named(&call.name) != Some(Tool::SpawnAgent) {
-        // A child has records of its own, and goes on from them.
-        Step::Decline(call, INTERRUPTED)
     } else {
-        Step::Call(call)
+        Step::Call(turn.unanswered().cloned().collect())
     }
 }
 

@@ -14,8 +14,10 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
     /// Said since the last reply.
     pub notes: Vec<Note>,
-    /// Set while a call has started and not ended: the records about its child, if it has one.
-    pub in_flight: Option<Vec<Record>>,
+    /// How many calls have started and not ended.
+    pub unended_calls: usize,
+    /// The records about the children of such a call.
+    pub children: Vec<Record>,
     /// How many of the first turns have been shrunk.
     pub shrunk: usize,
     /// How many of the first turns are no longer sent, and what is sent in their place.
@@ -35,22 +37,23 @@ impl Transcript {
             (Record::Note(note), _) => self.notes.push(note),
             (Record::Reply(reply), _) if is_summarising => self.summarise(&reply),
             (Record::Reply(reply), _) => self.add_turn(reply),
-            (Record::ToolStarted { .. }, _) => self.in_flight = Some(Vec::new()),
+            (Record::ToolStarted { .. }, _) => self.unended_calls += 1,
             (Record::ToolEnded(end), Some(turn)) => {
-                self.in_flight = None;
+                self.unended_calls = self.unended_calls.saturating_sub(1);
+                self.children.clear();
                 turn.add_result(end);
             }
             (Record::Verified(verification), Some(turn)) => turn.verification = Some(verification),
             (Record::Compacted { replies, clip }, _) => self.compact(replies, clip),
             (record @ (Record::Child { .. } | Record::ChildEnded { .. }), _) => {
-                self.in_flight.get_or_insert_default().push(record);
+                self.children.push(record);
             }
             _ => {}
         }
     }
 
     fn add_turn(&mut self, reply: Reply) {
-        self.in_flight = None;
+        self.unended_calls = 0;
         self.measure = (reply.usage.context(), self.size());
         let mut turn = Turn::new(std::mem::take(&mut self.notes), reply);
         // A plan is asked for without tools, so the next request differs from its start.

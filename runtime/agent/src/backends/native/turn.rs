@@ -5,12 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use dip_llm::{Block, Finish, Message, Reply, ToolCall};
 use serde_json::Value;
 
-use crate::tools::Tool;
-use crate::{Note, NoteKind, ToolEnd, Verification, text};
+use crate::{Note, NoteKind, ToolEnd, Verification, text, tools};
 
 /// A string in an old call, or an old result, stays whole up to this size.
 const SHORT: usize = 200;
 const OLD_ERROR: usize = 600;
+/// The text that would cost as many tokens as an image.
+const IMAGE_BYTES: usize = 6_000;
 
 #[derive(Clone)]
 pub struct Turn {
@@ -46,7 +47,8 @@ impl Turn {
     }
 
     pub fn add_result(&mut self, end: ToolEnd) {
-        self.results_digest = digest((self.results_digest, &end.result.content));
+        let images: Vec<_> = end.result.images.iter().map(|image| &image.data).collect();
+        self.results_digest = digest((self.results_digest, &end.result.content, images));
         self.results.push(end);
     }
 
@@ -71,8 +73,8 @@ impl Turn {
         self.reply.tool_calls().zip(&self.results)
     }
 
-    pub fn unanswered(&self) -> Option<&ToolCall> {
-        self.reply.tool_calls().nth(self.results.len())
+    pub fn unanswered(&self) -> impl Iterator<Item = &ToolCall> {
+        self.reply.tool_calls().skip(self.results.len())
     }
 
     pub fn has_error(&self) -> bool {
@@ -80,8 +82,7 @@ impl Turn {
     }
 
     pub fn has_edit(&self) -> bool {
-        let edits = |call: &ToolCall| Tool::named(&call.name).is_some_and(Tool::edits);
-        self.answered().any(|(call, end)| edits(call) && !end.result.is_error)
+        self.answered().any(|(call, end)| !end.result.is_error && tools::is_edit(&call.name))
     }
 
     pub fn messages(&self) -> impl Iterator<Item = Message> {
@@ -96,7 +97,8 @@ impl Turn {
     pub fn size(&self) -> usize {
         const FRAMING: usize = 80;
         let notes = self.notes.iter().map(|note| note.text.len());
-        let results = self.results.iter().map(|end| end.result.content.len());
+        let results = self.results.iter().map(|end| &end.result);
+        let results = results.map(|it| it.content.len() + it.images.len() * IMAGE_BYTES);
         let blocks = self.reply.blocks.iter().map(|block| match block {
             Block::Text { text } => text.len(),
             Block::Reasoning(reasoning) => reasoning.text.len(),
@@ -137,6 +139,10 @@ impl Turn {
 
     fn shorten_calls(&mut self) {
         self.forget_reasoning();
+        for end in self.results.iter_mut().filter(|end| !end.result.images.is_empty()) {
+            end.result.images.clear();
+            end.result.content.insert_str(0, "[An image was left out to save room.]\n");
+        }
         for block in &mut self.reply.blocks {
             if let Block::ToolCall(call) = block
                 && call.arguments.len() > SHORT

@@ -1,5 +1,6 @@
 //! Runs the project's tests after an edit, and asks for repairs.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +13,6 @@ use crate::tools::Toolbox;
 use crate::{Ending, Settings, Verification, Verified};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
-const OUTPUT_BYTES: usize = 16_384;
 
 /// A file, how one of its lines must begin, and the command that it then stands for.
 const PROJECTS: [(&str, Option<&str>, &str); 6] = [
@@ -39,20 +39,22 @@ pub fn repair_request(transcript: &Transcript, settings: &Settings) -> Option<St
         .then(|| format!("After your edit, `{command}` fails. Repair that now.\n\n{output}"))
 }
 
-pub async fn run(log: &Log<'_>, tools: &mut Toolbox<'_>) -> Result<Verification, Ending> {
+pub async fn run(log: &Log<'_>, tools: &Toolbox<'_>) -> Result<Verification, Ending> {
     let config = log.config;
     let written = config.settings.verify_command.as_deref();
     let Some(script) = written.or_else(|| detect(&config.shell.directory)) else {
         return Ok(skipped(String::new()));
     };
     let command = log.redact(script);
-    let (exit, output) = match tools.command(script, TIMEOUT, OUTPUT_BYTES, log.cancel).await {
+    let unverified = |error: &dyn Display| {
+        log.warn(format!("`{command}` could not start, so nothing was verified: {error}"));
+        Ok(skipped(command.clone()))
+    };
+    let (exit, output) = match tools.run(script, TIMEOUT, log.cancel).await {
         Ok((Exit::Cancelled, _)) => return Err(Ending::Cancelled),
         // These are the shell's codes for a program that it cannot find or run.
-        Ok((Exit::Code(126 | 127), error)) | Err(error) => {
-            log.warn(format!("`{command}` could not start, so nothing was verified: {error}"));
-            return Ok(skipped(command));
-        }
+        Ok((Exit::Code(126 | 127), output)) => return unverified(&output),
+        Err(error) => return unverified(&error),
         Ok(ran) => ran,
     };
     let result = if exit.is_success() { Verified::Passed } else { Verified::Failed };
