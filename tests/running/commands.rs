@@ -43,10 +43,12 @@ edges\n  Start -> Ask\n  Ask -> A\n  A -> Done",
 
 #[test]
 fn the_denylist_reads_commands_and_not_their_text() {
-    let refused = command("", "touch ran\nif eval true; then :; fi");
+    let refused = command("", "touch ran\neval true");
     assert!(halt(run(&refused, &["--tool-allowlist", "*"])).contains("eval *"));
     assert!(!refused.path("ran").exists());
     run(&refused, &["--bypass-denylist"]).exits(0);
+    run(&refused, &["--tool-denylist-except", "exec *"]).exits(1);
+    run(&refused, &["--tool-denylist-except", "eval *"]).exits(0);
     let quoting = command("", "cat <<END\neval this\nEND");
     run(&quoting, &[]).exits(0);
     run(&quoting, &["--tool-denylist-add", "ls,cat*"]).exits(1);
@@ -69,4 +71,50 @@ fn a_wall_time_budget_stops_a_command_and_a_larger_one_continues() {
     );
     sandbox.write("again", "").dip(&["resume"]).exits(1);
     sandbox.dip(&["resume", "--max-wall-time", "1h"]).exits(0);
+}
+
+#[test]
+fn a_commands_output_reaches_the_next_as_data_but_never_replaces_a_secret() {
+    let body = |file| {
+        format!(
+            "tool A\n  command: cat conf\ntool B\n  command: printf %s ${{ctx.tool_stdout}} > {file}
+edges\n  Start -> A\n  A -> B\n  B -> Done"
+        )
+    };
+    let [copying, replacing] =
+        ["copy", "conf"].map(|file| flow(&body(file)).env("TOKEN", "made-up-token-1"));
+    copying.write("conf", "$(touch x) made-up-token-1");
+    run(&copying, &[]).exits(0);
+    assert_eq!(copying.read("copy"), "$(touch x) [redacted]");
+    replacing.write("conf", "made-up-token-1");
+    assert!(halt(run(&replacing, &[])).contains("the command names `conf`"));
+    assert_eq!(replacing.read("conf"), "made-up-token-1");
+}
+
+#[test]
+fn the_projects_dotenv_files_are_secret() {
+    let sandbox = command("", "cat .env .env.local");
+    let key = "-----BEGIN KEY-----\r\nmade-up-line-1\r\nmade-up-line-2\r\n-----END KEY-----";
+    let dotenv = format!(
+        "\u{feff}export STRIPE_KEY=made-up-$1 # live\r\nPORT=shown-8080\r\nPRIVATE_KEY=\"{key}\"\r\n"
+    );
+    sandbox.write(".env", dotenv).write(".env.local", "URL='redis://:made-up-2@db'");
+    run(&sandbox, &[]).exits(0);
+    let journal = journal(&sandbox);
+    assert!(journal.contains("shown-8080") && !journal.contains("made-up"), "{journal}");
+}
+
+#[test]
+fn a_command_that_ended_while_dip_was_suspended_did_not_time_out() {
+    // Its output fills the pipe, which nobody reads until `dip` goes on.
+    let sandbox = flow(
+        "tool A\n  timeout: 4s\n  command: kill -STOP $PPID; touch stopped; seq 100000
+edges\n  Start -> A\n  A -> Done",
+    );
+    let mut dip = sandbox.command(&["run", "flow.dip"]).spawn().unwrap();
+    dip_sandbox::wait_until("dip is suspended", || sandbox.path("stopped").exists());
+    std::thread::sleep(std::time::Duration::from_millis(4200));
+    let id = rustix::process::Pid::from_child(&dip);
+    rustix::process::kill_process(id, rustix::process::Signal::CONT).unwrap();
+    assert!(dip.wait().unwrap().success());
 }

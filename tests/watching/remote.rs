@@ -138,3 +138,17 @@ fn a_detached_run_can_start_its_first_command_at_once() {
         Detached::start(&sandbox).dip("logs", &["-f"]).exits(0);
     }
 }
+
+#[test]
+fn the_socket_does_nothing_for_one_who_lacks_the_key() {
+    use std::io::{Read, Write};
+    let sandbox = chain(&[&waiter("Wait")]);
+    let run = Detached::start(&sandbox);
+    let stored = sandbox.home().join(".local/state/dip/runs").join(&run.id);
+    let mut stream = std::os::unix::net::UnixStream::connect(stored.join("control")).unwrap();
+    stream.write_all(b"\"questions\"\n").unwrap();
+    let mut reply = String::new();
+    let _ = stream.read_to_string(&mut reply);
+    assert_eq!(reply, "");
+    run.dip("cancel", &[]).exits(0);
+}

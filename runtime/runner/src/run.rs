@@ -1,5 +1,6 @@
 //! A run from its checks to its end.
 
+mod dotenv;
 mod resume;
 mod rewind;
 pub(crate) mod sandbox;
@@ -142,6 +143,7 @@ impl Run {
 
         let hidden = SecretParams::of(&checked.setup.params);
         let secrets = Secrets::of(&launch.environment)
+            .with_variables(dotenv::variables(manifest.home()))
             .with(launch.providers.secrets())
             .with(&checked.inputs.secrets)
             .with(hidden.values())

@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     stage: Stage::Lint,
     summary: "A command is not valid shell",
-    explanation: "The script has a syntax error, so the node fails when it is reached. The check \
-        uses bash's grammar and starts no shell; DPX021 reports what only bash accepts.",
+    explanation: "The script has a syntax error, so the run is refused before it starts. The check \
+        uses bash's grammar and starts no shell.",
     remedy: "Correct the script.",
     bad: "
 tool Test
@@ -41,7 +41,7 @@ fn check(document: &Document, findings: &mut Findings) {
                     range,
                     format!("the command of {} is not valid shell: {error}", quoted(&tool.id)),
                 )
-                .help("A run that reaches it fails.");
+                .help("A run refuses it.");
         }
     }
 }

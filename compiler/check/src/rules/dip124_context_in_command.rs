@@ -6,11 +6,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     stage: Stage::Lint,
     summary: "A command has a `${ctx...}` in it",
-    explanation: "A command may use only `outcome`, `preferred_label`, `human_response` and \
-        `interview_answers`, of which the first two are always empty there. `dip` hands the \
-        other two to the shell as data, but Tracker pastes them in as code. DPX019 reports the \
-        keys that fail the node.",
-    remedy: "Have the node that knows the value write it to a file, and read that.",
+    explanation: "`dip` hands any context value to the shell as data. Tracker pastes \
+        `human_response` and `interview_answers` in as code, and fails the node on most other keys.",
+    remedy: "If only `dip` runs this workflow, allow this rule. Otherwise have the node that knows \
+        the value write it to a file, and read that.",
     bad: r#"
 tool Save
   command: echo "${ctx.human_response}" > answer.txt"#,

@@ -6,10 +6,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     stage: Stage::Notice,
     summary: "A command has an `${inputs...}` in it",
-    explanation: "Whoever starts a run chooses its inputs, so they never become part of a \
-        command: a run that reaches this one with the input set fails. Shell comments count \
-        too.",
-    remedy: "Declare the input as a `file`, and read `.tracker/inputs/<name>`.",
+    explanation: "`dip` hands an input to the shell as data, and runs the workflow. Tracker fails \
+        the node, even if the input is named only in a shell comment.",
+    remedy: "If only `dip` runs this workflow, allow this rule. Otherwise declare the input as a \
+        `file`, and read `.tracker/inputs/<name>`.",
     bad: r#"
 inputs
   report: text
@@ -27,6 +27,6 @@ tool Count
 
 fn check(document: &Document, findings: &mut Findings) {
     for found in document.in_commands().filter(|found| found.name.starts_with("inputs.")) {
-        findings.placeholder(&found, "cannot be used in a command").help(RULE.remedy);
+        findings.placeholder(&found, "cannot be used in a command under Tracker").help(RULE.remedy);
     }
 }

@@ -1,4 +1,3 @@
-use dip_ir::keys::SAFE_IN_COMMANDS;
 use dip_policy::data::{BindError, Piece, bind};
 
 use super::prelude::*;
@@ -9,55 +8,44 @@ pub static RULE: Rule = Rule {
     name: "unsafe-key-in-command",
     severity: Severity::Warning,
     stage: Stage::Lint,
-    summary: "A command uses a key that will fail the node",
-    explanation: "A model or a command may have written the key, so a run refuses to put it into \
-        a command, and ends. Only `human_response` and `interview_answers` are passed, as data, \
-        and not where the shell would read them as code. Shell comments count too.",
-    remedy: "Have the earlier node write the value to a file, and read that.",
+    summary: "A value stands where the shell would run it",
+    explanation: "Context values and inputs reach a command as data. Where one would choose the \
+        program, or be read a second time by `eval`, `sh -c` or the like, the run is refused \
+        before it starts.",
+    remedy: "Pass the value as an argument.",
     bad: r#"
 tool Save
-  command: echo "${ctx.last_response}" > plan.md"#,
-    good: "
+  command: sh -c "echo ${ctx.last_response} > plan.md""#,
+    good: r#"
 tool Save
-  command: test -s plan.md",
+  command: sh -c 'printf %s "$1" > plan.md' sh "${ctx.last_response}""#,
     check,
 };
 
 fn check(document: &Document, findings: &mut Findings) {
+    let is_data = |name: &str| {
+        ["ctx.", "inputs.", "stack."].iter().any(|start| name.starts_with(start))
+            && !name.starts_with("ctx.graph.")
+    };
     for (tool, command) in document.commands() {
-        let (mut pieces, mut done, mut answers) = (Vec::new(), 0, Vec::new());
-        for found in placeholders(tool, command) {
-            match found
-                .name
-                .strip_prefix("ctx.")
-                .or(found.name.starts_with("stack.").then_some(found.name))
-            {
-                Some(key) if SAFE_IN_COMMANDS[2..].contains(&key) => {
-                    pieces.extend([
-                        Piece::Code(&command.text[done..found.range.start]),
-                        Piece::Data { name: key, value: "0" },
-                    ]);
-                    done = found.range.end;
-                    answers.push((key, found));
-                }
-                Some(key) if !SAFE_IN_COMMANDS.contains(&key) && !key.starts_with("graph.") => {
-                    findings
-                        .placeholder(
-                            &found,
-                            "is refused in a command, so the run ends here once it is set",
-                        )
-                        .help(RULE.remedy);
-                }
-                _ => {}
-            }
+        let values: Vec<_> = placeholders(tool, command).filter(|it| is_data(it.name)).collect();
+        // Each is named by its index, since one key may stand in several places.
+        let names: Vec<_> = (0..values.len()).map(|index| index.to_string()).collect();
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for (found, name) in values.iter().zip(&names) {
+            pieces.push(Piece::Code(&command.text[done..found.range.start]));
+            pieces.push(Piece::Data { name, value: "0" });
+            done = found.range.end;
         }
         pieces.push(Piece::Code(&command.text[done..]));
-        if !answers.is_empty()
+        if !values.is_empty()
             && let Err(BindError::Unsafe { name, reason }) = bind(&pieces)
-            && let Some((_, found)) = answers.iter().find(|(key, _)| *key == name)
+            && let Some(index) = names.iter().position(|known| *known == name)
         {
-            findings
-                .placeholder(found, format!("cannot be passed to this command as data: {reason}"));
+            findings.placeholder(
+                &values[index],
+                format!("cannot be passed to this command as data: {reason}"),
+            );
         }
     }
 }

@@ -150,7 +150,8 @@ fn keys_are_followed_past_the_first_64() {
 fn an_answer_is_refused_only_where_the_shell_would_run_it() {
     let refused = |command: &str| marked("DPX019", &format!("tool A\n  command: {command}"));
     assert_eq!(refused("echo '${ctx.human_response}' ${ctx.outcome} ${params.x}"), NONE);
-    assert_eq!(refused("sh -c '${ctx.human_response}'"), ["${ctx.human_response}"]);
+    assert_eq!(refused("echo ${ctx.last_response} ${inputs.x}"), NONE);
+    assert_eq!(refused("echo ${ctx.a}; sh -c '${inputs.x}'"), ["${inputs.x}"]);
 }
 
 #[test]

@@ -50,6 +50,35 @@ pub fn update(path: &Path, changes: &[(&str, Option<String>)]) -> io::Result<()>
     Ok(())
 }
 
+/// Every value as it is written, whoever it is for, so that it can be hidden. A quoted one may span lines.
+pub fn variables(path: &Path) -> Vec<(String, String)> {
+    let text = read(path).unwrap_or_default();
+    let mut next = 0;
+    let variables = text.split_inclusive('\n').filter_map(|line| {
+        next += line.len();
+        let (name, rest) = split(line);
+        let rest = rest.trim_start().strip_prefix(['=', ':'])?;
+        // `rest` ends where the line's text does.
+        let start = next - (line.len() - line.trim_end().len()) - rest.trim_start().len();
+        let value = quoted(&text[start..]).unwrap_or_else(|| without_comment(rest));
+        Some((name.to_owned(), value.to_owned()))
+    });
+    variables.collect()
+}
+
+/// What stands between the quote that the text starts with and the one that closes it.
+fn quoted(text: &str) -> Option<&str> {
+    let quote = text.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
+    let inside = &text[1..];
+    let mut closers = inside.match_indices(quote).map(|(at, _)| &inside[..at]);
+    closers.find(|value| quote == '\'' || !value.ends_with('\\'))
+}
+
+fn without_comment(rest: &str) -> &str {
+    let comment = [" #", "\t#"].iter().filter_map(|start| rest.find(start)).min();
+    rest[..comment.unwrap_or(rest.len())].trim()
+}
+
 pub(super) fn entries(text: &str) -> impl Iterator<Item = Entry<'_>> {
     text.lines().zip(1..).map(|(text, line)| {
         let (name, rest) = split(text);
@@ -71,10 +100,7 @@ fn value(rest: &str) -> Result<&str, &'static str> {
         Some((quote @ ("'" | "\""), inside)) => {
             (inside.split_once(quote).ok_or("its quote is not closed")?.0, quote == "\"")
         }
-        _ => {
-            let comment = [" #", "\t#"].iter().filter_map(|start| rest.find(start)).min();
-            (rest[..comment.unwrap_or(rest.len())].trim(), true)
-        }
+        _ => (without_comment(rest), true),
     };
     if expands && value.contains('$') {
         return Err("`$` is not expanded here; write the value itself, in single quotes");

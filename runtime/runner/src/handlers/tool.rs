@@ -1,7 +1,9 @@
 //! Runs a tool node's command.
 
+use std::path::Path;
+
 use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
-use dip_exec::{Exit, Limits};
+use dip_exec::{Exit, Limits, Secrets};
 use dip_history::Options;
 use dip_policy::command::prepare;
 use dip_policy::data::Piece;
@@ -18,6 +20,12 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
     let bound = bound.map_err(|refusal| refusal.to_string())?;
 
     let mut shell = context.shell(job.directory().await?);
+    if let Some((key, file)) = secret_at_stake(work, &shell.directory, &context.secrets) {
+        return Err(format!(
+            "`{key}` has `[redacted]` where a secret was, and the command names `{file}`, which holds one; \
+             so that the mark cannot replace it, pass the text through a file instead"
+        ));
+    }
     shell.environment = shell.environment.without_secrets();
     shell.environment.extend(bound.variables);
     let kept = work.output_limit.min(options.max_output.unwrap_or(Options::DEFAULT_MAX_OUTPUT));
@@ -43,4 +51,31 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
         }
     }
     Ok(Return::Done(outcome))
+}
+
+/// A value that has been redacted, and a file named in the command that it might be written over.
+fn secret_at_stake<'a>(
+    work: &'a ToolWork,
+    directory: &Path,
+    secrets: &Secrets,
+) -> Option<(&'a str, &'a str)> {
+    const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
+    let key = work.command.iter().find_map(|part| match part {
+        CommandPart::Data { key, value } if Secrets::is_marked(value) => Some(key),
+        _ => None,
+    })?;
+    let texts = work
+        .command
+        .iter()
+        .map(|(CommandPart::Code(text) | CommandPart::Data { value: text, .. })| text);
+    let words = texts.filter(|text| !Secrets::is_marked(text));
+    let mut words =
+        words.flat_map(|text| text.split(|c: char| c.is_whitespace() || "<>|&;()='\"".contains(c)));
+    let file = words.find(|word| {
+        let path = directory.join(word);
+        path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SETTINGS_FILE)
+            && !word.starts_with(".tracker/inputs/")
+            && std::fs::read(path).is_ok_and(|bytes| secrets.appear_in(&bytes))
+    })?;
+    Some((key, file))
 }
