@@ -1,7 +1,5 @@
 //! What a workflow's names and keys mean. It works on the summary, so it works on broken files too.
 
-pub mod flow;
-pub mod guard;
 pub mod keys;
 pub mod markers;
 pub mod mentions;

@@ -266,6 +266,10 @@ impl LanguageServer for Server {
     }
 }
 
-fn refusal(reason: String) -> Error {
-    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: reason.into(), data: None }
+fn refusal(reason: rename::Refusal) -> Error {
+    Error {
+        code: ErrorCode::ServerError(REQUEST_FAILED),
+        message: reason.to_string().into(),
+        data: None,
+    }
 }

@@ -1,6 +1,7 @@
 //! A simulation as the JSON events that scripts written for `dippin simulate` read.
 
 use dip_engine::{Millis, Plan};
+use dip_ir::keys::PREFERRED_LABEL;
 use dip_ir::{Action, NodeKind};
 use serde_json::{Value, json};
 
@@ -95,7 +96,7 @@ fn leaving(visit: &Visit, stub: Option<&Stubbed>) -> Vec<Value> {
             stub.given.contains_key(*key) || !value.is_empty() && !is_invented(key)
         };
         updates.push((OUTCOME, status.word()));
-        updates.extend(outcome.label.as_deref().map(|label| ("preferred_label", label)));
+        updates.extend(outcome.label.as_deref().map(|label| (PREFERRED_LABEL, label)));
         updates
             .extend(outcome.updates.iter().map(|(key, value)| (&**key, &**value)).filter(is_news));
         updates.extend(stub.left_loop.then_some(("_loop_break", &*visit.node)));

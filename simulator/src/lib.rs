@@ -23,7 +23,7 @@ mod trace;
 pub mod why;
 
 pub use dip_engine::visits::Visit;
-pub use scenario::Scenario;
+pub use scenario::{Scenario, ScenarioError};
 pub use simulation::{Simulated, Simulation, Stubbed};
 pub use stub::Values;
 pub use trace::{Trace, Verdict};

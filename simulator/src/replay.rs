@@ -2,7 +2,7 @@
 
 mod change;
 mod pin;
-mod tape;
+mod recording;
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use dip_ir::{Action, Budget, HumanMode, Node, Program, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::change::{Change, Decision};
-use self::tape::{Given, Tape};
+use self::recording::{RecordedResult, Recording};
 use crate::driver::Driver;
 use crate::stub::{LABEL, OUTCOME, Stub, Values};
 use crate::{Simulated, Stubbed, Trace, names};
@@ -32,10 +32,10 @@ pub struct Replayed {
     results: FxHashMap<Id, Values>,
 }
 
-struct Player<'p> {
+struct Replayer<'p> {
     /// What the recording was made with.
     original: &'p Plan,
-    tape: Tape,
+    recording: Recording,
     driver: Driver,
     records: Vec<Record>,
     stubs: FxHashMap<Id, Stubbed>,
@@ -48,12 +48,12 @@ struct Player<'p> {
 
 /// `records` are those of a run of `original`.
 pub fn replay(records: &[Record], original: &Plan, plan: &Plan) -> Replayed {
-    let tape = Tape::of(records);
-    let (driver, first) = Driver::start(unbudgeted(plan), setup_for(plan, &tape.setup), 0);
+    let recording = Recording::of(records);
+    let (driver, first) = Driver::start(unbudgeted(plan), setup_for(plan, &recording.setup), 0);
     let (stubs, results, unrecorded, waiting) = Default::default();
-    let mut player = Player {
+    let mut replayer = Replayer {
         original,
-        tape,
+        recording,
         driver,
         records: Vec::new(),
         stubs,
@@ -62,35 +62,36 @@ pub fn replay(records: &[Record], original: &Plan, plan: &Plan) -> Replayed {
         waiting,
         is_over: false,
     };
-    player.keep(first);
+    replayer.keep(first);
 
     let mut first_life = None;
     loop {
-        while let Some(task) = player.driver.task().filter(|_| !player.is_over) {
-            player.answer(&task);
+        while let Some(task) = replayer.driver.task().filter(|_| !replayer.is_over) {
+            replayer.answer(&task);
         }
-        let halt = player.driver.state().end.as_ref().and_then(|end| end.halt.as_ref());
-        let resume = halt.filter(|_| !player.is_over).and_then(|it| player.tape.resume_after(it));
-        let Some(more) = resume.and_then(|it| player.driver.resume(setup_for(plan, &it))) else {
+        let halt = replayer.driver.state().end.as_ref().and_then(|end| end.halt.as_ref());
+        let resume =
+            halt.filter(|_| !replayer.is_over).and_then(|it| replayer.recording.resume_after(it));
+        let Some(more) = resume.and_then(|it| replayer.driver.resume(setup_for(plan, &it))) else {
             break;
         };
-        first_life.get_or_insert_with(|| Trace::of(&player.records));
-        player.keep(more);
+        first_life.get_or_insert_with(|| Trace::of(&replayer.records));
+        replayer.keep(more);
     }
 
-    let (recorded, trace) = (Trace::of(records), Trace::of(&player.records));
+    let (recorded, trace) = (Trace::of(records), Trace::of(&replayer.records));
     Replayed {
         change: change::first(&recorded.visits, &trace.visits),
         recorded,
-        run: Simulated { trace, stubs: player.stubs, ..Simulated::default() },
-        unrecorded: player.unrecorded,
+        run: Simulated { trace, stubs: replayer.stubs, ..Simulated::default() },
+        unrecorded: replayer.unrecorded,
         first_life,
-        setup: player.tape.setup,
-        results: player.results,
+        setup: replayer.recording.setup,
+        results: replayer.results,
     }
 }
 
-impl Player<'_> {
+impl Replayer<'_> {
     fn answer(&mut self, task: &Task) {
         let state = self.driver.state();
         let around: Vec<Id> = state.outwards(task.frame).map(|frame| frame.id).collect();
@@ -98,18 +99,18 @@ impl Player<'_> {
             .outwards(task.frame)
             .skip(1)
             .all(|caller| self.is_unedited(&caller.scoped(&caller.node), caller.current()));
-        let result = match self.tape.next(task.id) {
-            Some((Given::Done(outcome), takes)) => {
+        let result = match self.recording.next(task.id) {
+            Some((RecordedResult::Done(outcome), takes)) => {
                 self.reread(task, outcome, takes).map(|it| (Return::Done(it), takes))
             }
-            Some((Given::Fatal(message), takes)) => Some((Return::Fatal(message), takes)),
+            Some((RecordedResult::Fatal(message), takes)) => Some((Return::Fatal(message), takes)),
             // The limit that cut it off in the recording does so again.
-            Some((Given::CutOff, takes)) if keeps_limits => {
+            Some((RecordedResult::CutOff, takes)) if keeps_limits => {
                 self.results.insert(task.id, pin::outlasting(takes));
                 let records = self.driver.leave();
                 return self.keep(records);
             }
-            Some((Given::CutOff, _)) | None => None,
+            Some((RecordedResult::CutOff, _)) | None => None,
         };
         let records = match result {
             Some((result, takes)) => self.driver.give(result, takes),
@@ -169,7 +170,7 @@ impl Player<'_> {
             if self.is_over {
                 return;
             }
-            self.tape.follow(&record);
+            self.recording.follow(&record);
             self.records.push(record);
         }
     }

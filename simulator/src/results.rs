@@ -6,6 +6,10 @@ mod texts;
 use std::collections::BTreeSet;
 
 use dip_engine::{Outcome, Question, Status, Task, Work};
+use dip_ir::keys::{
+    CHILD_EXIT_STATUS, CHILD_STATUS, EPISODE_SUMMARY, LAST_COST, LAST_TURNS, NODE_COST_EXCEEDED,
+    NODE_NO_PROGRESS, TURN_BREACH_CLASS, TURN_LIMIT_MSG, WRITES_ERROR, WRITES_WARNING,
+};
 use dip_ir::{Action, HumanMode, Node, NodeKind};
 use rustc_hash::FxHashSet;
 
@@ -105,14 +109,14 @@ impl<'l> Lister<'l> {
             ("success", None),
             ("fail", None),
             ("retry", None),
-            ("success", Some(("turn_breach_class", "verified_green"))),
-            ("fail", Some(("turn_breach_class", "operator_decision"))),
-            ("fail", Some(("turn_breach_class", "pathological"))),
-            ("fail", Some(("node_cost_exceeded", "true"))),
-            ("retry", Some(("node_cost_exceeded", "true"))),
-            ("retry", Some(("node_no_progress", "true"))),
+            ("success", Some((TURN_BREACH_CLASS, "verified_green"))),
+            ("fail", Some((TURN_BREACH_CLASS, "operator_decision"))),
+            ("fail", Some((TURN_BREACH_CLASS, "pathological"))),
+            ("fail", Some((NODE_COST_EXCEEDED, "true"))),
+            ("retry", Some((NODE_COST_EXCEEDED, "true"))),
+            ("retry", Some((NODE_NO_PROGRESS, "true"))),
         ]);
-        let free = [RESPONSE, "last_turns", "last_cost", "turn_limit_msg", "episode_summary"];
+        let free = [RESPONSE, LAST_TURNS, LAST_COST, TURN_LIMIT_MSG, EPISODE_SUMMARY];
         free.into_iter().for_each(|key| self.vary(key));
         self.vary_writes(RESPONSE);
     }
@@ -141,11 +145,11 @@ impl<'l> Lister<'l> {
         self.end_as(&[("success", None), ("fail", None)]);
         if self.node.kind() == NodeKind::ManagerLoop {
             self.end_as(&[
-                ("success", Some(("stack.child.status", "stop_condition_met"))),
-                ("fail", Some(("stack.child.status", "max_cycles_exceeded"))),
+                ("success", Some((CHILD_STATUS, "stop_condition_met"))),
+                ("fail", Some((CHILD_STATUS, "max_cycles_exceeded"))),
             ]);
         }
-        let reserved = [OUTCOME, LABEL, "stack.child.status", "stack.child.exit_status"];
+        let reserved = [OUTCOME, LABEL, CHILD_STATUS, CHILD_EXIT_STATUS];
         let is_free = |key: &&str| {
             !reserved.contains(key) && !key.starts_with("graph.") && !key.starts_with("inputs.")
         };
@@ -168,9 +172,9 @@ impl<'l> Lister<'l> {
     /// The promised keys vary apart from the text that carries them.
     fn vary_writes(&mut self, carrier: &str) {
         if !self.node.writes.is_empty() {
-            self.vary("writes_warning");
-            for error in self.texts(&["writes_error"]).iter().filter(|it| !it.is_empty()) {
-                self.end_as(&[("fail", Some(("writes_error", error)))]);
+            self.vary(WRITES_WARNING);
+            for error in self.texts(&[WRITES_ERROR]).iter().filter(|it| !it.is_empty()) {
+                self.end_as(&[("fail", Some((WRITES_ERROR, error)))]);
             }
         }
         for key in &self.node.writes {

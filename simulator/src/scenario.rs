@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use dip_ir::keys::OUTCOME;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,18 +13,26 @@ use crate::Values;
 #[serde(try_from = "BTreeMap<String, Value>", into = "BTreeMap<String, Value>")]
 pub struct Scenario(pub BTreeMap<String, Vec<Option<String>>>);
 
+#[derive(Debug, thiserror::Error)]
+pub enum ScenarioError {
+    #[error("{} is not of the form KEY=VALUE", dip_syntax::quoted(.0))]
+    BadFlag(String),
+    #[error("{} takes a text or a list of them", dip_syntax::quoted(.0))]
+    BadValue(String),
+}
+
 /// In a flag, the visit that is left to the stub.
 const UNSCRIPTED: &str = "_";
 
 impl Scenario {
     /// Adds a flag such as `Test.outcome=fail,success`.
-    pub fn add_flag(&mut self, flag: &str) -> Result<(), String> {
+    pub fn add_flag(&mut self, flag: &str) -> Result<(), ScenarioError> {
         match flag.split_once('=') {
             Some((key, values)) if !key.trim().is_empty() => {
                 self.0.insert(key.trim().to_owned(), split(values));
                 Ok(())
             }
-            _ => Err(format!("{} is not of the form KEY=VALUE", dip_syntax::quoted(flag))),
+            _ => Err(ScenarioError::BadFlag(flag.into())),
         }
     }
 
@@ -77,19 +86,19 @@ fn escaped(value: Option<&str>) -> String {
 }
 
 impl TryFrom<BTreeMap<String, Value>> for Scenario {
-    type Error = String;
+    type Error = ScenarioError;
 
-    fn try_from(written: BTreeMap<String, Value>) -> Result<Self, String> {
+    fn try_from(written: BTreeMap<String, Value>) -> Result<Self, ScenarioError> {
         let entry = |(key, value): (String, Value)| {
             let values = match value {
                 // No status has a comma in it, so this can only be a list.
-                Value::String(text) if key.rsplit('.').next() == Some("outcome") => {
+                Value::String(text) if key.rsplit('.').next() == Some(OUTCOME) => {
                     Some(split(&text))
                 }
                 Value::Array(values) if !values.is_empty() => values.into_iter().map(one).collect(),
                 value => one(value).map(|it| vec![it]),
             };
-            let wrong = || format!("{} takes a text or a list of them", dip_syntax::quoted(&key));
+            let wrong = || ScenarioError::BadValue(key.clone());
             values.ok_or_else(wrong).map(|values| (key, values))
         };
         written.into_iter().map(entry).collect::<Result<_, _>>().map(Self)

@@ -8,7 +8,7 @@ use dip_engine::{Plan, Setup};
 use dip_ir::{Action, InputType, NodeId, NodeKind, Operator};
 use dip_syntax::quoted;
 
-use self::vet::Vocabulary;
+use self::vet::KnownKeys;
 use crate::read::{Read, Test};
 use crate::stub::{ANSWER, LABEL, OUTCOME, STDOUT, Values};
 use crate::{Scenario, names};
@@ -29,7 +29,7 @@ pub struct Script {
 
 impl Script {
     pub fn bind(plan: &Plan, scenario: &Scenario, deep: bool) -> Self {
-        let (mut script, vocabulary) = (Self::default(), Vocabulary::of(plan));
+        let (mut script, vocabulary) = (Self::default(), KnownKeys::of(plan));
         for (key, values) in &scenario.0 {
             let splits = key.match_indices('.').map(|(at, _)| (&key[..at], &key[at + 1..]));
             match splits.rev().find_map(|(name, key)| Some((names::node(plan, name)?, name, key))) {
@@ -84,13 +84,7 @@ impl Script {
         self.nodes.values().chain([&self.everywhere])
     }
 
-    fn add_global(
-        &mut self,
-        plan: &Plan,
-        known: &Vocabulary,
-        key: &str,
-        values: &[Option<String>],
-    ) {
+    fn add_global(&mut self, plan: &Plan, known: &KnownKeys, key: &str, values: &[Option<String>]) {
         let key = key.strip_prefix("ctx.").unwrap_or(key);
         self.warnings.extend(known.vet_global(plan, key, values));
         if [OUTCOME, STDOUT, LABEL, ANSWER].contains(&key) {
@@ -113,7 +107,7 @@ impl Script {
             let given = self.setup.inputs.get(&input.name).cloned();
             let value = input.bind(given.as_deref()).unwrap_or_else(|problem| {
                 if given.is_some() {
-                    self.warnings.push(problem);
+                    self.warnings.push(problem.to_string());
                     return given;
                 }
                 let assumed = input.default.clone().unwrap_or_else(|| match input.kind {

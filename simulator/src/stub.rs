@@ -8,6 +8,11 @@ use dip_engine::{
     Actor, AgentWork, Answer, Choice, Obstacle, Outcome, Question, Status, Task, ToolEnd, ToolWork,
     Work, Writes, find_object,
 };
+use dip_ir::keys::{CHILD_EXIT_STATUS, CHILD_STATUS};
+pub use dip_ir::keys::{
+    HUMAN_RESPONSE as ANSWER, LAST_RESPONSE as RESPONSE, OUTCOME, PREFERRED_LABEL as LABEL,
+    TOOL_MARKER as MARKER, TOOL_ROUTE as ROUTE, TOOL_STDERR as STDERR, TOOL_STDOUT as STDOUT,
+};
 use dip_ir::{HumanMode, Node, NodeKind};
 use dip_syntax::{one_of, quoted};
 
@@ -16,14 +21,6 @@ use crate::driver::Reply;
 /// By key, without the node's name.
 pub type Values = BTreeMap<String, String>;
 
-pub const OUTCOME: &str = "outcome";
-pub const STDOUT: &str = "tool_stdout";
-pub const STDERR: &str = "tool_stderr";
-pub const MARKER: &str = "tool_marker";
-pub const ROUTE: &str = "tool_route";
-pub const RESPONSE: &str = "last_response";
-pub const LABEL: &str = "preferred_label";
-pub const ANSWER: &str = "human_response";
 /// `nobody` lets the gate time out, or take its default, or else park the run.
 pub const ANSWERED_BY: &str = "answered_by";
 pub const TAKES: &str = "takes";
@@ -33,15 +30,8 @@ pub const TIMEOUT: &str = "timeout";
 /// As an agent's `outcome`: its provider cannot be reached.
 pub const NOT_READY: &str = "not_ready";
 
-/// Every session sets these, blank where they do not apply.
-pub const SESSION_KEYS: [&str; 6] = [
-    "last_turns",
-    "last_cost",
-    "turn_limit_msg",
-    "turn_breach_class",
-    "node_cost_exceeded",
-    "node_no_progress",
-];
+/// Every session sets these, blank where they do not apply. The episodes, which come last, are the engine's.
+pub const SESSION_KEYS: [&str; 6] = *dip_ir::SessionKey::WORDS.first_chunk().unwrap();
 
 pub struct Stub<'s> {
     task: &'s Task,
@@ -176,8 +166,8 @@ impl<'s> Stub<'s> {
         self.assumptions.push("its child workflow counts as one step".to_owned());
         if self.task.kind == NodeKind::ManagerLoop {
             let failed = outcome.status != Status::Success;
-            outcome.set("stack.child.status", if failed { "failed" } else { "success" });
-            outcome.set("stack.child.exit_status", outcome.status.word());
+            outcome.set(CHILD_STATUS, if failed { "failed" } else { "success" });
+            outcome.set(CHILD_EXIT_STATUS, outcome.status.word());
         }
         self.placeholders(&Writes(self.node.writes.clone()), &mut outcome);
         outcome

@@ -87,10 +87,18 @@ pub struct Failure {
     pub reasons: Vec<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("it has no `tests`")]
+    NoTests,
+}
+
 impl Suite {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let suite: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if suite.tests.is_empty() { Err("it has no `tests`".to_owned()) } else { Ok(suite) }
+    pub fn parse(text: &str) -> Result<Self, SuiteError> {
+        let suite: Self = serde_json::from_str(text)?;
+        if suite.tests.is_empty() { Err(SuiteError::NoTests) } else { Ok(suite) }
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -99,15 +107,15 @@ impl Suite {
 }
 
 /// The text of a test file with the cases that it lacked, and how many those were. Its own stay as written.
-pub fn add(text: Option<&str>, cases: &[Case]) -> Result<(String, usize), String> {
+pub fn add(text: Option<&str>, cases: &[Case]) -> Result<(String, usize), SuiteError> {
     let text = text.unwrap_or(r#"{"tests": []}"#);
-    let known = serde_json::from_str::<Suite>(text).map_err(|error| error.to_string())?.tests;
+    let known = serde_json::from_str::<Suite>(text)?.tests;
     let content = |case: &Case| json!(Case { name: String::new(), ..case.clone() });
     let known: Vec<Value> = known.iter().map(content).collect();
     let new: Vec<&Case> = cases.iter().filter(|case| !known.contains(&content(case))).collect();
 
-    let mut file: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    let tests = file.get_mut("tests").and_then(Value::as_array_mut).ok_or("it has no `tests`")?;
+    let mut file: Value = serde_json::from_str(text)?;
+    let tests = file.get_mut("tests").and_then(Value::as_array_mut).ok_or(SuiteError::NoTests)?;
     tests.extend(new.iter().map(|case| json!(case)));
     Ok((format!("{file:#}\n"), new.len()))
 }

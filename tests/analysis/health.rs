@@ -60,6 +60,20 @@ fn coverage_finds_the_nodes_with_no_way_in_or_out() {
 }
 
 #[test]
+fn an_else_that_is_never_taken_leads_nowhere() {
+    let gaps = |second_edge: &str| {
+        let nodes =
+            ["A", "Stuck", "Rescue"].map(|id| format!("agent {id}\n  prompt: Go.\n")).concat();
+        let edges =
+            format!("A -> Stuck  on fail\n  {second_edge}\n  Rescue -> Done\n  else -> Rescue");
+        let found = report(&project(&format!("{nodes}edges\n  {edges}")), "coverage");
+        json!([found["reachability"]["unreachable_nodes"], found["termination"]["sink_nodes"]])
+    };
+    assert_eq!(gaps("A -> Stuck  on retry"), json!([null, ["Stuck"]]));
+    assert_eq!(gaps("A -> Stuck"), json!([["Done", "Rescue"], ["A", "Stuck"]]));
+}
+
+#[test]
 fn doctor_takes_points_for_each_finding() {
     let sandbox = project(GAPS);
     let found = report(&sandbox, "doctor");

@@ -52,6 +52,26 @@ fn a_field_says_what_it_takes() {
 }
 
 #[test]
+fn a_param_is_described_and_offered_from_its_table() {
+    let with = |line: &str| {
+        let params = format!("    params:\n      {line}\n    backend: native");
+        Editor::new(&WORKFLOW.replace("    backend: native", &params))
+    };
+    assert_eq!(
+        with("reflect_on‸_error: no").ask("hover")["contents"]["value"],
+        "`reflect_on_error`: `true` or `false`\n\nAsk for a diagnosis after a tool error.\n\n\
+        The default is `true`.\n\nOnly on `native`."
+    );
+    for (line, offer) in [("max_c‸", "max_cost_usd"), ("turn_breach_policy: ‸", "guard")] {
+        let offers = with(line).ask("completion");
+        assert!(
+            offers["items"].as_array().unwrap().iter().any(|it| it["label"] == offer),
+            "{line}"
+        );
+    }
+}
+
+#[test]
 fn a_keyword_says_what_it_does() {
     assert_eq!(hover("to‸ol Build"), "`tool`\n\nRuns a shell command.");
 }

@@ -162,7 +162,7 @@ impl Truth {
     }
 }
 
-fn outcomes(task: &Task) -> Vec<Outcome> {
+pub fn outcomes(task: &Task) -> Vec<Outcome> {
     match &task.work {
         Work::Tool(tool) => {
             let ends = [ToolEnd::Exited(0), ToolEnd::Exited(1), ToolEnd::TimedOut];

@@ -1,4 +1,4 @@
-//! Small workflows with edges drawn at random, so that they have tangles which nobody would write.
+//! Small workflows with edges drawn at random, so that they have shapes which nobody would write.
 
 use std::sync::Arc;
 
@@ -18,11 +18,17 @@ pub struct Generated {
 
 /// Without `with_people`, it has no agents and no gates.
 pub fn generate(rng: &mut Rng, with_people: bool) -> Generated {
+    generate_with(rng, with_people, false)
+}
+
+/// With `is_wild`, it may have a `restart_target`, a fork in a branch, and an `else` to anywhere.
+pub fn generate_with(rng: &mut Rng, with_people: bool, is_wild: bool) -> Generated {
     loop {
         let mut tools = Vec::new();
         let mut make = |prefix, size| {
             let (body, edges) = Default::default();
-            Maker { rng, with_people, prefix, tools: &mut tools, body, edges }.workflow(size)
+            Maker { rng, with_people, is_wild, prefix, tools: &mut tools, body, edges }
+                .workflow(size)
         };
         let files = [("flow.dip", make("", 4)), ("child.dip", make("Call/", 1))];
         let texts = files.each_ref().map(|(name, text)| (*name, text.as_str()));
@@ -38,6 +44,7 @@ pub fn generate(rng: &mut Rng, with_people: bool) -> Generated {
 struct Maker<'m> {
     rng: &'m mut Rng,
     with_people: bool,
+    is_wild: bool,
     prefix: &'static str,
     tools: &'m mut Vec<String>,
     body: String,
@@ -60,6 +67,10 @@ impl Maker<'_> {
             let target = self.pick(&names);
             self.body += &format!("  on_failure: {target}\n");
         }
+        if self.is_wild && self.one_in(5) {
+            let target = self.pick(&names);
+            self.body += &format!("  restart_target: {target}\n");
+        }
         self.edges += &format!("  Start -> {}\n", names[0]);
         for at in 0..count {
             let from = self.stage(&names[at], &names);
@@ -67,6 +78,9 @@ impl Maker<'_> {
         }
         if self.one_in(5) {
             self.edges += "  else -> Done\n";
+        } else if self.is_wild && self.one_in(3) {
+            let target = self.pick(&names);
+            self.edges += &format!("  else -> {target}\n");
         }
         crate::workflow(&format!("{}edges\n{}", self.body, self.edges))
     }
@@ -113,6 +127,14 @@ impl Maker<'_> {
         self.body += &format!("parallel Fork -> B1, B2\n  params:\n    fan_in_policy: {policy}\n");
         self.body += "fan_in Join <- B1, B2\n";
         for branch in ["B1", "B2"] {
+            if self.is_wild && branch == "B2" && self.one_in(2) {
+                self.body += "parallel B2 -> C1, C2\nfan_in Inner <- C1, C2\n";
+                let targets = [names, &["B1", "C1", "C2"].map(String::from)].concat();
+                ["C1", "C2"].into_iter().for_each(|inner| self.worker(inner, &targets));
+                let (to, guard) = (self.pick(&targets), self.guard());
+                self.edges += &format!("  C1 -> {to} when {guard} loop\n  Inner -> Join\n");
+                continue;
+            }
             self.worker(branch, names);
             if self.one_in(3) {
                 let (to, guard) = (self.pick(&[branch, "Done"]), self.guard());

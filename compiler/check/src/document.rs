@@ -4,7 +4,8 @@ use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dip_ir::{Comparison, Condition, ConditionError, ParsedCondition, Workflow};
+use dip_ir::{Comparison, Condition, Workflow};
+use dip_syntax::condition;
 use dip_syntax::fields::Key;
 use dip_syntax::summary::{
     BodySpans, Edge, EdgeSpans, Fields, Input, Node, NodeSpans, Spans, Summary,
@@ -31,7 +32,7 @@ pub struct Document<'db> {
     guards: &'db [Option<Guard>],
 }
 
-type Guard = Result<ParsedCondition, ConditionError>;
+type Guard = Result<condition::Parsed, condition::Error>;
 
 #[derive(Clone, Copy)]
 pub struct NodeView<'db> {
@@ -72,7 +73,7 @@ pub(crate) struct Test<'db> {
 #[salsa::tracked(no_eq)]
 fn guards(db: &dyn Db, file: File) -> Vec<Option<Guard>> {
     let texts = reading(db, file).summary.edges.iter().map(|edge| edge.guard.as_deref());
-    texts.map(|text| text.filter(|text| !text.is_empty()).map(Condition::parse)).collect()
+    texts.map(|text| text.filter(|text| !text.is_empty()).map(condition::parse)).collect()
 }
 
 impl<'db> Document<'db> {
@@ -151,11 +152,6 @@ impl<'db> Document<'db> {
 
     pub fn inputs(&self) -> impl Iterator<Item = (&'db Input, &'db BodySpans)> + use<'db> {
         self.summary.inputs.iter().zip(&self.spans.inputs)
-    }
-
-    /// The branches of each fork, as a run finds them.
-    pub(crate) fn forks(&self) -> Option<&'db dip_ir::Graph> {
-        graph::branches(self.db, self.file).as_ref()
     }
 
     pub fn nodes_of(&self, kind: NodeKind) -> impl Iterator<Item = NodeView<'db>> + use<'db> {

@@ -1,8 +1,8 @@
-//! The workflow's bare shape, and what follows from it. Unlike the IR, it exists for broken
-//! workflows too.
+//! The workflow's edges as they are written, and what the Go tools' rules conclude from them. Where
+//! a run can really go is in [`routes`]. Unlike the IR, both exist for broken workflows too.
 
-mod forks;
 mod order;
+mod routes;
 
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
@@ -10,11 +10,11 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::forks::branches;
 pub(crate) use self::order::{Questions, comes_before};
 use crate::db::{Db, File, reading};
 
-/// A vertex is a node's position, or past the last node a name that is used and never declared.
+/// A vertex is a node's position. After the last node come one for a missing start or exit, and one
+/// for each name that is used and never declared.
 #[derive(Default, PartialEq, Eq)]
 pub(crate) struct Shape {
     vertices: FxHashMap<String, usize>,
@@ -27,9 +27,6 @@ pub(crate) struct Shape {
     pub restart_target: Option<usize>,
     /// The written edges in source order, then those that `parallel` and `fan_in` nodes imply.
     pub links: Vec<Link>,
-    /// From a node to its `retry_target` and its fallback.
-    pub jumps: Vec<(usize, usize)>,
-    pub goal_gates: Vec<usize>,
     pub humans: Vec<usize>,
 }
 
@@ -49,8 +46,6 @@ pub(crate) struct Topology {
     pub out: Vec<Vec<usize>>,
     /// Whether edges, `else` and `on_failure` lead to each vertex from the start.
     pub on_a_path: Vec<bool>,
-    /// The same, where retry targets, fallbacks and `restart_target` lead on too.
-    pub reachable: Vec<bool>,
     /// The exit can be reached without taking a `loop` edge.
     pub has_forward_exit: bool,
     /// The written edges that close a cycle with no `loop` edge in it, one for each node entered.
@@ -78,7 +73,7 @@ impl Shape {
         self.links.iter().filter(move |link| keep(link)).map(|link| (link.from, link.to))
     }
 
-    pub fn graph(&self, ends: impl Iterator<Item = (usize, usize)>) -> DiGraph<(), ()> {
+    fn graph(&self, ends: impl Iterator<Item = (usize, usize)>) -> DiGraph<(), ()> {
         let mut graph = DiGraph::with_capacity(self.size, self.links.len());
         for _ in 0..self.size {
             graph.add_node(());
@@ -108,7 +103,7 @@ pub(crate) fn shape(db: &dyn Db, file: File) -> Shape {
     let names =
         summary.nodes.iter().enumerate().rev().map(|(index, node)| (node.id.clone(), index));
     let mut shape =
-        Shape { vertices: names.collect(), declared, size: declared, ..Shape::default() };
+        Shape { vertices: names.collect(), declared, size: declared + 1, ..Shape::default() };
 
     shape.start = shape.find(summary.header.text(Key::Start));
     shape.exit = shape.find(summary.header.text(Key::Exit));
@@ -133,12 +128,7 @@ pub(crate) fn shape(db: &dyn Db, file: File) -> Shape {
                 shape.links.push(Link { from, to, implied_by, ..Link::default() });
             }
         }
-        shape.goal_gates.extend(node.fields.is_set(Key::GoalGate).then_some(index));
         shape.humans.extend((node.kind == NodeKind::Human).then_some(index));
-        for key in [Key::RetryTarget, Key::Fallback] {
-            let target = node.fields.some(key).and_then(|name| shape.find(name));
-            shape.jumps.extend(target.map(|target| (index, target)));
-        }
     }
     shape
 }
@@ -150,13 +140,12 @@ pub(crate) fn topology(db: &dyn Db, file: File) -> Topology {
     for (index, link) in shape.links.iter().enumerate() {
         out[link.from].push(index);
     }
-    let roots = [shape.start, shape.otherwise, shape.on_failure, shape.restart_target];
+    let roots = [shape.start, shape.otherwise, shape.on_failure];
     let first = |count: usize| roots[..count].iter().flatten().copied();
     let forward = shape.reached(first(2), shape.ends(|link| !link.is_loop));
     let written = back_edges(shape, &out, |link| !link.is_loop && link.implied_by.is_none());
     Topology {
         on_a_path: shape.reached(first(3), shape.ends(|_| true)),
-        reachable: shape.reached(first(4), shape.ends(|_| true).chain(shape.jumps.iter().copied())),
         has_forward_exit: shape.exit.is_some_and(|exit| forward[exit]),
         back_links: if written.is_empty() {
             back_edges(shape, &out, |link| !link.is_loop)

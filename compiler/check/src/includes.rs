@@ -27,8 +27,21 @@ pub struct Included {
     pub text: Text,
 }
 
-/// By the path as written. An error ends a sentence that starts with that path.
-pub type Includes = FxHashMap<String, Result<Arc<Included>, String>>;
+/// By the path as written.
+pub type Includes = FxHashMap<String, Result<Arc<Included>, IncludeError>>;
+
+/// Ends a sentence that starts with the path.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum IncludeError {
+    #[error("is an absolute path; write it relative to the workflow")]
+    Absolute,
+    #[error("is outside the workflow's directory")]
+    Outside,
+    #[error("is a symbolic link, which a workflow may not include")]
+    Link,
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+}
 
 #[salsa::tracked(no_eq)]
 pub(crate) fn includes(db: &dyn Db, file: File) -> Includes {
@@ -38,7 +51,7 @@ pub(crate) fn includes(db: &dyn Db, file: File) -> Includes {
     for written in bodies.flat_map(|body| DIRECTIVES.iter().filter_map(|&key| body.some(key))) {
         if !found.contains_key(written) {
             let inside = confined(db, directory_of(file.path(db)), Path::new(written));
-            let content = inside.map_err(str::to_owned).and_then(|file| included(db, file).clone());
+            let content = inside.and_then(|file| included(db, file).clone());
             found.insert(written.to_owned(), content);
         }
     }
@@ -50,31 +63,29 @@ pub(crate) fn confined(
     db: &dyn Db,
     directory: &Path,
     written: &Path,
-) -> Result<File, &'static str> {
+) -> Result<File, IncludeError> {
     if written.has_root() {
-        return Err("is an absolute path; write it relative to the workflow");
+        return Err(IncludeError::Absolute);
     }
     let files = db.files();
     let path = normalize(&directory.join(written));
     let [base, parent] = [directory, directory_of(&path)].map(|it| files.real_path(&normalize(it)));
     if !parent.strip_prefix(base).is_ok_and(|rest| !rest.starts_with("..")) {
-        return Err("is outside the workflow's directory");
+        return Err(IncludeError::Outside);
     }
     if path.file_name().is_some_and(|name| files.real_path(&path) != parent.join(name)) {
-        return Err("is a symbolic link, which a workflow may not include");
+        return Err(IncludeError::Link);
     }
     Ok(db.file(&path))
 }
 
 #[salsa::tracked(no_eq)]
-fn included(db: &dyn Db, file: File) -> Result<Arc<Included>, String> {
+fn included(db: &dyn Db, file: File) -> Result<Arc<Included>, IncludeError> {
     match file.content(db) {
         Ok(source) if source.text.len() <= MAX_INCLUDE_BYTES => {
             Ok(Arc::new(Included { source: source.clone(), text: Text::of_file(&source.text) }))
         }
-        Ok(_) | Err(ReadError::TooLarge(_)) => {
-            Err(ReadError::TooLarge(MAX_INCLUDE_BYTES).to_string())
-        }
-        Err(error) => Err(error.to_string()),
+        Ok(_) | Err(ReadError::TooLarge(_)) => Err(ReadError::TooLarge(MAX_INCLUDE_BYTES).into()),
+        Err(error) => Err(error.clone().into()),
     }
 }

@@ -18,7 +18,7 @@ use dip_check::{Source, Sources};
 use dip_syntax::quoted;
 use sha2::{Digest, Sha256};
 
-pub use self::manifest::{Listed, Manifest};
+pub use self::manifest::{ListedFile, Manifest};
 pub use self::pack::{PackOptions, pack};
 use self::zip::Archive;
 #[cfg(fuzzing)]
@@ -75,7 +75,7 @@ impl Bundle {
         }
 
         let mut files = BTreeMap::new();
-        for Listed { path, sha256: hash } in &manifest.files {
+        for ListedFile { path, sha256: hash } in &manifest.files {
             let Some(content) = archive.read(path, MAX_FILE_BYTES)? else {
                 return Err(Error::Integrity(format!("{} is listed, but missing", quoted(path))));
             };

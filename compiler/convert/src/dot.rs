@@ -28,8 +28,8 @@ pub struct Remark {
 }
 
 impl Remark {
-    fn at(range: TextRange, message: impl Into<String>) -> Self {
-        Self { range, message: message.into() }
+    fn at(range: TextRange, message: impl ToString) -> Self {
+        Self { range, message: message.to_string() }
     }
 }
 

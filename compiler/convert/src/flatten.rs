@@ -1,6 +1,7 @@
 //! Replaces `subgraph` nodes by the nodes of the workflows that they call.
 
 use dip_check::Compiler;
+use dip_ir::keys::GOAL;
 use dip_ir::{Child, Program, Template};
 use dip_syntax::fields::{self, Key, Scope};
 use dip_syntax::summary::{Edge, Entry, Fields, Node, Selector, Summary, Value};
@@ -29,6 +30,16 @@ const WORKFLOW_WIDE: [Key; 5] = [
     Key::ToolDenylistAdd,
 ];
 
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0} {1}")]
+    Unreadable(String, dip_check::ReadError),
+    #[error("the flat workflow would have more than {MAX_NODES} nodes")]
+    TooLarge,
+    #[error("two nodes would be named {}; rename one", quoted(.0))]
+    SameName(String),
+}
+
 /// `program` as one workflow, with its files inlined too. The nodes of `Call`'s child are named
 /// `Call_Node`.
 ///
@@ -37,9 +48,10 @@ pub fn flatten(
     compiler: &Compiler,
     program: &Program,
     warnings: &mut Vec<String>,
-) -> Result<Summary, String> {
+) -> Result<Summary, Error> {
     let document = compiler.document(program.path.as_ref());
-    let mut parent = inline::document(&document.map_err(|why| format!("{} {why}", program.path))?);
+    let mut parent =
+        inline::document(&document.map_err(|why| Error::Unreadable(program.path.clone(), why))?);
     let members: FxHashSet<_> = parent.nodes.iter().flat_map(|it| it.members.clone()).collect();
     let (mut entries, mut exits) = (FxHashMap::default(), FxHashMap::default());
     let mut edges = Vec::new();
@@ -75,13 +87,13 @@ pub fn flatten(
         parent.nodes.append(&mut child.nodes);
         edges.append(&mut child.edges);
         if parent.nodes.len() > MAX_NODES {
-            return Err(format!("the flat workflow would have more than {MAX_NODES} nodes"));
+            return Err(Error::TooLarge);
         }
     }
 
     let mut seen = FxHashSet::default();
     if let Some(twice) = parent.nodes.iter().find(|node| !seen.insert(&node.id)) {
-        return Err(format!("two nodes would be named {}; rename one", quoted(&twice.id)));
+        return Err(Error::SameName(twice.id.clone()));
     }
     let redundant = parent.redundant_edges();
     for (from, to) in parent.fan_edges() {
@@ -140,7 +152,7 @@ fn bind(child: &mut Summary, call: &Node) {
         values.insert(format!("graph.params.{key}"), value.clone());
         values.insert(format!("inputs.{key}"), value.clone());
     }
-    values.insert("graph.goal".to_owned(), child.header.text(Key::Goal).to_owned());
+    values.insert(GOAL.to_owned(), child.header.text(Key::Goal).to_owned());
     let scoped: Vec<_> = child.nodes.iter().map(|node| node.id.clone()).collect();
     let rescope = |text: &str| {
         let rename = |text: String, id| {

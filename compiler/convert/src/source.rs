@@ -4,15 +4,20 @@ use std::borrow::Cow;
 
 use dip_syntax::NodeKind;
 use dip_syntax::fields::{self, Field, Scope};
-use dip_syntax::summary::{Edge, Entry, Fields, Node, Summary, Value};
+use dip_syntax::summary::{Entry, Fields, Node, Summary, Value};
 use dip_syntax::value::{quote, word};
+
+/// Some name or text cannot be written so that it reads back the same, for this reason.
+#[derive(Debug, thiserror::Error)]
+#[error("it has no Dippin form: {0}")]
+pub struct NoDippinForm(pub String);
 
 /// In the formatter's layout. Nodes and edges keep their order. Text of several lines loses the
 /// blank space at its two ends, which a block cannot hold.
-pub fn of(summary: &Summary) -> Result<String, String> {
+pub fn of(summary: &Summary) -> Result<String, NoDippinForm> {
     dip_syntax::format(&draft(summary)).map_err(|issues| {
         let reasons: Vec<_> = issues.into_iter().map(|issue| issue.message).collect();
-        format!("it has no Dippin form: {}", reasons.join("; "))
+        NoDippinForm(reasons.join("; "))
     })
 }
 
@@ -39,7 +44,7 @@ fn draft(summary: &Summary) -> String {
         }
     });
     out.section("edges", |out| {
-        summary.edges.iter().for_each(|edge| out.line(2, &edge_text(edge)));
+        summary.edges.iter().for_each(|edge| out.line(2, &edge.to_string()));
         summary.otherwise.iter().for_each(|to| out.line(2, &format!("else -> {}", word(to))));
     });
     out.text
@@ -117,21 +122,6 @@ fn duration(nanos: i64) -> String {
     let units = [(3600 * SECOND, "h"), (60 * SECOND, "m"), (SECOND, "s"), (1_000_000, "ms")];
     let (size, unit) = units.into_iter().find(|(size, _)| nanos % size == 0).unwrap_or((1, "ns"));
     format!("{}{unit}", nanos / size)
-}
-
-pub(crate) fn edge_text(edge: &Edge) -> String {
-    let from = if edge.from == "else" { quote(&edge.from).into() } else { word(&edge.from) };
-    let named = |name, text: &str| (!text.is_empty()).then(|| format!("{name}: {}", word(text)));
-    let parts = [
-        Some(format!("{from} -> {}", word(&edge.to))),
-        edge.guard.as_ref().map(|guard| format!("when {guard}")),
-        named("label", &edge.label),
-        named("choice", &edge.choice),
-        (edge.weight != 0).then(|| format!("weight: {}", word(&edge.weight.to_string()))),
-        edge.is_loop.then(|| "loop".to_owned()),
-        edge.is_override.then(|| "override: true".to_owned()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("  ")
 }
 
 /// Each of `fields`, as `version` spells it.

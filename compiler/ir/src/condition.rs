@@ -1,10 +1,10 @@
 //! Conditions and their one evaluator.
 
-mod parse;
 mod partial;
+mod witnesses;
 
-pub use self::parse::{ConditionError, Extension, Leaf, ParsedCondition};
 pub use self::partial::Truth;
+pub use self::witnesses::Witnesses;
 use crate::Template;
 
 /// A chain of `and` or `or` is one flat list, so depth comes only from parentheses and `not`.
@@ -25,16 +25,17 @@ pub struct Comparison {
     pub value: Template,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operator {
-    Equals,
-    /// `==`, which means the same as `=` but which some lint rules tell apart.
-    DoubleEquals,
-    NotEquals,
-    Contains,
-    StartsWith,
-    EndsWith,
-    In,
+dip_words::words! {
+    Operator {
+        Equals = "=",
+        /// It means the same as `=`, but some lint rules tell the two apart.
+        DoubleEquals = "==",
+        NotEquals = "!=",
+        Contains = "contains",
+        StartsWith = "startswith",
+        EndsWith = "endswith",
+        In = "in",
+    }
 }
 
 impl Condition {

@@ -2,6 +2,9 @@
 
 mod fork;
 mod loops;
+mod moves;
+
+use std::sync::OnceLock;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -9,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use fork::Fork;
 use loops::Dominators;
+pub use moves::{Move, Moves, Way};
 
 use crate::{Action, NodeId, Text, Workflow};
 
@@ -20,7 +24,9 @@ pub struct Graph {
     /// Written and implicit edges, and the way to the `else` target.
     flow: DiGraph<(), ()>,
     ranks: Vec<u32>,
-    dominators: Dominators,
+    start: NodeId,
+    /// Only a run needs them.
+    dominators: OnceLock<Dominators>,
     forks: FxHashMap<NodeId, Fork>,
     branches: FxHashMap<NodeId, Vec<(NodeId, usize)>>,
 }
@@ -40,10 +46,7 @@ impl Graph {
             }
         }
 
-        let mut flow = DiGraph::new();
-        for _ in &workflow.nodes {
-            flow.add_node(());
-        }
+        let mut flow = unconnected(workflow.nodes.len());
         for from in workflow.node_ids() {
             let targets = written[from.index()].iter().map(|&edge| workflow.edges[edge].to);
             let implicit =
@@ -54,21 +57,17 @@ impl Graph {
         // `else` does not apply inside a branch, so forks are found before it joins the graph.
         let forks = fork::find_all(workflow, &joins, &flow);
         let branches = fork::branches_by_node(workflow, &forks);
-        if let Some(target) = workflow.else_target {
-            let all_guarded = |edges: &[usize]| {
-                !edges.is_empty() && edges.iter().all(|&edge| workflow.edges[edge].guard.is_some())
-            };
-            let sources = workflow.node_ids().filter(|id| all_guarded(&written[id.index()]));
-            flow.extend_with_edges(sources.map(|from| (from.0, target.0)));
-        }
+        let otherwise = workflow.node_ids().filter_map(|from| {
+            Some((
+                from.0,
+                else_from(workflow, from, &written[from.index()], &joins[from.index()])?.0,
+            ))
+        });
+        flow.extend_with_edges(otherwise);
 
-        let mut ranks = vec![0; workflow.nodes.len()];
-        for (rank, component) in kosaraju_scc(&flow).iter().rev().enumerate() {
-            component.iter().for_each(|node| ranks[node.index()] = rank as u32);
-        }
         let ids = workflow.node_ids().map(|id| (workflow[id].name.clone(), id)).collect();
-        let dominators = Dominators::new(&flow, workflow.start);
-        Self { ids, written, joins, flow, ranks, dominators, forks, branches }
+        let (ranks, start, dominators) = (ranks_in(&flow), workflow.start, OnceLock::new());
+        Self { ids, written, joins, flow, ranks, start, dominators, forks, branches }
     }
 
     pub fn find(&self, name: &str) -> Option<NodeId> {
@@ -112,17 +111,59 @@ impl Graph {
 
     /// Every path from the start to `from` has passed `to`.
     pub fn is_back_edge(&self, from: NodeId, to: NodeId) -> bool {
-        self.dominators.dominates(to, from)
+        self.dominators().dominates(to, from)
     }
 
     /// The nodes of the loop that `header` opens, less the header itself.
     pub fn loop_body(&self, header: NodeId) -> FxHashSet<NodeId> {
         let before = |node| {
             predecessors(&self.flow, node)
-                .filter(move |&from| from != header && self.dominators.dominates(header, from))
+                .filter(move |&from| from != header && self.dominators().dominates(header, from))
         };
         walk(before(header), before)
     }
+
+    fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::new(&self.flow, self.start))
+    }
+}
+
+/// Where `else` leads from a node with these edges and joins: nowhere, if it has any sure way on.
+fn else_from(
+    workflow: &Workflow,
+    node: NodeId,
+    edges: &[usize],
+    joins: &[NodeId],
+) -> Option<NodeId> {
+    let falls_through = !edges.is_empty()
+        && edges.iter().all(|&edge| workflow.edges[edge].guard.is_some())
+        && joins.is_empty()
+        && branch_targets(workflow, node).next().is_none();
+    workflow.else_target.filter(|_| falls_through)
+}
+
+/// For each of `size` nodes, a rank such that none of `ends` leads to a lower one, and two nodes of
+/// one rank reach each other.
+pub fn ranks(size: usize, ends: impl Iterator<Item = (NodeId, NodeId)>) -> Vec<u32> {
+    let mut graph = unconnected(size);
+    graph.extend_with_edges(ends.map(|(from, to)| (from.0, to.0)));
+    ranks_in(&graph)
+}
+
+fn ranks_in(graph: &DiGraph<(), ()>) -> Vec<u32> {
+    let mut ranks = vec![0; graph.node_count()];
+    for (rank, component) in kosaraju_scc(graph).iter().rev().enumerate() {
+        component.iter().for_each(|node| ranks[node.index()] = rank as u32);
+    }
+    ranks
+}
+
+fn unconnected(size: usize) -> DiGraph<(), ()> {
+    let mut graph = DiGraph::with_capacity(size, size);
+    for _ in 0..size {
+        graph.add_node(());
+    }
+    graph
 }
 
 fn joins_by_source(workflow: &Workflow) -> Vec<Vec<NodeId>> {

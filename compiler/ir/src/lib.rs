@@ -14,7 +14,7 @@ mod words;
 mod workflow;
 
 pub use condition::*;
-pub use graph::{Fork, Graph};
+pub use graph::{Fork, Graph, Move, Moves, Way, ranks};
 pub use input::*;
 pub use node::*;
 pub use template::*;

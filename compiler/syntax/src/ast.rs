@@ -203,7 +203,7 @@ impl Else {
 impl When {
     /// The condition's tokens, without the spaces between them.
     pub fn tokens(&self) -> impl Iterator<Item = SyntaxToken> + use<> {
-        let tokens = self.0.first_child().into_iter().flat_map(|it| it.children_with_tokens());
+        let tokens = self.0.first_child().into_iter().flat_map(|it| it.descendants_with_tokens());
         tokens.filter_map(|it| it.into_token()).filter(|token| !token.kind().is_trivia())
     }
 }

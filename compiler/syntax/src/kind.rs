@@ -56,7 +56,13 @@ syntax_kinds! {
     Edge,
     Else,
     When,
+    /// Its comparisons, and the keywords and parentheses between them.
     Condition,
+    Comparison,
+    /// The left side of a comparison.
+    Variable,
+    /// The right side of a comparison.
+    Operand,
     On,
     Loop,
     /// `key: value` on an edge.

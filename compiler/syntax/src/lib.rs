@@ -2,13 +2,14 @@
 //!
 //! [`parse`] turns text into a tree, which [`ast`] gives typed views of. [`summary::read`] turns the
 //! tree into the workflow as its author wrote it, with positions kept apart. [`fields`] is the one
-//! table of field names.
+//! table of field names, and [`condition`] the one reader of conditions.
 //!
 //! Invariants: any text gives a tree, and printing the tree gives the text back. One mistake gives
 //! one error. Nothing that the author wrote is dropped without an [`Issue`]. This crate knows no
 //! files, no other workflow and no incremental machinery.
 
 pub mod ast;
+pub mod condition;
 pub mod fields;
 mod format;
 mod issue;

@@ -3,6 +3,7 @@
 //! A [`Summary`] holds no position, so moving text or editing a comment leaves it equal. [`Spans`]
 //! has the same shape, and holds nothing else.
 
+mod compare;
 mod damage;
 mod edges;
 mod order;
@@ -10,6 +11,7 @@ mod reader;
 mod spans;
 mod values;
 
+pub use self::compare::{Change, Changes, compare};
 pub(crate) use self::order::sort_entries;
 pub use self::reader::{Reading, read};
 pub use self::spans::{
@@ -17,6 +19,7 @@ pub use self::spans::{
 };
 use crate::NodeKind;
 use crate::fields::Key;
+use crate::value::{quote, word};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Summary {
@@ -54,7 +57,7 @@ pub struct Node {
     pub branches: Vec<Fields>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
     pub from: String,
     pub to: String,
@@ -70,12 +73,31 @@ pub struct Edge {
 impl Edge {
     /// Whether it says nothing but its two ends.
     pub fn is_plain(&self) -> bool {
-        self.guard.is_none()
-            && self.label.is_empty()
-            && self.choice.is_empty()
-            && self.weight == 0
-            && !self.is_loop
-            && !self.is_override
+        self.guard.is_none() && self.attributes().next().is_none()
+    }
+
+    /// All that it says after its guard, as it would be written.
+    pub fn attributes(&self) -> impl Iterator<Item = String> + use<> {
+        let named =
+            |name, text: &str| (!text.is_empty()).then(|| format!("{name}: {}", word(text)));
+        let all = [
+            named("label", &self.label),
+            named("choice", &self.choice),
+            (self.weight != 0).then(|| format!("weight: {}", word(&self.weight.to_string()))),
+            self.is_loop.then(|| "loop".to_owned()),
+            self.is_override.then(|| "override: true".to_owned()),
+        ];
+        all.into_iter().flatten()
+    }
+}
+
+/// Its line in a file.
+impl std::fmt::Display for Edge {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let from = if self.from == "else" { quote(&self.from).into() } else { word(&self.from) };
+        write!(f, "{from} -> {}", word(&self.to))?;
+        let guard = self.guard.iter().map(|guard| format!("when {guard}"));
+        guard.chain(self.attributes()).try_for_each(|part| write!(f, "  {part}"))
     }
 }
 

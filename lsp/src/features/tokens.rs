@@ -10,7 +10,6 @@ use tower_lsp_server::ls_types::{
 };
 
 use crate::document::Document;
-use crate::model::guard;
 use crate::model::mentions::{self, Kind};
 
 const COLOURS: [Colour; 11] = [
@@ -71,8 +70,6 @@ pub fn tokens(document: &Document) -> SemanticTokens {
 
 fn colour(token: &SyntaxToken) -> Option<Colour> {
     let parent = token.parent()?;
-    let is_guard_word =
-        |word| guard::OPERATORS.contains(&word) || ["and", "or", "not"].contains(&word);
     Some(match (token.kind(), parent.kind()) {
         (SyntaxKind::Keyword, _) => Colour::KEYWORD,
         (SyntaxKind::Comment | SyntaxKind::Divider, _) => Colour::COMMENT,
@@ -83,8 +80,7 @@ fn colour(token: &SyntaxToken) -> Option<Colour> {
         (SyntaxKind::Value, _) => {
             value_colour(&ast::Field::cast(parent)?).unwrap_or(Colour::STRING)
         }
-        (SyntaxKind::Word, SyntaxKind::Condition) if is_guard_word(token.text()) => Colour::KEYWORD,
-        (SyntaxKind::Word, SyntaxKind::Condition) => Colour::ENUM_MEMBER,
+        (SyntaxKind::Word, SyntaxKind::Variable | SyntaxKind::Operand) => Colour::ENUM_MEMBER,
         (SyntaxKind::Word, SyntaxKind::Name) => match parent.parent()?.kind() {
             SyntaxKind::Version => Colour::NUMBER,
             SyntaxKind::Workflow => Colour::TYPE,

@@ -1,6 +1,7 @@
 //! What a tool can print, as far as its fields and its script tell.
 
 use dip_check::{Document, NodeView};
+use dip_ir::keys::TOOL_MARKER;
 use dip_syntax::fields::Key;
 
 pub fn outputs<'db>(document: &Document<'db>, tool: NodeView<'db>) -> Vec<String> {
@@ -21,5 +22,5 @@ pub fn markers<'db>(document: &Document<'db>, tool: NodeView<'db>) -> Vec<String
         let marker = |line: &str| dip_ir::Tool::marker(&regex, line).map(str::to_owned);
         Some(outputs(document, tool).iter().flat_map(|it| it.lines()).filter_map(marker).collect())
     };
-    document.values_of(tool, "tool_marker").or_else(matched).unwrap_or_default()
+    document.values_of(tool, TOOL_MARKER).or_else(matched).unwrap_or_default()
 }

@@ -4,9 +4,8 @@ use dip_ir::{Namespace, Template};
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::{BodySpans, Fields, Selector};
 use dip_syntax::value::offsets;
-use dip_syntax::{NodeKind, SyntaxKind, TextRange, TextSize, text_range};
+use dip_syntax::{NodeKind, SyntaxKind, TextRange, TextSize, condition, text_range};
 
-use super::guard;
 use crate::document::Document;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,7 +124,7 @@ pub fn in_key(written: &str, locate: impl Fn(&str) -> TextRange) -> Vec<Mention>
 }
 
 fn in_condition(text: &str, locate: impl Fn(&str) -> TextRange) -> Vec<Mention> {
-    let variables = guard::read(text).variables.into_iter();
+    let variables = condition::terms(text).into_iter().flat_map(|term| term.variable);
     variables.flat_map(|variable| in_key(variable.trim_matches(['"', '\'']), &locate)).collect()
 }
 

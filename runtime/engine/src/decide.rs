@@ -14,6 +14,7 @@ mod turns;
 use dip_ir::{Action, NodeKind};
 
 pub use fork::BranchResult;
+pub use route::after_failure;
 
 use crate::engine::Out;
 use crate::{

@@ -21,7 +21,7 @@ mod trouble;
 pub mod visits;
 mod work;
 
-pub use decide::BranchResult;
+pub use decide::{BranchResult, after_failure};
 pub use engine::{Effect, Engine, Input, Step};
 pub use plan::Plan;
 pub use record::*;

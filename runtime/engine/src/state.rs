@@ -9,6 +9,7 @@ mod revival;
 
 use std::sync::Arc;
 
+use dip_ir::keys::EPISODE_SUMMARIES;
 use dip_ir::{Budget, NodeKind, Text};
 use rpds::RedBlackTreeMapSync;
 
@@ -207,7 +208,7 @@ impl State {
         if let Some(memo) = &finish.memo {
             self.memos.insert_mut(memo.clone(), finish.outcome.clone());
         }
-        if let Some(episodes) = finish.outcome.updates.get("episode_summaries") {
+        if let Some(episodes) = finish.outcome.updates.get(EPISODE_SUMMARIES) {
             self.episodes.insert_mut(finish.node.clone(), episodes.clone());
         }
         let Some(frame) = self.frames.get(&finish.frame) else { return };

@@ -58,7 +58,7 @@ impl Bound {
     fn add(&mut self, input: &Input, content: Option<Vec<u8>>) -> Result<(), String> {
         let name = &input.name;
         if input.kind == Some(InputType::File) {
-            input.bind(content.as_ref().map(|_| "given"))?;
+            input.bind(content.as_ref().map(|_| "given")).map_err(|error| error.to_string())?;
             content.into_iter().for_each(|content| self.stage(name, content));
             return Ok(());
         }
@@ -66,7 +66,7 @@ impl Bound {
             .map(String::from_utf8)
             .transpose()
             .map_err(|_| format!("input `{name}` is not UTF-8 text"))?;
-        match input.bind(text.as_deref())? {
+        match input.bind(text.as_deref()).map_err(|error| error.to_string())? {
             Some(secret) if input.is_staged() => {
                 self.secrets.push(secret.clone());
                 self.stage(name, secret.into_bytes());

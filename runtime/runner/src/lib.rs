@@ -8,7 +8,6 @@
 //! - Nothing here prints, and a watcher that is slow delays nothing.
 
 mod artifacts;
-mod changes;
 mod context;
 mod control;
 mod driver;
@@ -25,7 +24,6 @@ mod secret_params;
 mod snapshots;
 
 pub use artifacts::{export_bundle, write_artifact, write_summary};
-pub use changes::changes;
 pub use context::RunContext;
 pub use control::{Control, Update};
 pub use error::Error;

@@ -110,14 +110,15 @@ impl<'k> Key<'k> {
 
     /// Where the run would first come upon its own tracks, and so restart.
     fn trail(&mut self, frame: &Frame, relevance: &Relevance, from: NodeId) {
-        let (mut seen, mut pending) = (FxHashSet::default(), relevance.flow.tangled(from).to_vec());
+        let (mut seen, mut pending) =
+            (FxHashSet::default(), relevance.flow.possible_restarts(from).to_vec());
         while let Some(node) = pending.pop() {
             if !seen.insert(node) || node == from {
                 continue;
             } else if is_completed(frame, node) {
                 self.add(node);
             } else {
-                pending.extend(relevance.flow.tangled(node));
+                pending.extend(relevance.flow.possible_restarts(node));
             }
         }
         self.add(u32::MAX);

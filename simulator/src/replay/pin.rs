@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use dip_engine::{Actor, Answer, Millis, Outcome, Plan, Status, Task, Work};
+use dip_ir::keys::WRITES_ERROR;
 use dip_ir::{Action, Template, Text};
 
 use super::Replayed;
@@ -83,7 +84,7 @@ pub fn said(task: &Task, outcome: &Outcome) -> Values {
     let missing = outcome.notices.iter().filter(|it| it.kind.ends_with("_missing"));
     let mut breaches = missing
         .map(|it| it.message.as_str())
-        .chain(outcome.updates.get("writes_error").map(|it| &**it));
+        .chain(outcome.updates.get(WRITES_ERROR).map(|it| &**it));
     let is_breach = breaches.any(|it| Some(it) == outcome.error.as_deref());
     let status = if is_breach { Status::Success } else { outcome.status };
     values.extend([one(OUTCOME, ending(outcome, status))]);

@@ -1,58 +1,27 @@
-//! Texts that between them pass and fail a set of tests in every way that can be done.
+//! Texts for a key that guards test, and lines for a marker's pattern.
 
-use dip_ir::Operator;
+use dip_ir::Witnesses;
 use regex_syntax::hir::{Class, Hir, HirKind};
-use rustc_hash::FxHashSet;
 
 use crate::read::Test;
 
-/// Of more `contains` tests than this, only each alone and all together are tried.
-const MAX_PARTS: usize = 8;
 const MAX_SAMPLES: usize = 64;
 
 /// One text for each way, and whether some ways may be missing.
 pub fn texts(tests: &[&Test]) -> (Vec<String>, bool) {
-    let operands = |wanted: &[Operator]| {
-        let mut found: Vec<&str> = Vec::new();
-        for test in tests {
-            if let Test::Compares(operator, with) = test
-                && wanted.contains(operator)
-                && !found.contains(&&**with)
-            {
-                found.push(with);
-            }
-        }
-        found
-    };
-    let whole = operands(&[Operator::Equals, Operator::DoubleEquals, Operator::NotEquals]);
-    let listed = operands(&[Operator::In]).into_iter().flat_map(|it| it.split(',').map(str::trim));
-    let mut pool: Vec<String> = whole.into_iter().chain(listed).map(str::to_owned).collect();
-    // The second is there in case a guard is looking for the first.
-    pool.extend(["other".to_owned(), "~".to_owned()]);
-
-    let parts = operands(&[Operator::Contains]);
-    let middles: Vec<Vec<&str>> = if parts.len() <= MAX_PARTS {
-        let chosen = |mask: usize| (0..parts.len()).filter(move |at| mask >> at & 1 == 1);
-        (0..1 << parts.len()).map(|mask| chosen(mask).map(|at| parts[at]).collect()).collect()
-    } else {
-        parts.iter().map(|&part| vec![part]).chain([Vec::new(), parts.clone()]).collect()
-    };
-    let or_none = |operator| [""].into_iter().chain(operands(&[operator])).collect::<Vec<_>>();
-    let mut padded = Vec::new();
-    for start in or_none(Operator::StartsWith) {
-        for end in or_none(Operator::EndsWith) {
-            for middle in &middles {
-                let words = [start].into_iter().chain(middle.iter().copied()).chain([end]);
-                pool.push(words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" "));
-                padded.push(format!("{start}~{}~{end}", middle.join("~")));
-            }
+    let compared = tests.iter().filter_map(|test| match test {
+        Test::Compares(operator, with) => Some((*operator, &**with)),
+        _ => None,
+    });
+    let mut found = Witnesses::of(&compared.collect::<Vec<_>>());
+    // Two texts that nothing names let two keys be equal or differ.
+    let is_compared_whole = tests.contains(&&Test::Whole);
+    for text in ["other", "~", ""].into_iter().filter(|_| is_compared_whole) {
+        if !found.texts.iter().any(|known| known == text) {
+            found.texts.push(text.to_owned());
         }
     }
-    pool.extend(padded);
-
-    let mut known = FxHashSet::default();
-    pool.retain(|text| known.insert(tests.iter().map(|it| it.see(Some(text))).collect::<Vec<_>>()));
-    (pool, parts.len() > MAX_PARTS || tests.contains(&&Test::Whole))
+    (found.texts, found.is_partial || is_compared_whole)
 }
 
 /// Lines that may match a pattern: one for each of its alternatives, and one with each of `captured` as its first group.
@@ -102,19 +71,6 @@ fn samples(hir: &Hir, captured: Option<&str>) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn there_is_a_text_for_every_way_to_pass_and_fail() {
-        let test = |operator, with: &str| Test::Compares(operator, with.into());
-        let tests = [
-            test(Operator::Equals, "ok"),
-            test(Operator::Contains, "ok"),
-            test(Operator::EndsWith, "!"),
-        ];
-        let (found, is_partial) = texts(&tests.iter().collect::<Vec<_>>());
-        assert_eq!(found, ["ok", "other", "!", "ok !", "~ok~"]);
-        assert!(!is_partial);
-    }
 
     #[test]
     fn a_line_is_built_around_the_marker_that_is_wanted() {

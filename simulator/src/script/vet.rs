@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use dip_engine::Plan;
+use dip_ir::keys::{CHILD_EXIT_STATUS, CHILD_STATUS};
 use dip_ir::{Action, HumanMode, Node, Template};
 use dip_syntax::{did_you_mean, nearest, one_of, quoted};
 
@@ -19,11 +20,11 @@ const STATUSES: [&str; 5] = ["success", "fail", "retry", TIMEOUT, NOT_READY];
 const ANSWERERS: [&str; 5] = ["human", "autopilot", "webhook", "unknown", "nobody"];
 
 /// The keys that mean something to a program.
-pub struct Vocabulary(BTreeSet<String>);
+pub struct KnownKeys(BTreeSet<String>);
 
-impl Vocabulary {
+impl KnownKeys {
     pub fn of(plan: &Plan) -> Self {
-        let built_in = [OUTCOME, RESPONSE, TAKES, "stack.child.status", "stack.child.exit_status"];
+        let built_in = [OUTCOME, RESPONSE, TAKES, CHILD_STATUS, CHILD_EXIT_STATUS];
         let built_in = built_in.into_iter().chain(TOOL_KEYS).chain(GATE_KEYS).chain(SESSION_KEYS);
         let mut keys: BTreeSet<String> = built_in.map(str::to_owned).collect();
         for workflow in plan.program.with_descendants().into_iter().map(|it| &it.workflow) {

@@ -13,11 +13,11 @@ use crate::Trace;
 pub struct Coverage {
     pub covered: usize,
     pub total: usize,
-    pub missed: Vec<Missed>,
+    pub missed: Vec<MissedEdge>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Missed {
+pub struct MissedEdge {
     pub from: Text,
     pub to: Text,
 }
@@ -50,7 +50,7 @@ impl Coverage {
         let edges = workflow.edges.iter().filter(|edge| written.insert((edge.from, edge.to)));
         let missed: Vec<_> = edges
             .filter(|edge| !taken.contains(&(edge.from, edge.to)))
-            .map(|edge| Missed {
+            .map(|edge| MissedEdge {
                 from: plan.name(edge.from).clone(),
                 to: plan.name(edge.to).clone(),
             })

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Error;
 use dip::load;
 use dip_convert::{flatten, source};
 
@@ -19,6 +18,6 @@ pub fn run(path: &Path) -> anyhow::Result<ExitCode> {
 pub fn flat(path: &Path, warnings: &mut Vec<String>) -> anyhow::Result<String> {
     let opened = load::open(path)?;
     let program = opened.compile()?.program;
-    let summary = flatten::flatten(&opened.compiler, &program, warnings).map_err(Error::msg)?;
-    source::of(&summary).map_err(Error::msg)
+    let summary = flatten::flatten(&opened.compiler, &program, warnings)?;
+    Ok(source::of(&summary)?)
 }

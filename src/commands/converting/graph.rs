@@ -68,7 +68,10 @@ impl Graph {
 
     fn simulated(&self, path: &Path, format: Format) -> anyhow::Result<ExitCode> {
         let mut scenario = Scenario::default();
-        self.scenario.iter().try_for_each(|flag| scenario.add_flag(flag)).map_err(Usage)?;
+        self.scenario
+            .iter()
+            .try_for_each(|flag| scenario.add_flag(flag))
+            .map_err(|error| Usage(error.to_string()))?;
         let compiled = files::program(path)?;
         let plan = Plan::new(compiled.program.clone());
         let run =

@@ -52,7 +52,7 @@ impl Rewind {
             None => from.compile()?,
         };
         let stored = self.file.as_ref().and_then(|_| from.compile().ok());
-        let changes = stored.map(|it| dip_runner::changes(&it.program, &compiled.program));
+        let changes = stored.map(|it| dip_check::analysis::diff::lines(&it, &compiled));
         let directory = self.flags.workdir.as_deref().map(Some).map(directory).transpose()?;
         let launch = self.flags.launch(from.manifest.home())?;
         let rewind = dip_runner::Rewind { from: &from, target: &self.node, directory };

@@ -51,7 +51,10 @@ impl Simulate {
             return Err(Usage("--all-paths does not take --max-node-visits".into()).into());
         }
         let mut scenario = Scenario::default();
-        self.scenario.iter().try_for_each(|flag| scenario.add_flag(flag)).map_err(Usage)?;
+        self.scenario
+            .iter()
+            .try_for_each(|flag| scenario.add_flag(flag))
+            .map_err(|error| Usage(error.to_string()))?;
 
         let opened = load::open(&self.path)?;
         let document = opened.document()?;

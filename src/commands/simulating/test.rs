@@ -115,7 +115,7 @@ impl Test {
         }
         let compiled = load::compile(path)?;
         let suite = match (&self.tests, load::builtin(path).and_then(|it| it.tests)) {
-            (None, Some(own)) => Suite::parse(own).map_err(anyhow::Error::msg)?,
+            (None, Some(own)) => Suite::parse(own)?,
             (named, _) => suites::read(&named.clone().unwrap_or_else(|| suite_of(path)))?,
         };
         let plan = Plan::new(compiled.program.clone());

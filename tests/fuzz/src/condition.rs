@@ -1,6 +1,7 @@
 //! Each part of a condition is where the parser says, and `not` negates the whole.
 
 use dip_ir::Condition;
+use dip_syntax::condition::{MAX_DEPTH, parse};
 
 use crate::{assert_within, seeds};
 
@@ -13,7 +14,7 @@ pub fn seeds() -> seeds::Seeds {
 }
 
 pub fn check(text: &str) {
-    let parsed = match Condition::parse(text) {
+    let parsed = match parse(text) {
         Ok(parsed) => parsed,
         Err(error) => return assert_within(text, error.range),
     };
@@ -29,11 +30,11 @@ pub fn check(text: &str) {
         }
     }
 
-    let spaced = Condition::parse(&format!(" {text}\t")).expect("blank space changes nothing");
+    let spaced = parse(&format!(" {text}\t")).expect("blank space changes nothing");
     assert_eq!(spaced.condition, parsed.condition);
     // A `)` in a bare value would end the group early.
-    if !text.contains(')') && text.matches("not").count() < Condition::MAX_DEPTH - 1 {
-        let negated = Condition::parse(&format!("not ({text})")).expect("it can be grouped");
+    if !text.contains(')') && text.matches("not").count() < MAX_DEPTH - 1 {
+        let negated = parse(&format!("not ({text})")).expect("it can be grouped");
         for value in ["", "1", "success"] {
             let holds = |condition: &Condition| condition.holds(&mut |_| value);
             assert_ne!(holds(&negated.condition), holds(&parsed.condition));

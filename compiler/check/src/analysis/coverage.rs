@@ -1,6 +1,7 @@
 //! Whether each thing that a tool prints has an edge, and each node a way in and a way out.
 
 use dip_ir::Condition;
+use dip_ir::keys::{OUTCOME, TOOL_MARKER, TOOL_ROUTE, TOOL_STDOUT};
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 use regex::Regex;
@@ -62,7 +63,8 @@ pub struct Termination {
 
 pub fn of(document: &Document) -> Report {
     let total_nodes = document.summary.nodes.len();
-    let unreachable = document.nodes().filter(|node| !document.topology.reachable[node.index]);
+    let reachable = document.reachable(document.shape.start);
+    let unreachable = document.nodes().filter(|node| !reachable[node.index]);
     let unreachable_nodes: Vec<_> = unreachable.map(|node| node.id.clone()).collect();
     let sink_nodes: Vec<_> = dead_ends(document).map(|node| node.id.clone()).collect();
     let reachable_nodes = total_nodes - unreachable_nodes.len();
@@ -75,12 +77,10 @@ pub fn of(document: &Document) -> Report {
 
 /// The nodes that a run can reach, and from which no edges lead to the exit.
 pub(super) fn dead_ends<'db>(document: &Document<'db>) -> impl Iterator<Item = NodeView<'db>> {
-    let (shape, topology) = (document.shape, document.topology);
-    let guarded = shape.ends(|link| link.is_guarded);
-    let to_else = guarded.filter_map(|(from, _)| Some((from, shape.otherwise?)));
-    let backwards = shape.ends(|_| true).chain(to_else).map(|(from, to)| (to, from));
+    let (shape, reachable) = (document.shape, document.reachable(document.shape.start));
+    let backwards = document.routes().ends(|way| !way.is_jump()).map(|(from, to)| (to, from));
     let ends = shape.reached(shape.exit, backwards);
-    document.nodes().filter(move |node| topology.reachable[node.index] && !ends[node.index])
+    document.nodes().filter(move |node| reachable[node.index] && !ends[node.index])
 }
 
 fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
@@ -130,10 +130,10 @@ fn tool<'db>(document: &Document<'db>, node: NodeView<'db>) -> Tool {
 /// Whether `guard` is true after the tool succeeds with `output`.
 fn holds(guard: &Condition, output: &str, marker: &str) -> bool {
     guard.holds(&mut |key| match key {
-        "outcome" => "success",
-        "tool_stdout" => output,
-        "tool_marker" => marker,
-        "tool_route" => output.strip_prefix("_TRACKER_ROUTE=").unwrap_or_default(),
+        OUTCOME => "success",
+        TOOL_STDOUT => output,
+        TOOL_MARKER => marker,
+        TOOL_ROUTE => output.strip_prefix("_TRACKER_ROUTE=").unwrap_or_default(),
         _ => "",
     })
 }

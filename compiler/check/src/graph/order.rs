@@ -1,8 +1,9 @@
 //! Which nodes can come before which.
 
-use petgraph::algo::kosaraju_scc;
+use dip_ir::NodeId;
 
-use super::{Shape, shape};
+use super::routes::routes;
+use super::shape;
 use crate::db::{Db, File};
 
 /// Each question asks whether some node of a group can run before a given node.
@@ -57,30 +58,13 @@ struct Order {
 #[salsa::tracked]
 fn order(db: &dyn Db, file: File, any_way: bool) -> Order {
     let shape = shape(db, file);
-    let ends: Vec<_> =
-        if any_way { every_way(shape) } else { shape.ends(|it| !it.is_loop).collect() };
-    let components = kosaraju_scc(&shape.graph(ends.iter().copied()));
-    let mut ranks = vec![0; shape.size];
-    for (rank, component) in components.iter().rev().enumerate() {
-        component.iter().for_each(|vertex| ranks[vertex.index()] = rank);
-    }
-    let mut next = vec![Vec::new(); components.len()];
+    let ends: Vec<_> = match any_way {
+        true => routes(db, file).ends(|_| true).collect(),
+        false => shape.ends(|it| !it.is_loop).collect(),
+    };
+    let ids = ends.iter().map(|&(from, to)| (NodeId(from as u32), NodeId(to as u32)));
+    let ranks: Vec<_> = dip_ir::ranks(shape.size, ids).into_iter().map(|it| it as usize).collect();
+    let mut next = vec![Vec::new(); shape.size];
     ends.iter().for_each(|&(from, to)| next[ranks[from]].push(ranks[to]));
     Order { ranks, next }
-}
-
-fn every_way(shape: &Shape) -> Vec<(usize, usize)> {
-    let mut ends: Vec<_> = shape.ends(|_| true).chain(shape.jumps.iter().copied()).collect();
-    for link in &shape.links {
-        let otherwise = shape.otherwise.filter(|_| link.is_guarded);
-        let restart = shape.restart_target.filter(|_| link.is_loop);
-        ends.extend(
-            [otherwise, restart, shape.on_failure].into_iter().flatten().map(|to| (link.from, to)),
-        );
-    }
-    // An unmet goal gate sends the run back from the exit.
-    let gate_jumps =
-        shape.jumps.iter().filter(|(from, _)| shape.goal_gates.binary_search(from).is_ok());
-    ends.extend(gate_jumps.filter_map(|&(_, to)| Some((shape.exit?, to))));
-    ends
 }

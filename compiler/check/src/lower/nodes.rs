@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use dip_ir::params::{self, AgentParams, Params};
 use dip_ir::{
-    Action, Agent, Backend, Branch, Condition, Effort, FanIn, Fidelity, Guard, Human, HumanMode,
-    JailMode, ManagerLoop, ModelSource, Node, Parallel, ResponseFormat, Retry, RetryPolicy,
-    Subgraph, Template, TimeoutAction, Tool, ToolAccess,
+    Action, Agent, Backend, Branch, Effort, FanIn, Fidelity, Guard, Human, HumanMode, JailMode,
+    ManagerLoop, ModelSource, Node, Parallel, ResponseFormat, Retry, RetryPolicy, Subgraph,
+    Template, TimeoutAction, Tool, ToolAccess,
 };
-use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 use dip_syntax::summary::{Entry, Fields};
+use dip_syntax::{NodeKind, condition};
 
 use super::{count, duration, id, positive};
 use crate::resolve::params_of;
@@ -161,5 +161,5 @@ fn list(fields: &Fields, key: Key) -> Vec<String> {
 }
 
 fn guard(text: &str) -> Option<Guard> {
-    Some(Guard { text: text.into(), condition: Condition::parse(text).ok()?.condition })
+    Some(Guard { text: text.into(), condition: condition::parse(text).ok()?.condition })
 }

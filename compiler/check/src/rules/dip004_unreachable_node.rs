@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+
 use super::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -25,12 +27,14 @@ fn check(document: &Document, findings: &mut Findings) {
     if document.shape.start.is_none() {
         return;
     }
-    for node in document.nodes().filter(|node| !document.topology.on_a_path[node.index]) {
+    let on_a_path = &document.topology.on_a_path;
+    let reachable = LazyCell::new(|| document.reachable((0..on_a_path.len()).filter(|&it| on_a_path[it])));
+    for node in document.nodes().filter(|node| !on_a_path[node.index]) {
         let id = quoted(&node.id);
         if document.shape.find(&node.id) != Some(node.index) {
             continue;
         }
-        if document.topology.reachable[node.index] {
+        if reachable[node.index] {
             findings
                 .at(node.name(), format!("only a fallback, a retry or a restart leads to {id}"))
                 .severity(Severity::Warning)

@@ -1,3 +1,4 @@
+use dip_ir::keys::{OUTCOME};
 use rustc_hash::FxHashSet;
 
 use super::prelude::*;
@@ -44,7 +45,7 @@ fn check(document: &Document, findings: &mut Findings) {
                             quoted(&tool.id)
                         ),
                     )
-                    .nearest(value, outputs().filter(|_| test.comparison.key() != "outcome"))
+                    .nearest(value, outputs().filter(|_| test.comparison.key() != OUTCOME))
                     .related(tool.spans.body.value(Key::Outputs), "what it prints");
             }
         }

@@ -42,14 +42,14 @@ pub fn report(
     restricts_nothing: bool,
     message: &str,
 ) {
-    for leak in document
-        .leaks()
+    for call in document
+        .unrestricted_calls()
         .into_iter()
-        .filter(|leak| leak.child_restricts_nothing == restricts_nothing)
+        .filter(|call| call.child_restricts_nothing == restricts_nothing)
     {
         let finding =
-            findings.at_span(leak.span, message).help("A caller's `tool_access` is not inherited.");
-        if let Some(call) = leak.through.and_then(|node| document.node(node)) {
+            findings.at_span(call.span, message).help("A caller's `tool_access` is not inherited.");
+        if let Some(call) = call.through.and_then(|node| document.node(node)) {
             finding.related(call.reference_range(), "reached through this call");
         }
     }

@@ -1,4 +1,4 @@
-use dip_ir::Extension;
+use dip_syntax::condition::Extension;
 use dip_syntax::IssueKind;
 use dip_syntax::value::quote;
 

@@ -1,6 +1,6 @@
 use dip_ir::params::{AgentParams, BadParam, FanInParams, ParallelParams};
-use dip_ir::{Backend, Condition};
-use dip_syntax::one_of;
+use dip_ir::Backend;
+use dip_syntax::{condition, one_of};
 use dip_syntax::summary::Entry;
 
 use super::prelude::*;
@@ -50,7 +50,7 @@ fn check(document: &Document, findings: &mut Findings) {
         }
         for key in [Key::StopCondition, Key::SteerCondition] {
             if let Some(passage) = document.own(node, &[key])
-                && let Err(error) = Condition::parse(passage.text)
+                && let Err(error) = condition::parse(passage.text)
             {
                 findings.within(&passage, error.range, error.message);
             }

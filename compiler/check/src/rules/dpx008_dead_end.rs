@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+
 use super::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -22,15 +24,16 @@ edges
 };
 
 fn check(document: &Document, findings: &mut Findings) {
+    let reachable = LazyCell::new(|| document.reachable(document.shape.start));
     for node in
         document.nodes().filter(|&node| !document.has_links(node) && !document.is_exit(node))
     {
         // The `fan_in` of a fork inside a branch leads on to the outer one.
         let is_on_branch = || {
             node.kind == NodeKind::FanIn
-                && document.forks().is_some_and(|it| !it.branches_through(node.ir_id()).is_empty())
+                && !document.routes().graph.branches_through(node.ir_id()).is_empty()
         };
-        if document.topology.reachable[node.index]
+        if reachable[node.index]
             && document.shape.exit.is_some()
             && !is_on_branch()
         {

@@ -1,3 +1,5 @@
+use dip_ir::keys::{TOOL_MARKER, TOOL_STDOUT};
+
 use super::dip152_unrouted_marker::unrouted;
 use super::prelude::*;
 use super::support::outcomes::{Case, describe, is_definite};
@@ -46,11 +48,11 @@ fn check(document: &Document, findings: &mut Findings) {
         {
             continue;
         }
-        let is_open_marker = |case: &Case| case.contains_key("tool_marker") && !is_definite(case);
+        let is_open_marker = |case: &Case| case.contains_key(TOOL_MARKER) && !is_definite(case);
         let only_equalities = || document.edges_from(node).all(|edge| edge.equality().is_some());
         let mut cases = trial.unmatched.iter().filter(|case| {
-            let is_declared = |printed: &String| node.fields.list(Key::Outputs).contains(printed);
-            case.get("tool_stdout").is_none_or(is_declared)
+            let is_declared = |printed: &Option<String>| printed.as_ref().is_some_and(|it| node.fields.list(Key::Outputs).contains(it));
+            case.get(TOOL_STDOUT).is_none_or(is_declared)
                 && (!is_open_marker(case) || only_equalities())
         });
         if let Some(case) = cases.next() {

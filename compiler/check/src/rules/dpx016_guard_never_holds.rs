@@ -1,3 +1,4 @@
+use dip_ir::keys::{OUTCOME};
 use dip_syntax::one_of;
 
 use super::prelude::*;
@@ -9,9 +10,9 @@ pub static RULE: Rule = Rule {
     stage: Stage::Lint,
     summary: "A guard can never hold",
     explanation: "It contradicts itself, or tests for a value that its key cannot have there. An \
-        outcome is `success` or `fail`, never `failure`; a `conditional` always succeeds; a \
-        marker is something that `marker_grep` can match.",
-    remedy: "Correct the value. After a `conditional`, read an earlier result as \
+        outcome is `success` or `fail`, never `failure`; an agent with no prompt always \
+        succeeds; a marker is something that `marker_grep` can match.",
+    remedy: "Correct the value. After a node that does no work, read an earlier result as \
         `ctx.node.<id>.outcome`.",
     bad: "
 edges
@@ -55,7 +56,7 @@ fn check(document: &Document, findings: &mut Findings) {
                     one_of(values())
                 ),
             );
-            if test.comparison.key() == "outcome" && !document.can_fail(node) {
+            if test.comparison.key() == OUTCOME && !document.can_fail(node) {
                 finding.help("This node does no work, so it always succeeds. An earlier result is `ctx.node.<id>.outcome`.");
             } else if tested == "failure" {
                 finding.offer("Write `fail`", [Edit::replace(test.value, "fail")]);

@@ -1,3 +1,5 @@
+use dip_ir::keys::{OUTCOME};
+
 use super::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -35,7 +37,10 @@ edges
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for (node, _) in document.trials().filter(|(_, trial)| trial.has_unmatched_failure) {
+    for (node, _) in document.trials().filter(|(node, trial)| {
+        // A `conditional` has no failure of its own.
+        trial.has_unmatched_failure && node.kind != NodeKind::Conditional
+    }) {
         let route = match node.fields.some(Key::Fallback) {
             Some(name) => document.shape.find(name),
             // Beside guards on a tool's output, an unguarded edge is meant to catch everything.
@@ -45,7 +50,7 @@ fn check(document: &Document, findings: &mut Findings) {
             document
                 .edges_from(node)
                 .flat_map(|edge| edge.tests())
-                .any(|it| it.comparison.key() == "outcome")
+                .any(|it| it.comparison.key() == OUTCOME)
         };
         let plain = document.edges_from(node).find(|edge| edge.guard.is_none());
         if let Some((route, plain)) = route.and_then(|it| document.node(it)).zip(plain)

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use dip_ir::keys::{self, Writer};
 use dip_syntax::TextRange;
 use rustc_hash::FxHashSet;
 
@@ -39,7 +40,7 @@ fn check(document: &Document, findings: &mut Findings) {
     let mut writers = writers(document.nodes().filter(|node| node.writes_count()));
     let mut callers = Vec::new();
     for node in document.nodes() {
-        built_in(document, node).for_each(|key| writers.entry(key).or_default().push(node.index));
+        document.built_in_keys(node).for_each(|key| writers.entry(key).or_default().push(node.index));
         callers.extend(node.reference_key().map(|_| node.index));
     }
     let sources = |key: &str| match scoped(key) {
@@ -60,7 +61,7 @@ fn check(document: &Document, findings: &mut Findings) {
         // A guard is tried after its node has run.
         let is_own = || {
             let mut own =
-                built_in(document, *node).chain(node.keys(Key::Writes).map(|(key, _)| key));
+                document.built_in_keys(*node).chain(node.keys(Key::Writes).map(|(key, _)| key));
             node.reference_key().is_some()
                 || scoped(key).is_some_and(|(id, _)| id == node.id)
                 || own.any(|own| own == *key)
@@ -99,10 +100,8 @@ fn check(document: &Document, findings: &mut Findings) {
 
 const MOST_CANDIDATES: usize = 200;
 
-/// Keys that a run may set on any node, or that come from outside the workflow.
-const ANY_TIME: &str = "outcome preferred_label suggested_next_nodes tool_marker_error turn_limit_msg \
-    turn_breach_class node_cost_exceeded node_no_progress episode_summary episode_summaries \
-    interview_questions last_cost last_turns writes_error writes_warning completed_summary";
+/// Keys of the Go runner, and namespaces that come from outside the workflow or from the run itself.
+const ANY_TIME: [&str; 3] = ["suggested_next_nodes", "interview_questions", "completed_summary"];
 const ANY_TIME_PREFIXES: &str =
     "graph. params. inputs. response. summary. steer. stack. parallel. fan_in. _";
 
@@ -143,27 +142,9 @@ fn reads<'db>(document: &Document<'db>) -> Vec<Read<'db>> {
         }
     }
     reads.retain(|Read { key, .. }| {
-        !ANY_TIME.split_whitespace().any(|known| known == *key)
+        !keys::find(key).is_some_and(|it| matches!(it.writer, Writer::Run | Writer::Choice))
+ && !ANY_TIME.contains(key)
             && !ANY_TIME_PREFIXES.split(' ').any(|prefix| key.starts_with(prefix))
     });
     reads
-}
-
-/// The keys that a node writes without declaring them.
-fn built_in<'db>(document: &Document<'db>, node: NodeView<'db>) -> impl Iterator<Item = &'db str> {
-    let keys: &[&str] = match node.kind {
-        NodeKind::Agent if document.can_fail(node) => &["last_response"],
-        NodeKind::Tool if node.fields.is_set(Key::MarkerGrep) => {
-            &["tool_stdout", "tool_stderr", "tool_route", "tool_marker"]
-        }
-        NodeKind::Tool => &["tool_stdout", "tool_stderr", "tool_route"],
-        NodeKind::Human
-            if node.fields.is_set(Key::Timeout)
-                || matches!(node.fields.text(Key::Mode), "freeform" | "interview") =>
-        {
-            &["human_response"]
-        }
-        _ => &[],
-    };
-    keys.iter().copied().chain(node.answers_key())
 }

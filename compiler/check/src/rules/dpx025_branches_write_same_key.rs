@@ -59,9 +59,10 @@ fn check(document: &Document, findings: &mut Findings) {
     let mut shared = writers(document.nodes().filter(|node| node.writes_count()));
     shared.retain(|_, nodes| nodes.len() > 1);
     let has_forks = document.nodes_of(NodeKind::Parallel).next().is_some();
-    let Some(graph) = (has_forks && !shared.is_empty()).then(|| document.forks()).flatten() else {
+    if !has_forks || shared.is_empty() {
         return;
-    };
+    }
+    let graph = &document.routes().graph;
 
     // A use inside a branch sees that branch's own value.
     let declared =

@@ -256,3 +256,20 @@ fn an_included_file_stays_inside_the_workflows_directory() {
         assert!(error.contains(&format!("error[DIP000]: `{written}` {reason}")), "{error}");
     }
 }
+
+#[test]
+fn a_resume_is_told_of_reordered_guards_and_of_changes_in_a_child() {
+    let compiled = |guards: [&str; 2], prompt: &str| {
+        let [first, second] = guards;
+        let edges = format!("edges\n  A -> Done when {first}\n  A -> Done when {second}");
+        let child = format!("# file: child.dip\nagent Inner\n  prompt: {prompt}");
+        sources(&format!("subgraph A\n  ref: child.dip\n{edges}\n{child}")).compile().unwrap()
+    };
+    let before = compiled(["a = 1", "b = 1"], "Go.");
+    let lines = |after| dip_check::analysis::diff::lines(&before, &after);
+    assert!(lines(compiled(["a  =  1", "b = 1"], "\"Go.\"")).is_empty());
+    assert_eq!(
+        lines(compiled(["b = 1", "a = 1"], "Stop.")),
+        ["reordered the guards after `A`", "in `child.dip`, changed node `Inner`"]
+    );
+}

@@ -33,7 +33,7 @@ edges
 agent Inner
   prompt: Work inside.";
 
-const GRAPH_ANALYSES: [&str; 4] = ["topology", "order", "comes_before", "branches"];
+const GRAPH_ANALYSES: [&str; 4] = ["topology", "order", "comes_before", "routes"];
 
 /// The queries that linting the entry runs again once `old` has become `new` in `path`.
 fn rerun(path: &str, old: &str, new: &str) -> BTreeSet<String> {

@@ -73,7 +73,8 @@ fn a_guard_is_judged_by_what_its_source_can_give() {
     assert_eq!(after(tool, "ctx.tool_marker = no3"), ["no3"]);
     assert_eq!(after(tool, "ctx.outcome = retry"), ["retry"]);
     assert_eq!(after("tool A\n  marker_grep: 'ok-[a-z]+'", "ctx.tool_marker = ok-then"), NONE);
-    assert_eq!(after(router, "ctx.outcome != success"), ["success"]);
+    assert_eq!(after(router, "ctx.outcome != success"), NONE);
+    assert_eq!(after("agent A\n  label: A", "ctx.outcome != success"), ["success"]);
     assert_eq!(after(router, "ctx.node.B.outcome = fail"), NONE);
     assert_eq!(after(router, "ctx.x = 1 and ctx.x = 2"), ["ctx.x = 1 and ctx.x = 2"]);
     assert_eq!(

@@ -17,14 +17,14 @@ const MAX_DEPTH: usize = 32;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub entry: String,
-    pub files: Vec<Listed>,
+    pub files: Vec<ListedFile>,
     pub format_version: u32,
     #[serde(skip)]
     pub(super) stored: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Listed {
+pub struct ListedFile {
     pub path: String,
     pub sha256: String,
 }
@@ -37,7 +37,7 @@ impl Manifest {
 
     pub(super) fn new(
         entry: String,
-        files: Vec<Listed>,
+        files: Vec<ListedFile>,
         format_version: u32,
     ) -> Result<Self, Error> {
         let manifest = Self { entry, files, format_version, stored: Vec::new() };
@@ -57,7 +57,7 @@ impl Manifest {
             "the manifest starts with a byte order mark"
         );
         let mut json = serde_json::Deserializer::from_slice(&stored);
-        Strict { depth: 0 }.deserialize(&mut json).map_err(invalid)?;
+        StrictJson { depth: 0 }.deserialize(&mut json).map_err(invalid)?;
         let value: serde_json::Value = serde_json::from_slice(&stored).map_err(invalid)?;
         // A later version may have another shape, so the version is judged first.
         let version = &value["format_version"];
@@ -75,7 +75,7 @@ impl Manifest {
         ensure!(!self.files.is_empty(), "the manifest lists no files");
         ensure!(self.files.len() <= MAX_FILES, "the manifest lists more than 10,000 files");
         let mut seen = FxHashMap::default();
-        for Listed { path, sha256 } in &self.files {
+        for ListedFile { path, sha256 } in &self.files {
             path::check(path)?;
             let name = quoted(path);
             let is_digit = |c: u8| matches!(c, b'0'..=b'9' | b'a'..=b'f');
@@ -117,11 +117,11 @@ fn invalid(error: serde_json::Error) -> Error {
 
 /// Walks any JSON, and refuses what two readers might take differently.
 #[derive(Clone, Copy)]
-struct Strict {
+struct StrictJson {
     depth: usize,
 }
 
-impl Strict {
+impl StrictJson {
     fn inner<E: de::Error>(self) -> Result<Self, E> {
         match self.depth {
             MAX_DEPTH => Err(E::custom(format!("it nests deeper than {MAX_DEPTH} levels"))),
@@ -130,7 +130,7 @@ impl Strict {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Strict {
+impl<'de> DeserializeSeed<'de> for StrictJson {
     type Value = ();
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -144,7 +144,7 @@ macro_rules! accept {
     };
 }
 
-impl<'de> Visitor<'de> for Strict {
+impl<'de> Visitor<'de> for StrictJson {
     type Value = ();
 
     accept! { visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str) }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dip_syntax::quoted;
 
 use super::path::{self, ROOT};
-use super::{Bundle, Error, Listed, MAX_FILE_BYTES, MAX_FILES, Manifest};
+use super::{Bundle, Error, ListedFile, MAX_FILE_BYTES, MAX_FILES, Manifest};
 use super::{check_size, ensure, failed, read_capped, references, sha256};
 use crate::{inline, source};
 
@@ -54,7 +54,9 @@ pub fn pack(entry: &Path, options: &PackOptions, cancel: &AtomicBool) -> Result<
                     references::text(&asset, &root.read(&asset)?)
                 };
                 inline::files(&mut summary, read)?;
-                content = source::of(&summary).map_err(Error::Invalid)?.into_bytes();
+                content = source::of(&summary)
+                    .map_err(|why| Error::Invalid(why.to_string()))?
+                    .into_bytes();
             }
         }
         total += content.len() as u64;
@@ -62,7 +64,7 @@ pub fn pack(entry: &Path, options: &PackOptions, cancel: &AtomicBool) -> Result<
         path::check(&file)?;
         files.insert(file, content);
     }
-    let listed = |(path, content): (&String, &Vec<u8>)| Listed {
+    let listed = |(path, content): (&String, &Vec<u8>)| ListedFile {
         path: path.clone(),
         sha256: sha256(content),
     };

@@ -3,17 +3,24 @@
 //! In DOT a variable may lack its `ctx.`, a value needs no quotes however many words it has, and
 //! `&&`, `||` and `!` stand beside `and`, `or` and `not`.
 
+use dip_syntax::condition::{Term, terms};
 use dip_syntax::quoted;
-use dip_syntax::value::{self, Text};
+use dip_syntax::value::{self, Text, offsets};
 
 const NAMESPACES: [&str; 6] = ["ctx", "context", "graph", "params", "inputs", "stack"];
-const OPERATORS: [&str; 7] = ["==", "!=", "=", "contains ", "startswith ", "endswith ", "in "];
-const OPENERS: [(&str, &str); 4] = [("(", "("), ("!", "not "), ("not ", "not "), ("not(", "not (")];
-const CONNECTIVES: [(&str, &str); 4] =
-    [("&&", "and"), ("||", "or"), ("and ", "and"), ("or ", "or")];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadCondition {
+    #[error("{} is not a comparison with `=`, `!=`, `contains`, `startswith`, `endswith` or `in`", quoted(.0))]
+    NoComparison(String),
+    #[error("expected `&&` or `||` before {}", quoted(.0))]
+    NoJoint(String),
+    #[error("a `(` is never closed")]
+    Unclosed,
+}
 
 /// Takes either spelling, and gives the same text for both.
-pub fn to_dippin(condition: &str) -> Result<String, String> {
+pub fn to_dippin(condition: &str) -> Result<String, BadCondition> {
     respell(condition, |variable| match variable.split_once('.') {
         Some(("context", key)) => format!("ctx.{key}"),
         _ if has_namespace(variable) => variable.to_owned(),
@@ -33,92 +40,64 @@ fn has_namespace(variable: &str) -> bool {
     variable.split_once('.').is_some_and(|(first, _)| NAMESPACES.contains(&first))
 }
 
-fn respell(condition: &str, variable: impl Fn(&str) -> String) -> Result<String, String> {
-    let condition = condition.replace('\n', " ");
-    let (mut rest, mut out, mut depth) = (condition.trim(), String::new(), 0);
-    loop {
-        let Some(test) = Test::at(rest) else {
-            return Err(format!(
-                "{} is not a comparison with `=`, `!=`, `contains`, `startswith`, `endswith` or `in`",
-                quoted(rest)
-            ));
+fn respell(condition: &str, variable: impl Fn(&str) -> String) -> Result<String, BadCondition> {
+    let text = &condition.replace('\n', " ");
+    let from =
+        |word: Option<&&str>| word.map_or("", |it| &text[offsets(text, it).start..]).to_owned();
+    let (mut out, mut depth) = (String::new(), 0);
+    for term in dot_terms(text) {
+        let first = term
+            .openers
+            .iter()
+            .chain(&term.variable)
+            .chain(&term.operator)
+            .chain(&term.value)
+            .next();
+        match term.joint[..] {
+            [] if !out.is_empty() => return Err(BadCondition::NoJoint(from(first))),
+            [] => {}
+            ["and" | "&&"] => out += " and ",
+            _ => out += " or ",
+        }
+        let ([name], [operator]) = (&term.variable[..], &term.operator[..]) else {
+            return Err(BadCondition::NoComparison(from(first)));
         };
-        depth += test.openers.matches('(').count();
-        let (value, after) = operand(test.rest, depth > 0);
+        let value = match &term.value[..] {
+            [] => String::new(),
+            [first, rest @ ..] if value::quoted_length(first).is_some() => match rest {
+                [] => Text::unquoted(first, 0.into()).text,
+                _ => return Err(BadCondition::NoJoint(from(rest.first()))),
+            },
+            [first, rest @ ..] => text
+                [offsets(text, first).start..offsets(text, rest.last().unwrap_or(first)).end]
+                .into(),
+        };
         let value = if value == "loop" { value::quote(&value).into() } else { value::word(&value) };
-        out += &format!("{}{} {} {value}", test.openers, variable(test.variable), test.operator);
-        rest = after.trim_start();
-        while let Some(after) = rest.strip_prefix(')').filter(|_| depth > 0) {
-            (rest, depth) = (after.trim_start(), depth - 1);
-            out.push(')');
-        }
-        match connective(rest) {
-            Some((word, after)) => {
-                out.extend([" ", word, " "]);
-                rest = after;
+        let not = if term.negation.is_empty() { "" } else { "not " };
+        out.extend(term.openers.iter().map(|&opener| if opener == "(" { "(" } else { "not " }));
+        out += &format!("{} {not}{operator} {value}{}", variable(name), term.closers.concat());
+        depth += term.openers.iter().filter(|&&it| it == "(").count();
+        depth -= term.closers.len().min(depth);
+    }
+    if depth == 0 { Ok(out) } else { Err(BadCondition::Unclosed) }
+}
+
+/// In `salt and pepper`, no comparison follows the `and`, so it is part of the value.
+fn dot_terms(text: &str) -> Vec<Term<Vec<&str>>> {
+    let mut merged = Vec::<Term<Vec<&str>>>::new();
+    for term in terms(text) {
+        let is_prose = term.operator.is_empty() && matches!(term.joint[..], ["and" | "or"]);
+        match merged.last_mut().filter(|last| is_prose && last.closers.is_empty()) {
+            Some(last) => {
+                last.value.extend(
+                    [term.joint, term.openers, term.variable, term.negation, term.value].concat(),
+                );
+                last.closers = term.closers;
             }
-            None if rest.is_empty() && depth == 0 => return Ok(out),
-            None if rest.is_empty() => return Err("a `(` is never closed".to_owned()),
-            None => return Err(format!("expected `&&` or `||` before {}", quoted(rest))),
+            None => merged.push(term),
         }
     }
-}
-
-/// A comparison as far as its operator.
-struct Test<'t> {
-    /// Each `not` and `(` before it.
-    openers: String,
-    variable: &'t str,
-    operator: String,
-    rest: &'t str,
-}
-
-impl<'t> Test<'t> {
-    fn at(mut text: &'t str) -> Option<Self> {
-        let mut openers = String::new();
-        while let Some((opener, after)) = first_of(text, OPENERS) {
-            openers += opener;
-            text = after;
-        }
-        let text = text.trim_start();
-        let length = text.find(|c: char| c.is_whitespace() || "=!<>".contains(c))?;
-        let (variable, text) = text.split_at(length);
-        let (not, text) = first_of(text, [("not ", "not ")]).unwrap_or(("", text));
-        let (operator, rest) = first_of(text, OPERATORS.map(|it| (it, it.trim_end())))?;
-        (length > 0).then(|| Self { openers, variable, operator: format!("{not}{operator}"), rest })
-    }
-}
-
-/// The value that `text` starts with, and what follows it.
-fn operand(text: &str, in_parentheses: bool) -> (String, &str) {
-    let text = text.trim_start();
-    if let Some(length) = value::quoted_length(text) {
-        return (Text::unquoted(&text[..length], 0.into()).text, &text[length..]);
-    }
-    let ends = |&(at, c): &(usize, char)| match c {
-        ')' => in_parentheses,
-        '&' | '|' => connective(&text[at..]).is_some(),
-        // In `salt and pepper`, no comparison follows the `and`.
-        'a' | 'o' if text[..at].ends_with(' ') => {
-            connective(&text[at..]).is_some_and(|(_, after)| Test::at(after).is_some())
-        }
-        _ => false,
-    };
-    let length = text.char_indices().find(ends).map_or(text.len(), |(at, _)| at);
-    (text[..length].trim_end().to_owned(), &text[length..])
-}
-
-fn connective(text: &str) -> Option<(&'static str, &str)> {
-    first_of(text, CONNECTIVES)
-}
-
-/// The meaning of the first of `spellings` that `text` starts with, and the text after it.
-fn first_of<'t, const N: usize>(
-    text: &'t str,
-    spellings: [(&str, &'static str); N],
-) -> Option<(&'static str, &'t str)> {
-    let text = text.trim_start();
-    spellings.iter().find_map(|(spelling, meaning)| Some((*meaning, text.strip_prefix(spelling)?)))
+    merged
 }
 
 #[cfg(test)]
@@ -139,8 +118,8 @@ mod tests {
             ("ctx.graph.a = loop", r#"ctx.graph.a = "loop""#),
             ("a=f(x)", r#"ctx.a = "f(x)""#),
         ] {
-            assert_eq!(to_dippin(dot).as_deref(), Ok(dippin));
-            assert_eq!(to_dippin(&to_dot(dippin)).as_deref(), Ok(dippin));
+            assert_eq!(to_dippin(dot).unwrap(), dippin);
+            assert_eq!(to_dippin(&to_dot(dippin)).unwrap(), dippin);
         }
     }
 

@@ -7,6 +7,7 @@ use dip_check::{Diagnostic, Files, ReadError, Severity, Source, Span};
 use dip_syntax::summary::{self, Summary};
 
 use super::{Migration, Remark, migrate};
+use crate::source::NoDippinForm;
 use crate::{parity, source};
 
 pub fn is_dot(path: &Path) -> bool {
@@ -33,11 +34,11 @@ pub fn translate(dot: &Arc<Source>) -> Result<Translation, Box<Diagnostic>> {
 }
 
 /// DOT takes any text in any place, and Dippin does not, so what is written must be read back.
-fn written(summary: &Summary) -> Result<String, String> {
+fn written(summary: &Summary) -> Result<String, NoDippinForm> {
     let text = source::of(summary)?;
     let reading = summary::read(&dip_syntax::parse(&text), &text);
     match parity::differences(summary, &reading.summary).first() {
-        Some(difference) => Err(format!("it has no Dippin form: {}", difference.message)),
+        Some(difference) => Err(NoDippinForm(difference.message.clone())),
         None => Ok(text),
     }
 }

@@ -70,7 +70,7 @@ impl Migration {
         let mut set =
             |scope, name, fields: &mut _| values::set(scope, name, attribute, fields, origin);
         if name == "model_stylesheet" || name == "stylesheet" {
-            summary.stylesheet = stylesheet::read(value).map_err(|why| Remark::at(*range, why))?;
+            summary.stylesheet = stylesheet::read(value, *range)?;
         } else if name == "else" {
             summary.otherwise = Some(values::one_line(value, *range)?);
         } else if let Some(input) = name.strip_prefix("inputs.") {

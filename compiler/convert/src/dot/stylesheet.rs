@@ -1,13 +1,15 @@
 //! The `model_stylesheet` attribute, which is written like CSS.
 
-use dip_syntax::quoted;
 use dip_syntax::summary::{Entry, Selector, StyleRule};
+use dip_syntax::{TextRange, quoted};
 
-use super::{field_name, kind_of_shape};
+use super::{Remark, field_name, kind_of_shape};
 
-pub fn read(css: &str) -> Result<Vec<StyleRule>, String> {
+pub fn read(css: &str, range: TextRange) -> Result<Vec<StyleRule>, Remark> {
     let rules = css.split('}').map(str::trim).filter(|rule| !rule.is_empty());
-    let malformed = |text: &str| format!("{} is not `selector {{ name: value; }}`", quoted(text));
+    let malformed = |text: &str| {
+        Remark::at(range, format!("{} is not `selector {{ name: value; }}`", quoted(text)))
+    };
     let read_rule = |rule: &str| {
         let (selector, body) = rule.split_once('{').ok_or_else(|| malformed(rule))?;
         let property = |text: &str| {
@@ -15,7 +17,7 @@ pub fn read(css: &str) -> Result<Vec<StyleRule>, String> {
             Ok(Entry { key: field_name(name.trim()).to_owned(), value: value.trim().to_owned() })
         };
         let lines = body.split([';', '\n']).filter(|text| !text.trim().is_empty());
-        let properties = lines.map(property).collect::<Result<_, String>>()?;
+        let properties = lines.map(property).collect::<Result<_, Remark>>()?;
         Ok(StyleRule { selector: read_selector(selector.trim()), properties })
     };
     rules.map(read_rule).collect()

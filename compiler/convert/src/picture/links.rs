@@ -1,6 +1,7 @@
 //! The arrows of a workflow: its written edges, and every other way from one node to another.
 
-use dip_ir::{Action, Condition, Edge, Guard, NodeId, Operator, Workflow};
+use dip_ir::keys::{OUTCOME, TOOL_MARKER};
+use dip_ir::{Action, Condition, Edge, Graph, Guard, Move, Moves, NodeId, Operator, Way, Workflow};
 use rustc_hash::FxHashMap;
 
 pub struct Link {
@@ -46,24 +47,16 @@ pub fn of(workflow: &Workflow) -> Vec<Link> {
         }
     }
 
-    let mut all_guarded = vec![None; workflow.nodes.len()];
-    links.iter().for_each(|link| all_guarded[link.from.index()] = Some(false));
-    for edge in &workflow.edges {
-        *all_guarded[edge.from.index()].get_or_insert(true) &= edge.guard.is_some();
-        links.push(written(edge));
-    }
+    links.extend(workflow.edges.iter().map(written));
 
-    for id in workflow.node_ids() {
-        let retry = &workflow[id].retry;
-        let otherwise = workflow.else_target.filter(|_| all_guarded[id.index()] == Some(true));
-        let others = [
-            (otherwise, Role::Guarded, "else"),
-            (retry.target.filter(|&target| target != id), Role::Recovery, "retry"),
-            (retry.fallback, Role::Recovery, "fallback"),
-        ];
-        links.extend(
-            others.iter().filter_map(|&(to, role, text)| Some(Link::new(id, to?, role, text))),
-        );
+    // The other ways would lead from nearly every node, and hide the rest.
+    for Move { from, to, way } in Moves::new(workflow, &Graph::new(workflow)).all {
+        links.extend(match way {
+            Way::Else => Some(Link::new(from, to, Role::Guarded, "else")),
+            Way::Retry => Some(Link::new(from, to, Role::Recovery, "retry")),
+            Way::Fallback => Some(Link::new(from, to, Role::Recovery, "fallback")),
+            _ => None,
+        });
     }
     merged(links)
 }
@@ -90,7 +83,7 @@ fn shorthand(guard: &Guard) -> String {
     match &guard.condition {
         Condition::Compare(test)
             if matches!(test.operator, Operator::Equals | Operator::DoubleEquals)
-                && matches!(&*test.key(), "outcome" | "tool_marker")
+                && matches!(&*test.key(), OUTCOME | TOOL_MARKER)
                 && !test.value.text().is_empty() =>
         {
             test.value.text().to_owned()

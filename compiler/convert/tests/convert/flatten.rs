@@ -49,7 +49,7 @@ const CHILD: &str = "workflow Child
     else -> End
 ";
 
-fn flat(parent: &str) -> Result<(String, Vec<String>), String> {
+fn flat(parent: &str) -> Result<(String, Vec<String>), Box<dyn std::error::Error>> {
     let files =
         [("a.dip", parent), ("sub/child.dip", CHILD), ("sub/write.md", "On ${params.topic}.\n")];
     let compiler = Compiler::new(Sources::of(&files));
@@ -67,5 +67,7 @@ fn children_keep_their_settings_and_what_is_lost_is_said() {
 
 #[test]
 fn a_clash_of_names_is_refused() {
-    assert!(flat(&PARENT.replace("Done", "Plan_End")).unwrap_err().contains("`Plan_End`"));
+    assert!(
+        flat(&PARENT.replace("Done", "Plan_End")).unwrap_err().to_string().contains("`Plan_End`")
+    );
 }

@@ -2,7 +2,7 @@
 
 use rowan::{GreenNode, GreenNodeBuilder};
 
-use super::grammar::{Mark, What};
+use super::grammar::{Mark, Marking};
 use crate::SyntaxKind;
 use crate::lexer::Token;
 
@@ -41,12 +41,12 @@ impl<'a> Builder<'a> {
             let mut kind = word.kind;
             while let Some(mark) = marks.next_if(|mark| mark.words.start == index) {
                 match mark.what {
-                    What::Node(node) => {
+                    Marking::Node(node) => {
                         self.green.start_node(node.into());
                         ends.push(mark.words.end);
                     }
-                    What::Token(token) => kind = token,
-                    What::Expected(_) => {}
+                    Marking::Token(token) => kind = token,
+                    Marking::Expected(_) => {}
                 }
             }
             self.green.token(kind.into(), word.text);

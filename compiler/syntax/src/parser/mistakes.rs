@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rowan::TextRange;
 
-use super::grammar::{Expected, Mark, What};
+use super::grammar::{Expected, Mark, Marking};
 use crate::fields::{self, Scope};
 use crate::lexer::Token;
 use crate::{Issue, SyntaxKind as Kind, nearest, quoted};
@@ -16,7 +16,7 @@ pub(super) fn first(words: &[Token], marks: &[Mark]) -> Option<Issue> {
         return Some(issue.help("Close it on this line. Longer text goes in an indented block."));
     }
     marks.iter().find_map(|mark| match mark.what {
-        What::Expected(expected) => Some(describe(expected, words, mark.words.clone())),
+        Marking::Expected(expected) => Some(describe(expected, words, mark.words.clone())),
         _ => None,
     })
 }

@@ -1,4 +1,5 @@
 mod any_text;
+mod conditions;
 mod formatting;
 mod issues;
 mod reading;

@@ -10,7 +10,7 @@ use tower_lsp_server::ls_types::CompletionItemKind;
 
 use super::{Cursor, Offer, Offers};
 use crate::features::hover::{self, some_of};
-use crate::model::{flow, keys};
+use crate::model::keys;
 
 /// The only keys that a run will put into a shell command and that can be set there.
 const IN_COMMANDS: [&str; 2] = ["ctx.human_response", "ctx.interview_answers"];
@@ -21,7 +21,7 @@ impl<'a> Cursor<'a> {
         let summary = self.document.summary();
         let owner = self.owner.clone()?;
         let mut offers = match self.node() {
-            Some(node) => self.context(&flow::upstream(summary, &node.id), "ctx.", typed),
+            Some(node) => self.context(&self.upstream(node), "ctx.", typed),
             None if owner.kind() == SyntaxKind::Edges => {
                 let source = self.document.node(self.line.split("->").next()?.trim())?;
                 self.context(&self.up_to(source), "ctx.", typed)
@@ -65,15 +65,19 @@ impl<'a> Cursor<'a> {
 
     /// For `reads:`, which has no `ctx.`.
     pub(super) fn readable_keys(&self, typed: &'a str) -> Offers<'a> {
-        let writers = flow::upstream(self.document.summary(), &self.node()?.id);
+        let writers = self.upstream(self.node()?);
         Some((typed, self.context(&writers, "", typed)))
+    }
+
+    pub(super) fn upstream(&self, node: &Node) -> Vec<&'a Node> {
+        self.document.checked.upstream(&node.id).into_iter().map(|it| it.node).collect()
     }
 
     fn up_to<'n>(&self, node: &'n Node) -> Vec<&'n Node>
     where
         'a: 'n,
     {
-        let mut nodes = flow::upstream(self.document.summary(), &node.id);
+        let mut nodes = self.upstream(node);
         nodes.retain(|other| other.id != node.id);
         nodes.push(node);
         nodes
@@ -111,7 +115,7 @@ impl<'a> Cursor<'a> {
         });
         let vars =
             summary.vars.iter().map(|var| offer(format!("params.{}", var.key)).detail(&var.value));
-        let graph = ["graph.goal", "graph.workflow_dir"]
+        let graph = [dip_ir::keys::GOAL, dip_ir::keys::WORKFLOW_DIR]
             .map(|key| offer(key.into()).doc(keys::doc(key).unwrap_or_default()));
         inputs.chain(vars).chain(graph).collect()
     }

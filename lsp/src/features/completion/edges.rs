@@ -1,14 +1,15 @@
 //! The parts of an edge, and of a condition.
 
-use dip_syntax::NodeKind;
+use dip_ir::Operator;
+use dip_ir::keys::{CHILD_STATUS, OUTCOME, TOOL_MARKER, TOOL_ROUTE, TOOL_STDOUT};
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::Node;
 use dip_syntax::value::{self, Text};
+use dip_syntax::{NodeKind, condition};
 
 use super::{Cursor, Offer, Offers, last_word, values};
-use crate::model::guard::{self, Part};
+use crate::model::markers;
 use crate::model::mentions::{self, Kind};
-use crate::model::{flow, markers};
 
 impl<'a> Cursor<'a> {
     pub(super) fn edge(&self) -> Offers<'a> {
@@ -53,19 +54,23 @@ impl<'a> Cursor<'a> {
     /// `written` is judged when `node` has run. `after` is what may follow a whole condition.
     pub(super) fn condition(&self, node: &Node, written: &'a str, after: Vec<Offer>) -> Offers<'a> {
         let typed = last_word(written);
-        let words = guard::read(&written[..written.len() - typed.len()]);
-        let offers = match words.next {
-            Part::Variable => self.variables(node, typed),
-            Part::Operator => guard::OPERATORS.map(Offer::keyword).into(),
-            Part::Value => {
-                let values = self.values_of(node, words.variables.last()?);
+        let term = condition::terms(&written[..written.len() - typed.len()]).pop()?;
+        let offers = match (term.variable.first(), term.value.last()) {
+            (None, _) => self.variables(node, typed),
+            (_, None) if term.operator.is_empty() => {
+                let operators =
+                    Operator::ALL.into_iter().filter(|&it| it != Operator::DoubleEquals);
+                operators.map(|it| Offer::keyword(it.word())).collect()
+            }
+            (Some(variable), None | Some(&",")) => {
+                let values = self.values_of(node, variable);
                 let quote = |offer: Offer| {
                     let word = value::word(&offer.label).into_owned();
                     offer.text(word)
                 };
                 Offer::values(values).into_iter().map(quote).collect()
             }
-            Part::Joiner => ["and", "or"].map(Offer::keyword).into_iter().chain(after).collect(),
+            _ => ["and", "or"].map(Offer::keyword).into_iter().chain(after).collect(),
         };
         Some((typed, offers))
     }
@@ -84,19 +89,19 @@ impl<'a> Cursor<'a> {
             _ => return Vec::new(),
         };
         let of_each = match key.name.as_str() {
-            "outcome" => return vec!["success".into(), "fail".into()],
-            "stack.child.status" => {
+            OUTCOME => return vec!["success".into(), "fail".into()],
+            CHILD_STATUS => {
                 return ["running", "success", "failed"].map(String::from).into();
             }
-            "tool_marker" => markers::markers,
-            "tool_route" => markers::routes,
-            "tool_stdout" => markers::outputs,
+            TOOL_MARKER => markers::markers,
+            TOOL_ROUTE => markers::routes,
+            TOOL_STDOUT => markers::outputs,
             _ => return Vec::new(),
         };
         let writers = match writer {
             Some(writer) => vec![writer],
             None if node.kind == NodeKind::Tool => vec![node],
-            None => flow::upstream(summary, &node.id),
+            None => self.upstream(node),
         };
         let checked = &self.document.checked;
         let tools = writers.iter().filter_map(|writer| checked.find(&writer.id));

@@ -1,10 +1,9 @@
 //! What a node will do: its model, its cost, and where a failure goes.
 
-use std::cmp::Reverse;
-
 use dip_check::NodeView;
 use dip_check::analysis::Dollars;
-use dip_ir::{Graph, NodeId, Workflow};
+use dip_engine::{Plan, Reason};
+use dip_ir::{Condition, NodeId, Program, Truth, Workflow, keys};
 use dip_syntax::NodeKind;
 use dip_syntax::fields::Key;
 
@@ -45,45 +44,34 @@ pub fn describe(workspace: &Workspace, document: &Document, node: NodeView) -> V
     paragraphs
 }
 
-/// The routes that a failure can take, in the order in which a run tries them.
+/// The guards that may take a failure, and then where the engine sends it if none of those holds.
 fn failure(workflow: &Workflow, id: NodeId) -> String {
-    if id == workflow.exit {
-        return "stops the run".into();
-    }
-    let graph = Graph::new(workflow);
-    let goes_to = |target: NodeId| format!("goes to {}", code(&workflow[target].name));
-    let edges = || graph.edges_from(id).iter().map(|&edge| &workflow.edges[edge]);
-    let mut routes = Vec::new();
-    for (to, guard) in edges().filter_map(|edge| Some((edge.to, edge.guard.as_ref()?))) {
-        let mut reads_more = false;
-        let holds = guard.condition.holds(&mut |key| {
-            reads_more |= key != "outcome";
-            "fail"
-        });
-        if reads_more {
-            routes.push(format!("{} if {}", goes_to(to), code(&guard.text)));
-        } else if holds {
-            routes.push(goes_to(to));
-            return routes.join(", else ");
+    let mut workflow = workflow.clone();
+    let mut doubtful = Vec::new();
+    for (index, edge) in workflow.edges.iter_mut().enumerate().filter(|(_, it)| it.from == id) {
+        let failed = |key: &str| (key == keys::OUTCOME).then_some("fail");
+        if let Some(guard) =
+            edge.guard.as_mut().filter(|it| it.condition.truth(&failed) == Truth::Unknown)
+        {
+            doubtful.push((index, edge.to, guard.text.clone()));
+            guard.condition = Condition::Any(Vec::new());
         }
     }
-    // Any guard at all tells a run that the author has thought of failure.
-    let is_guarded = edges().any(|edge| edge.guard.is_some());
-    let join = graph.fork(id).map(|fork| fork.join);
-    let unguarded = edges().filter(|edge| edge.guard.is_none() && Some(edge.to) != join);
-    let heaviest = unguarded.min_by_key(|edge| (Reverse(edge.weight), &workflow[edge.to].name));
-    let onward = join.filter(|_| !workflow[id].has_strict_policy()).or(heaviest.map(|it| it.to));
-    let elsewhere = |target: Option<NodeId>| target.filter(|&target| target != id);
-    routes.push(if let Some(target) = onward.filter(|_| is_guarded) {
-        goes_to(target)
-    } else if let Some(target) = elsewhere(workflow[id].retry.fallback) {
-        format!("{}, its fallback, once", goes_to(target))
-    } else if !graph.branches_through(id).is_empty() {
-        "ends its branch as failed".into()
-    } else if let Some(target) = elsewhere(workflow.on_failure) {
-        format!("{}, the workflow's `on_failure`, once", goes_to(target))
-    } else {
-        "stops the run".into()
+    let plan = Plan::new(Program { workflow: workflow.into(), ..Program::default() }.into());
+    let step = dip_engine::after_failure(&plan, id);
+    let sure = step.as_ref().filter(|it| it.reason == Reason::Condition).and_then(|it| it.edge);
+    let tried = doubtful.iter().take_while(|(edge, ..)| sure.is_none_or(|sure| *edge < sure));
+    let mut routes: Vec<_> = tried
+        .map(|(_, to, guard)| format!("goes to {} if {}", code(plan.name(*to)), code(guard)))
+        .collect();
+    routes.push(match step.map(|step| (step.reason, code(&step.to))) {
+        None => "stops the run".into(),
+        Some((Reason::Fallback, to)) => format!("goes to {to}, its fallback, once"),
+        Some((Reason::OnFailure, to)) => format!("goes to {to}, the workflow's `on_failure`, once"),
+        Some((Reason::Join, _)) if plan.graph.fork(id).is_none() => {
+            "ends its branch as failed".into()
+        }
+        Some((_, to)) => format!("goes to {to}"),
     });
     routes.join(", else ")
 }

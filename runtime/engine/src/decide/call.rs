@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use dip_ir::keys::{CHILD_CYCLES, CHILD_EXIT_STATUS, CHILD_STATUS, OUTCOME, PREFERRED_LABEL};
 use dip_ir::{Guard, ManagerLoop, Subgraph, Template, Workflow};
 
 use crate::{
@@ -60,9 +61,9 @@ impl Engine {
         let (frame, count) = (self.frame(id), cycles.to_string());
         let holds = |guard: &Option<Guard>| {
             let mut read = |key: &str| match key {
-                "stack.child.cycles" => count.as_str(),
+                CHILD_CYCLES => count.as_str(),
                 // The child has none yet, and that of its last node must not pass for it.
-                "outcome" => "",
+                OUTCOME => "",
                 _ if key.starts_with("stack.child.") || frame.context.is_fixed(key) => {
                     frame.context.read(key)
                 }
@@ -130,7 +131,9 @@ fn arguments(
                 input.name
             ));
         }
-        if let Some(value) = input.bind(given)?.filter(|_| !input.is_staged()) {
+        if let Some(value) =
+            input.bind(given).map_err(|error| error.to_string())?.filter(|_| !input.is_staged())
+        {
             arguments.insert(
                 format!("inputs.{}", input.name),
                 Fixed { value: value.into(), trust: Trust::Data },
@@ -143,7 +146,7 @@ fn arguments(
 /// All that the child wrote, whether it succeeded or not.
 fn handed_back(child: &Frame) -> Outcome {
     let updates =
-        child.context.written().filter(|(key, _)| !matches!(&**key, "outcome" | "preferred_label"));
+        child.context.written().filter(|(key, _)| !matches!(&**key, OUTCOME | PREFERRED_LABEL));
     let mut outcome = Outcome { updates: updates.collect(), ..Outcome::default() };
     match &child.ending {
         Some(Ending::Halt(halt)) if halt.cause != Cause::StopCondition => {
@@ -162,8 +165,8 @@ fn supervised(child: &Frame, cycles: u32) -> Outcome {
         Some(Ending::Halt(_)) => "failed",
         _ => "success",
     };
-    outcome.set("stack.child.status", status);
-    outcome.set("stack.child.exit_status", outcome.status.word());
-    outcome.set("stack.child.cycles", cycles.to_string());
+    outcome.set(CHILD_STATUS, status);
+    outcome.set(CHILD_EXIT_STATUS, outcome.status.word());
+    outcome.set(CHILD_CYCLES, cycles.to_string());
     outcome
 }

@@ -1,5 +1,6 @@
 //! Handing a node's work to the driver.
 
+use dip_ir::keys::{EPISODE_SUMMARIES, EPISODE_SUMMARY, LAST_COST, LAST_TURNS, OUTCOME};
 use dip_ir::{Agent, Fidelity, Human, Tool};
 
 use crate::engine::Out;
@@ -89,11 +90,11 @@ impl Engine {
         let own_response = format!("response.{}", frame.node);
         let own = [
             own_response.as_str(),
-            "outcome",
-            "last_cost",
-            "last_turns",
-            "episode_summary",
-            "episode_summaries",
+            OUTCOME,
+            LAST_COST,
+            LAST_TURNS,
+            EPISODE_SUMMARY,
+            EPISODE_SUMMARIES,
         ];
         let mut context = frame.context.entries();
         context.retain(|key, _| !key.starts_with("node.") && !own.contains(key));

@@ -1,18 +1,22 @@
 //! Which edges a failure may take: through a `conditional`, and after a timeout.
 
+use dip_ir::keys::{
+    OUTCOME, TOOL_MARKER, TOOL_MARKER_ERROR, TOOL_ROUTE, TOOL_STDERR, TOOL_STDOUT, WRITES_ERROR,
+    WRITES_WARNING,
+};
 use dip_ir::{Guard, NodeId, NodeKind, Truth};
 
 use crate::{Frame, Status};
 
 /// What a command writes, beside the keys of its `writes:`.
 const OUTPUT_KEYS: [&str; 7] = [
-    "tool_stdout",
-    "tool_stderr",
-    "tool_marker",
-    "tool_marker_error",
-    "tool_route",
-    "writes_error",
-    "writes_warning",
+    TOOL_STDOUT,
+    TOOL_STDERR,
+    TOOL_MARKER,
+    TOOL_MARKER_ERROR,
+    TOOL_ROUTE,
+    WRITES_ERROR,
+    WRITES_WARNING,
 ];
 
 /// The frame holds a failure that it has yet to find a route for.
@@ -54,14 +58,14 @@ pub fn is_for_a_pass(frame: &Frame, guard: &Guard) -> bool {
 }
 
 pub fn reads_outcome(frame: &Frame, guard: &Guard) -> bool {
-    guard.condition.comparisons().iter().any(|(it, _)| unscoped(frame, &it.key()) == "outcome")
+    guard.condition.comparisons().iter().any(|(it, _)| unscoped(frame, &it.key()) == OUTCOME)
 }
 
 fn truth(frame: &Frame, guard: &Guard, outcome: Status) -> Truth {
     let tool = frame.last.as_ref().and_then(|last| frame.plan.graph.find(&last.node));
     let writes = tool.map_or(&[][..], |tool| &frame.plan.workflow()[tool].writes);
     guard.condition.truth(&|key| match unscoped(frame, key) {
-        "outcome" => Some(outcome.word()),
+        OUTCOME => Some(outcome.word()),
         own if OUTPUT_KEYS.contains(&own) || writes.iter().any(|it| it == own) => None,
         _ => Some(frame.context.read(key)),
     })

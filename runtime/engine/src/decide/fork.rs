@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use dip_ir::keys::{HUMAN_RESPONSE, OUTCOME, PARALLEL_RESULTS, POLICY_DETAIL, PREFERRED_LABEL};
 use dip_ir::{Action, FanIn, JoinPolicy, NodeId, Parallel, Text};
 use serde::{Deserialize, Serialize};
 
@@ -192,7 +193,7 @@ impl Engine {
         }
         outcome.set("parallel.results", serde_json::json!(results).to_string());
 
-        let used_answer = branches().any(|branch| branch.context.read("human_response").is_empty());
+        let used_answer = branches().any(|branch| branch.context.read(HUMAN_RESPONSE).is_empty());
         let finish = Finish {
             exit: exit.map(|(_, to)| to),
             used_answer,
@@ -220,8 +221,8 @@ fn result_of(branch: &Frame) -> BranchResult {
         return BranchResult::default();
     };
     let is_result = |(key, value): &(Text, Text)| match &**key {
-        "outcome" | "preferred_label" | "parallel.results" => false,
-        "human_response" => !value.is_empty(),
+        OUTCOME | PREFERRED_LABEL | PARALLEL_RESULTS => false,
+        HUMAN_RESPONSE => !value.is_empty(),
         key => !key.starts_with("node."),
     };
     let error = match &branch.ending {
@@ -303,7 +304,7 @@ fn judged(results: &[BranchResult], policy: Option<JoinPolicy>) -> Outcome {
         outcome.fail(first.map_or(detail.clone(), |error| format!("{detail} ({error})")));
     }
     if policy != JoinPolicy::Any {
-        outcome.set("fan_in.policy_detail", detail);
+        outcome.set(POLICY_DETAIL, detail);
     }
     outcome
 }

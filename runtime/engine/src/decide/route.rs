@@ -1,13 +1,15 @@
 //! Which way a frame goes from a node that has finished.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
+use dip_ir::keys::PREFERRED_LABEL;
 use dip_ir::{Edge, Guard, NodeId, NodeKind, RetryPolicy, Text};
 
 use super::{Route, failure};
 use crate::text::first_chars;
 use crate::{
-    Actor, Cause, Ending, Frame, Halt, Limit, Millis, Move, Override, Reason, Status, Tried,
+    Actor, Cause, Ending, Frame, Halt, Limit, Millis, Move, Override, Plan, Reason, Status, Tried,
     edge_key, millis,
 };
 
@@ -77,6 +79,11 @@ pub fn onward(frame: &Frame) -> Route {
         }
         None => router.halt(Cause::DeadEnd, format!("`{name}` has no edge, and is not the exit")),
     }
+}
+
+/// Where a first failure of `node` would go, with nothing else in the context. `None` if it halts.
+pub fn after_failure(plan: &Arc<Plan>, node: NodeId) -> Option<Move> {
+    onward(&Frame::failed_at(plan, node)).ok().filter(|_| node != plan.workflow().exit)
 }
 
 /// `jitter` is in `0..1`.
@@ -219,7 +226,7 @@ impl<'f> Router<'f> {
     }
 
     fn preferred(&self) -> Option<usize> {
-        let label = self.frame.context.get("preferred_label").filter(|label| !label.is_empty())?;
+        let label = self.frame.context.get(PREFERRED_LABEL).filter(|label| !label.is_empty())?;
         let found =
             self.edges().find(|(_, edge)| edge_key(self.frame.plan.workflow(), edge) == label);
         found.map(|(index, _)| index)

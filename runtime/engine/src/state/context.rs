@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use dip_ir::keys::{GOAL, WORKFLOW_DIR};
 use dip_ir::{Namespace, Reference, Template, Text};
 use serde::{Deserialize, Serialize};
 
@@ -117,9 +118,9 @@ pub fn fixed(
     arguments: impl IntoIterator<Item = (String, Fixed)>,
 ) -> Arc<BTreeMap<String, Fixed>> {
     let workflow = plan.workflow();
-    let directory = plan.program.directory.iter().map(|it| ("graph.workflow_dir".to_owned(), it));
+    let directory = plan.program.directory.iter().map(|it| (WORKFLOW_DIR.to_owned(), it));
     let vars = workflow.vars.iter().map(|(name, value)| (format!("graph.params.{name}"), value));
-    let own = [("graph.goal".to_owned(), &workflow.goal)].into_iter().chain(directory).chain(vars);
+    let own = [(GOAL.to_owned(), &workflow.goal)].into_iter().chain(directory).chain(vars);
     Arc::new(trusted(own, Trust::Code).chain(arguments).collect())
 }
 

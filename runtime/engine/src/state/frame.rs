@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use dip_ir::keys::{
+    CHILD_CYCLES, CHILD_STATUS, EPISODE_SUMMARIES, EPISODE_SUMMARY, HUMAN_RESPONSE, LAST_RESPONSE,
+    OUTCOME, PARALLEL_RESULTS, PREFERRED_LABEL,
+};
 use dip_ir::{Fork, Node, NodeId, NodeKind, Text};
 use rpds::VectorSync;
 
@@ -65,7 +69,7 @@ pub enum Phase {
 }
 
 /// The result of the node that finished last.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Last {
     /// For a failure that was passed on, the node that had it.
     pub node: Text,
@@ -178,6 +182,24 @@ impl Frame {
         (matches!(self.phase, Phase::Running { .. }) && self.ending.is_none()).then_some(self.kind)
     }
 
+    /// A frame in which `node` has just failed, in its innermost branch if it has one.
+    pub(crate) fn failed_at(plan: &Arc<Plan>, node: NodeId) -> Self {
+        let (graph, name) = (&plan.graph, plan.name(node).clone());
+        let branches = graph.branches_through(node).iter();
+        let innermost = branches.max_by_key(|(fork, _)| graph.branches_through(*fork).len());
+        let role = innermost.map_or(Role::Root, |&(fork, position)| Role::Branch {
+            fork: plan.name(fork).clone(),
+            position,
+            target: name.clone(),
+        });
+        let last = Last { node: name.clone(), status: Status::Fail, ..Last::default() };
+        let kind = plan.workflow()[node].kind();
+        let mut frame =
+            Self { role, node: name, kind, last: Some(last), ..Self::root(plan.clone()) };
+        frame.context.put(OUTCOME, Status::Fail.word());
+        frame
+    }
+
     pub(super) fn root(plan: Arc<Plan>) -> Self {
         Self {
             id: ROOT,
@@ -218,7 +240,7 @@ impl Frame {
             call.polled_at = at;
         }
         if matches!(opening.role, Role::ManagerChild { .. }) {
-            self.context.put("stack.child.status", "running");
+            self.context.put(CHILD_STATUS, "running");
         }
         let mut child = Self {
             id,
@@ -255,7 +277,7 @@ impl Frame {
         self.kind = kind;
         self.phase = Phase::Running { task };
         self.sessions.clear();
-        for key in ["preferred_label", "suggested_next_nodes"] {
+        for key in [PREFERRED_LABEL, "suggested_next_nodes"] {
             self.context.put(key, "");
         }
         let call = || Call {
@@ -279,7 +301,7 @@ impl Frame {
     }
 
     pub(super) fn poll(&mut self, at: Millis, cycles: u32) {
-        self.context.put("stack.child.cycles", &cycles.to_string());
+        self.context.put(CHILD_CYCLES, &cycles.to_string());
         if let Some(call) = &mut self.call {
             (call.polled_at, call.cycles) = (at, cycles);
         }
@@ -326,12 +348,12 @@ impl Frame {
             self.marks.unmet_gates.insert_mut(node.clone(), Gate { finished: seq, pending: false });
         }
         if self.kind == NodeKind::Parallel {
-            let results = outcome.updates.get("parallel.results").cloned().unwrap_or_default();
+            let results = outcome.updates.get(PARALLEL_RESULTS).cloned().unwrap_or_default();
             self.joined = Some(results.clone());
             self.marks.forks.insert_mut(node, (seq, results));
         } else if self.kind != NodeKind::FanIn
             && outcome.status != Status::Retry
-            && outcome.updates.contains_key("last_response")
+            && outcome.updates.contains_key(LAST_RESPONSE)
         {
             self.joined = None;
         }
@@ -339,16 +361,14 @@ impl Frame {
 
     fn merge(&mut self, finish: &Finish) {
         let outcome = &finish.outcome;
-        if finish.used_answer && !self.context.read("human_response").is_empty() {
-            self.context.write("human_response".into(), Text::default());
+        if finish.used_answer && !self.context.read(HUMAN_RESPONSE).is_empty() {
+            self.context.write(HUMAN_RESPONSE.into(), Text::default());
         }
-        let label = outcome.label.clone().map(|label| ("preferred_label".into(), label));
-        let result = [("outcome".into(), outcome.status.word().into())].into_iter().chain(label);
+        let label = outcome.label.clone().map(|label| (PREFERRED_LABEL.into(), label));
+        let result = [(OUTCOME.into(), outcome.status.word().into())].into_iter().chain(label);
         let updates = outcome.updates.iter().map(|(key, value)| (key.clone(), value.clone()));
         for (key, value) in updates.chain(result) {
-            if !key.starts_with("node.")
-                && !matches!(&*key, "episode_summary" | "episode_summaries")
-            {
+            if !key.starts_with("node.") && !matches!(&*key, EPISODE_SUMMARY | EPISODE_SUMMARIES) {
                 self.context.write(format!("node.{}.{key}", self.node).into(), value.clone());
             }
             self.context.write(key, value);

@@ -1,6 +1,7 @@
 //! Failures that come round again, though an agent was paid in between and no file changed.
 
 use dip_ir::Text;
+use dip_ir::keys::{LAST_RESPONSE, LAST_TURNS, TOOL_STDERR, TOOL_STDOUT};
 
 use crate::{Map, Outcome, Spend, digest, without_noise};
 
@@ -44,9 +45,9 @@ pub(super) fn mark(outcome: &Outcome) -> Option<Text> {
     let value = |key: &str| outcome.updates.get(key).map(|it| &**it);
     // An agent that looked at the files words the same finding anew each time. One that answered at once judged a
     // text, which may well have changed, so its reply counts.
-    let has_looked = value("last_turns").and_then(|it| it.parse::<u32>().ok()) > Some(1);
-    let reply = value("last_response").filter(|_| !has_looked);
-    let said = [value("tool_stdout"), value("tool_stderr"), reply, outcome.error.as_deref()];
+    let has_looked = value(LAST_TURNS).and_then(|it| it.parse::<u32>().ok()) > Some(1);
+    let reply = value(LAST_RESPONSE).filter(|_| !has_looked);
+    let said = [value(TOOL_STDOUT), value(TOOL_STDERR), reply, outcome.error.as_deref()];
     let said = said.into_iter().flatten();
     let said: Vec<_> = said.map(without_noise).collect();
     Some(digest(serde_json::json!([files, said]).to_string()).into())

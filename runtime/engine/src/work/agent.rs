@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use dip_ir::keys::{LAST_RESPONSE, TOOL_STDERR, TOOL_STDOUT};
 use dip_ir::params::{AgentParams, Params};
 use dip_ir::{Agent, Namespace, Template, Text};
 use serde::{Deserialize, Serialize};
@@ -46,7 +47,7 @@ impl AgentWork {
             });
             (!expanded.is_empty()).then(|| expanded.into_owned())
         };
-        let last_response = fidelity::allowed(&settings, frame.context.read("last_response"));
+        let last_response = fidelity::allowed(&settings, frame.context.read(LAST_RESPONSE));
         let body = settings.prompt.as_ref().map(|it| prose(frame, it, last_response));
         Ok(Self {
             name: frame.node.clone(),
@@ -81,7 +82,7 @@ impl AgentWork {
 
     /// Stores the agent's reply where later nodes look for it. `writes` is applied apart.
     pub fn respond(&self, text: &str, outcome: &mut Outcome) {
-        outcome.set("last_response", text);
+        outcome.set(LAST_RESPONSE, text);
         outcome.set(format!("response.{}", self.name), text);
     }
 }
@@ -102,7 +103,7 @@ fn setting(frame: &Frame, key: &str, template: &Template) -> Result<String, Stri
 /// Expands text that a model or a person reads, in which a command's output stands in a block of its own.
 pub(super) fn prose<'f>(frame: &'f Frame, template: &Template, last_response: &'f str) -> String {
     let expanded = template.expand(|reference| {
-        let value = if reference.key == "last_response" {
+        let value = if reference.key == LAST_RESPONSE {
             last_response
         } else {
             frame.context.value_of(reference)?
@@ -113,8 +114,8 @@ pub(super) fn prose<'f>(frame: &'f Frame, template: &Template, last_response: &'
             .and_then(|it| it.rsplit('.').next())
             .unwrap_or(&reference.key);
         let heading = match key {
-            "tool_stdout" if !value.is_empty() => "Tool Stdout",
-            "tool_stderr" if !value.is_empty() => "Tool Stderr",
+            TOOL_STDOUT if !value.is_empty() => "Tool Stdout",
+            TOOL_STDERR if !value.is_empty() => "Tool Stderr",
             _ => return Some(value.into()),
         };
         // Longer than any run of backticks in the output, which therefore cannot close it.

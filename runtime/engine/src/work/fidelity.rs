@@ -3,6 +3,12 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use dip_ir::keys::{
+    CHILD_CYCLES, CHILD_EXIT_STATUS, CHILD_STATUS, EPISODE_SUMMARIES, EPISODE_SUMMARY, GOAL,
+    HUMAN_RESPONSE, LAST_COST, LAST_RESPONSE, LAST_TURNS, NODE_COST_EXCEEDED, NODE_NO_PROGRESS,
+    OUTCOME, PARALLEL_RESULTS, POLICY_DETAIL, PREFERRED_LABEL, TOOL_MARKER, TOOL_ROUTE,
+    TOOL_STDERR, TOOL_STDOUT, TURN_BREACH_CLASS, WORKFLOW_DIR, WRITES_WARNING,
+};
 use dip_ir::{Agent, Fidelity, Text};
 
 use crate::text::{first_bytes, first_chars, last_bytes};
@@ -11,37 +17,30 @@ use crate::{BranchResult, Frame};
 const INJECTION_BYTES: usize = 4096;
 const SUMMARY_BYTES: usize = 2000;
 const TRUNCATE_BYTES: usize = 500;
-const MEDIUM_KEYS: [&str; 7] = [
-    "outcome",
-    "last_response",
-    "human_response",
-    "preferred_label",
-    "tool_stdout",
-    "tool_stderr",
-    "graph.goal",
-];
+const MEDIUM_KEYS: [&str; 7] =
+    [OUTCOME, LAST_RESPONSE, HUMAN_RESPONSE, PREFERRED_LABEL, TOOL_STDOUT, TOOL_STDERR, GOAL];
 
 /// They serve guards and reports, and tell a model nothing about its work.
 const BOOKKEEPING: [&str; 19] = [
-    "outcome",
-    "preferred_label",
+    OUTCOME,
+    PREFERRED_LABEL,
     "suggested_next_nodes",
-    "last_turns",
-    "last_cost",
-    "turn_breach_class",
-    "node_cost_exceeded",
-    "node_no_progress",
-    "episode_summary",
-    "episode_summaries",
-    "tool_marker",
-    "tool_route",
-    "writes_warning",
-    "parallel.results",
-    "fan_in.policy_detail",
-    "stack.child.status",
-    "stack.child.exit_status",
-    "stack.child.cycles",
-    "graph.workflow_dir",
+    LAST_TURNS,
+    LAST_COST,
+    TURN_BREACH_CLASS,
+    NODE_COST_EXCEEDED,
+    NODE_NO_PROGRESS,
+    EPISODE_SUMMARY,
+    EPISODE_SUMMARIES,
+    TOOL_MARKER,
+    TOOL_ROUTE,
+    WRITES_WARNING,
+    PARALLEL_RESULTS,
+    POLICY_DETAIL,
+    CHILD_STATUS,
+    CHILD_EXIT_STATUS,
+    CHILD_CYCLES,
+    WORKFLOW_DIR,
 ];
 
 /// By heading.
@@ -68,9 +67,9 @@ pub(super) fn with_context(frame: &Frame, agent: &Agent, body: &str) -> String {
     let is_reply = |text: &str| branches.iter().any(|branch| reply_of(branch) == text);
 
     if level == Fidelity::Full {
-        let previous = Some(frame.context.read("last_response")).filter(|it| !is_reply(it));
+        let previous = Some(frame.context.read(LAST_RESPONSE)).filter(|it| !is_reply(it));
         let own = [
-            ("Human Response".into(), frame.context.read("human_response").into()),
+            ("Human Response".into(), frame.context.read(HUMAN_RESPONSE).into()),
             ("Previous Node Output".into(), fit(allowed(agent, previous.unwrap_or_default()))),
         ];
         match joined(own.into_iter().chain(replies).collect()).trim_end() {
@@ -88,7 +87,7 @@ pub(super) fn with_context(frame: &Frame, agent: &Agent, body: &str) -> String {
 
 /// What the branch's last agent said, or else its person, or else its command.
 fn reply_of(branch: &BranchResult) -> &str {
-    let keys = ["last_response", "human_response", "tool_stdout", "tool_stderr"];
+    let keys = [LAST_RESPONSE, HUMAN_RESPONSE, TOOL_STDOUT, TOOL_STDERR];
     let mut said = keys.into_iter().filter_map(|key| branch.context_updates.get(key));
     said.find(|text| !text.is_empty()).map_or("", |text| text)
 }
@@ -123,20 +122,20 @@ fn keys(frame: &Frame, level: Fidelity) -> Vec<&str> {
     match level {
         Fidelity::Full | Fidelity::SummaryHigh => {
             let asked_for = reads.filter(|key| is_bookkeeping(key));
-            substance(frame).into_iter().chain(["outcome"]).chain(asked_for).collect()
+            substance(frame).into_iter().chain([OUTCOME]).chain(asked_for).collect()
         }
         Fidelity::SummaryMedium | Fidelity::Truncate => {
             MEDIUM_KEYS.into_iter().chain(reads).collect()
         }
-        Fidelity::SummaryLow => vec!["graph.goal"],
-        Fidelity::Compact => vec!["graph.goal", "outcome"],
+        Fidelity::SummaryLow => vec![GOAL],
+        Fidelity::Compact => vec![GOAL, OUTCOME],
     }
 }
 
 fn kept<'f>(frame: &'f Frame, agent: &Agent, level: Fidelity, keys: Vec<&'f str>) -> Sections<'f> {
     let entry = |key: &'f str| {
         let value = frame.context.read(key);
-        let value = if key == "last_response" { allowed(agent, value) } else { value };
+        let value = if key == LAST_RESPONSE { allowed(agent, value) } else { value };
         match (level, key.strip_prefix("response.")) {
             (Fidelity::Truncate, _) => (key.into(), truncated(value)),
             (Fidelity::SummaryHigh, Some(node)) if frame.degraded => {

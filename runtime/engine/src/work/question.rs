@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dip_ir::keys::{HUMAN_RESPONSE, INTERVIEW_ANSWERS, LAST_RESPONSE};
 use dip_ir::{Edge, Human, HumanMode, Template, Text, TimeoutAction, Workflow};
 use serde::{Deserialize, Serialize};
 
@@ -58,14 +59,14 @@ pub fn edge_key<'w>(workflow: &'w Workflow, edge: &'w Edge) -> &'w Text {
 impl Question {
     pub(crate) fn new(frame: &Frame, human: &Human) -> Self {
         let (node, context) = (frame.current(), &frame.context);
-        let previous = context.read("last_response");
+        let previous = context.read(LAST_RESPONSE);
         let expand = |template: &Template| prose(frame, template, previous);
         let mut text =
             node.label.as_ref().map_or_else(|| format!("Human gate: {}", node.name), expand);
         text.extend(human.prompt.as_ref().map(|prompt| format!("\n\n{}", expand(prompt))));
 
         let answers_key = (human.mode == HumanMode::Interview)
-            .then(|| human.answers_key.clone().unwrap_or_else(|| "interview_answers".to_owned()));
+            .then(|| human.answers_key.clone().unwrap_or_else(|| INTERVIEW_ANSWERS.to_owned()));
         let items = answers_key.as_ref().map_or_else(Vec::new, |answers_key| {
             let asked =
                 context.read(human.questions_key.as_deref().unwrap_or("interview_questions"));
@@ -171,7 +172,7 @@ impl Question {
     }
 
     pub(super) fn respond(&self, text: &str, outcome: &mut Outcome) {
-        outcome.set("human_response", text);
+        outcome.set(HUMAN_RESPONSE, text);
         outcome.set(format!("response.{}", self.name), text);
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dip_ir::keys::{TOOL_MARKER, TOOL_MARKER_ERROR, TOOL_ROUTE, TOOL_STDERR, TOOL_STDOUT};
 use dip_ir::{Namespace, Part, Tool};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -97,12 +98,12 @@ impl ToolWork {
                 outcome.timed_out = true;
             }
         }
-        outcome.set("tool_stdout", stdout);
-        outcome.set("tool_stderr", stderr);
+        outcome.set(TOOL_STDOUT, stdout);
+        outcome.set(TOOL_STDERR, stderr);
         if outcome.timed_out {
             // Partial output is there to be read, and yields no marker, route or key for a later guard.
-            let marker = self.marker_grep.iter().flat_map(|_| ["tool_marker", "tool_marker_error"]);
-            marker.chain(["tool_route"]).for_each(|key| outcome.set(key, ""));
+            let marker = self.marker_grep.iter().flat_map(|_| [TOOL_MARKER, TOOL_MARKER_ERROR]);
+            marker.chain([TOOL_ROUTE]).for_each(|key| outcome.set(key, ""));
             return outcome;
         }
         if let Some(pattern) = &self.marker_grep {
@@ -111,7 +112,7 @@ impl ToolWork {
         let mut routes =
             stdout.lines().rev().filter_map(|line| line.trim().strip_prefix("_TRACKER_ROUTE="));
         let route = routes.find(|route| !route.is_empty()).unwrap_or_default();
-        outcome.set("tool_route", route);
+        outcome.set(TOOL_ROUTE, route);
         if self.route_required && route.is_empty() {
             missing(
                 &mut outcome,
@@ -126,11 +127,9 @@ impl ToolWork {
 
 fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
     let marker = Regex::new(pattern).map(|regex| Tool::marker(&regex, stdout));
-    outcome.set("tool_marker", marker.clone().ok().flatten().unwrap_or_default());
-    outcome.set(
-        "tool_marker_error",
-        marker.as_ref().err().map(ToString::to_string).unwrap_or_default(),
-    );
+    outcome.set(TOOL_MARKER, marker.clone().ok().flatten().unwrap_or_default());
+    outcome
+        .set(TOOL_MARKER_ERROR, marker.as_ref().err().map(ToString::to_string).unwrap_or_default());
     match marker {
         Ok(Some(_)) => {}
         Ok(None) => missing(

@@ -1,6 +1,6 @@
 //! The `writes:` contract: the keys that a node promises, read from its output.
 
-use dip_ir::keys::RESERVED;
+use dip_ir::keys::{RESERVED, WRITES_ERROR, WRITES_WARNING};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -30,7 +30,7 @@ impl Writes {
                 };
                 outcome.set(key.as_str(), format!("{kept}{cut}"));
                 outcome.set(
-                    "writes_warning",
+                    WRITES_WARNING,
                     format!("the output has no JSON object, so all of it is in `{key}`"),
                 );
             }
@@ -76,7 +76,7 @@ impl Writes {
         }
         let extra: Vec<_> = object.keys().filter(|key| !self.0.contains(key)).collect();
         if warns_of_extras && !extra.is_empty() {
-            outcome.set("writes_warning", format!("`writes:` does not list {}", listed(extra)));
+            outcome.set(WRITES_WARNING, format!("`writes:` does not list {}", listed(extra)));
         }
     }
 }
@@ -110,7 +110,7 @@ fn embedded_object(mut rest: &str) -> Option<Map<String, Value>> {
 }
 
 fn break_contract(outcome: &mut Outcome, message: String) {
-    outcome.set("writes_error", message.as_str());
+    outcome.set(WRITES_ERROR, message.as_str());
     outcome.fail(message);
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use dip_engine::Id;
 use dip_ir::NodeKind;
+use dip_ir::keys::{LAST_RESPONSE, TOOL_STDERR, TOOL_STDOUT};
 use maud::{Markup, html};
 
 use super::overview::guards;
@@ -55,7 +56,7 @@ pub fn of(history: &History, first: Id) -> Markup {
 }
 
 fn gist(visit: &Visit) -> &str {
-    let printed = visit.wrote("tool_stdout").filter(|_| visit.kind == NodeKind::Tool);
+    let printed = visit.wrote(TOOL_STDOUT).filter(|_| visit.kind == NodeKind::Tool);
     let said = visit.error().or(visit.response()).or(printed).unwrap_or_default();
     &said[..said.floor_char_boundary(1000)]
 }
@@ -78,8 +79,8 @@ fn done(visit: &Visit) -> Markup {
         (titled("Response", visit.unrecorded_response()))
         (titled("Answer", answer))
         @if visit.kind == NodeKind::Tool {
-            (titled("Output", visit.wrote("tool_stdout")))
-            (titled("Error output", visit.wrote("tool_stderr")))
+            (titled("Output", visit.wrote(TOOL_STDOUT)))
+            (titled("Error output", visit.wrote(TOOL_STDERR)))
         }
     }
 }
@@ -108,8 +109,7 @@ fn act(entry: &Entry) -> Markup {
 fn afterwards(visit: &Visit) -> Markup {
     let updates = visit.outcome().into_iter().flat_map(|outcome| &outcome.updates);
     let is_shown = |key: &str| {
-        key.starts_with("response.")
-            || ["last_response", "tool_stdout", "tool_stderr"].contains(&key)
+        key.starts_with("response.") || [LAST_RESPONSE, TOOL_STDOUT, TOOL_STDERR].contains(&key)
     };
     let written = updates.filter(|(key, value)| !value.is_empty() && !is_shown(key));
     let written: String = written.map(|(key, value)| format!("{key} = {value}\n")).collect();

@@ -5,6 +5,7 @@ mod host;
 
 use dip_agent::{Config, Ending, Record, Session, Verdict};
 use dip_engine::{AgentWork, Obstacle, Outcome, Return, Spend, Status};
+use dip_ir::keys::TURN_BREACH_CLASS;
 use dip_llm::Usage;
 use dip_policy::backend::Backend;
 
@@ -78,7 +79,7 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
         _ => {}
     }
     // Passing tests do not make up for a broken `writes:` contract.
-    if let Some(class) = outcome.updates.get_mut("turn_breach_class")
+    if let Some(class) = outcome.updates.get_mut(TURN_BREACH_CLASS)
         && &**class == "verified_green"
         && outcome.status != Status::Success
     {

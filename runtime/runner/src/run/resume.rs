@@ -1,13 +1,14 @@
 //! When a stored run may go on, and with which workflow.
 
+use dip_check::analysis::diff;
 use dip_check::{Compiled, Sources};
 use dip_engine::{Engine, Plan, RunStatus, Setup, State};
 use dip_history::journal::{Journal, Problem};
 use dip_history::{StoredRun, now};
 
 use super::{Launch, Run, check};
+use crate::Error;
 use crate::secret_params::SecretParams;
-use crate::{Error, changes};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unresumable {
@@ -36,7 +37,7 @@ impl Run {
         let id = stored.manifest.id.clone();
         let refused = |why| Error::Unresumable { id: id.clone(), why: Box::new(why) };
         let before = stored.compile()?;
-        let changes = edited.as_ref().map(|it| changes(&before.program, &it.program));
+        let changes = edited.as_ref().map(|it| diff::lines(&before, it));
         let is_other =
             |it: &Compiled| is_bundle(&before.sources) && before.sources.texts != it.sources.texts;
         if edited.as_ref().is_some_and(is_other) && !launch.force_bundle_mismatch {

@@ -54,7 +54,7 @@ pub fn first_error(db: &dyn Db, file: File) -> Option<String> {
 }
 
 /// A call under which `tool_access` may stop holding.
-pub struct Leak {
+pub struct UnrestrictedCall {
     pub span: Span,
     /// The call in the linted file that leads here, if this one lies in a child.
     pub through: Option<usize>,
@@ -76,8 +76,8 @@ impl<'db> Document<'db> {
         Some((file, interface(self.db, file).as_ref()?))
     }
 
-    pub(crate) fn leaks(&self) -> Vec<Leak> {
-        let mut leaks = Vec::new();
+    pub(crate) fn unrestricted_calls(&self) -> Vec<UnrestrictedCall> {
+        let mut unrestricted_calls = Vec::new();
         let mut seen = FxHashSet::default();
         let entry = interface(self.db, self.file).iter();
         let mut pending: Vec<_> =
@@ -100,7 +100,11 @@ impl<'db> Document<'db> {
                     child_restricts_nothing.filter(|_| is_restricted)
                 {
                     let span = call_span(self.db, file, *node);
-                    leaks.extend(span.map(|span| Leak { span, through, child_restricts_nothing }));
+                    unrestricted_calls.extend(span.map(|span| UnrestrictedCall {
+                        span,
+                        through,
+                        child_restricts_nothing,
+                    }));
                 }
                 if let Some((file, child)) = child.filter(|_| depth < DEEPEST_WALK) {
                     let (directory, through) =
@@ -109,7 +113,7 @@ impl<'db> Document<'db> {
                 }
             }
         }
-        leaks
+        unrestricted_calls
     }
 }
 

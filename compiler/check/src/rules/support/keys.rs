@@ -1,5 +1,6 @@
 //! Who writes each context key.
 
+use dip_ir::keys::{self, Writer};
 use dip_syntax::fields::Key;
 use dip_syntax::{NodeKind, TextRange};
 use rustc_hash::FxHashMap;
@@ -24,7 +25,7 @@ impl<'db> NodeView<'db> {
     pub(crate) fn answers_key(&self) -> Option<&'db str> {
         let fields = &self.node.fields;
         (fields.text(Key::Mode) == "interview")
-            .then(|| fields.some(Key::AnswersKey).unwrap_or("interview_answers"))
+            .then(|| fields.some(Key::AnswersKey).unwrap_or(keys::INTERVIEW_ANSWERS))
     }
 
     /// Whether a run heeds this node's `writes`.
@@ -48,7 +49,27 @@ pub fn scoped(key: &str) -> Option<(&str, &str)> {
     key.strip_prefix("node.")?.split_once('.')
 }
 
-impl Document<'_> {
+impl<'db> Document<'db> {
+    /// The keys that a node writes without declaring them, besides `outcome`.
+    pub fn built_in_keys(&self, node: NodeView<'db>) -> impl Iterator<Item = &'db str> + use<'db> {
+        let (fields, has_prompt) = (&node.node.fields, !self.prompt_parts(node).is_empty());
+        let mode = fields.text(Key::Mode);
+        let writes = move |writer| match (writer, node.kind) {
+            (Writer::Agent, NodeKind::Agent) => has_prompt,
+            (Writer::ToolWithMarker, NodeKind::Tool) => fields.is_set(Key::MarkerGrep),
+            (Writer::Choice, NodeKind::Human) => mode != "interview",
+            (Writer::Answer, NodeKind::Human) => {
+                fields.is_set(Key::Timeout) || matches!(mode, "freeform" | "interview")
+            }
+            (Writer::Tool, NodeKind::Tool)
+            | (Writer::Parallel, NodeKind::Parallel)
+            | (Writer::Manager, NodeKind::ManagerLoop) => true,
+            _ => false,
+        };
+        let own = keys::BUILT_IN.iter().filter(move |key| writes(key.writer));
+        own.map(|key| key.name).chain(node.answers_key())
+    }
+
     /// For each (key, node), whether one of the key's `writers` can run before the node.
     pub(crate) fn is_written_before<'a>(
         &self,

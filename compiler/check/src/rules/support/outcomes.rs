@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use dip_ir::{Comparison, Condition, Operator};
+use dip_ir::keys::{OUTCOME, TOOL_MARKER};
+use dip_ir::{Comparison, Condition, Witnesses};
 use dip_syntax::fields::Key;
 use dip_syntax::{NodeKind, quoted};
 use regex_syntax::hir::{Hir, HirKind, literal};
@@ -15,8 +16,6 @@ use crate::{Document, NodeView};
 
 /// A node whose guards tell more results apart than this is not judged.
 const MOST_CASES: usize = 512;
-/// Stands for text that no guard mentions.
-const OTHER: &str = "\u{1}";
 
 #[derive(Default)]
 pub struct Trial {
@@ -30,21 +29,21 @@ pub struct Trial {
     pub has_unmatched_failure: bool,
 }
 
-/// A value for each key that the guards read.
-pub type Case = BTreeMap<String, String>;
+/// A value for each key that the guards read. `None` is any text that they do not name.
+pub type Case = BTreeMap<String, Option<String>>;
 
 /// "`outcome` is `success` and `x` is anything else".
 pub fn describe(case: &Case) -> String {
-    let shown = case.iter().filter(|(key, _)| *key != "outcome" || case.len() == 1);
+    let shown = case.iter().filter(|(key, _)| *key != OUTCOME || case.len() == 1);
     let parts = shown.map(|(key, value)| match value {
-        _ if value.contains(OTHER) => format!("{} is anything else", quoted(key)),
-        _ => format!("{} is {}", quoted(key), quoted(value)),
+        None => format!("{} is anything else", quoted(key)),
+        Some(value) => format!("{} is {}", quoted(key), quoted(value)),
     });
     parts.collect::<Vec<_>>().join(" and ")
 }
 
 pub fn is_definite(case: &Case) -> bool {
-    !case.values().any(|value| value.contains(OTHER))
+    case.values().all(Option::is_some)
 }
 
 impl<'db> Document<'db> {
@@ -55,11 +54,8 @@ impl<'db> Document<'db> {
 
     /// Whether reaching the node can end in anything but success.
     pub(crate) fn can_fail(&self, node: NodeView<'db>) -> bool {
-        match node.kind {
-            NodeKind::Conditional => false,
-            NodeKind::Agent => !self.prompt_parts(node).is_empty(),
-            _ => true,
-        }
+        // A `conditional` passes on the outcome before it.
+        node.kind != NodeKind::Agent || !self.prompt_parts(node).is_empty()
     }
 
     /// The values that a key can have when `node` has just run, if they are few.
@@ -71,10 +67,10 @@ impl<'db> Document<'db> {
         }
         let words = |words: &[&str]| Some(words.iter().map(|&word| word.to_owned()).collect());
         match key {
-            "outcome" if !self.can_fail(node) => words(&["success"]),
-            "outcome" if node.kind == NodeKind::Agent => words(&["success", "fail", "retry"]),
-            "outcome" => words(&["success", "fail"]),
-            "tool_marker" => {
+            OUTCOME if !self.can_fail(node) => words(&["success"]),
+            OUTCOME if node.kind == NodeKind::Agent => words(&["success", "fail", "retry"]),
+            OUTCOME => words(&["success", "fail"]),
+            TOOL_MARKER => {
                 let markers =
                     markers(self.db, self.file, node.fields.some(Key::MarkerGrep)?.into());
                 Some(markers.clone()?.into_iter().chain([String::new()]).collect())
@@ -98,7 +94,7 @@ fn trial<'db>(document: &Document<'db>, node: NodeView<'db>) -> Option<Trial> {
     if guards.is_empty() {
         return None;
     }
-    let mut by_key = BTreeMap::<Cow<str>, Vec<&Comparison>>::from([("outcome".into(), vec![])]);
+    let mut by_key = BTreeMap::<Cow<str>, Vec<&Comparison>>::from([(OUTCOME.into(), vec![])]);
     for (comparison, _) in guards.iter().flat_map(|(_, condition)| condition.comparisons()) {
         if !comparison.value.references().is_empty() {
             return None;
@@ -106,9 +102,11 @@ fn trial<'db>(document: &Document<'db>, node: NodeView<'db>) -> Option<Trial> {
         by_key.entry(comparison.key()).or_default().push(comparison);
     }
     let domains = by_key.iter().map(|(key, comparisons)| {
-        Some((&**key, document.values_of(node, key).or_else(|| witnesses(comparisons))?))
+        let known =
+            document.values_of(node, key).map(|all| all.into_iter().map(|it| (it, true)).collect());
+        Some((&**key, known.or_else(|| witnesses(comparisons))?))
     });
-    let domains: Vec<(&str, Vec<String>)> = domains.collect::<Option<_>>()?;
+    let domains: Vec<(&str, Vec<(String, bool)>)> = domains.collect::<Option<_>>()?;
     let cases =
         domains.iter().try_fold(1, |cases: usize, (_, values)| cases.checked_mul(values.len()));
 
@@ -117,15 +115,15 @@ fn trial<'db>(document: &Document<'db>, node: NodeView<'db>) -> Option<Trial> {
     let mut winners = vec![None; guards.len()];
     for mut number in 0..cases.filter(|&cases| cases <= MOST_CASES)? {
         let picks = domains.iter().map(|(key, values)| {
-            let value = values[number % values.len()].as_str();
+            let (value, is_definite) = &values[number % values.len()];
             number /= values.len();
-            (*key, value)
+            (*key, value.as_str(), *is_definite)
         });
-        let case: Vec<(&str, &str)> = picks.collect();
+        let case: Vec<(&str, &str, bool)> = picks.collect();
         let find =
-            |key: &str| case.iter().find(|(found, _)| *found == key).map(|(_, value)| *value);
-        let has_succeeded = find("outcome") == Some("success");
-        if has_succeeded && node.fields.is_set(Key::MarkerGrep) && find("tool_marker") == Some("") {
+            |key: &str| case.iter().find(|(found, ..)| *found == key).map(|(_, value, _)| *value);
+        let has_succeeded = find(OUTCOME) == Some("success");
+        if has_succeeded && node.fields.is_set(Key::MarkerGrep) && find(TOOL_MARKER) == Some("") {
             continue;
         }
         let mut first = None;
@@ -136,11 +134,15 @@ fn trial<'db>(document: &Document<'db>, node: NodeView<'db>) -> Option<Trial> {
             }
         }
         if first.is_none() && has_succeeded {
-            trial
-                .unmatched
-                .push(case.iter().map(|&(key, value)| (key.into(), value.into())).collect());
+            trial.unmatched.push(
+                case.iter()
+                    .map(|&(key, value, is_definite)| {
+                        (key.into(), is_definite.then(|| value.into()))
+                    })
+                    .collect(),
+            );
         }
-        trial.has_unmatched_failure |= first.is_none() && find("outcome") == Some("fail");
+        trial.has_unmatched_failure |= first.is_none() && find(OUTCOME) == Some("fail");
     }
     for (position, &(edge, _)) in guards.iter().enumerate() {
         match winners[position] {
@@ -152,33 +154,12 @@ fn trial<'db>(document: &Document<'db>, node: NodeView<'db>) -> Option<Trial> {
     Some(trial)
 }
 
-/// Texts such that any text at all answers the comparisons as one of these does.
-fn witnesses(comparisons: &[&Comparison]) -> Option<Vec<String>> {
-    let mut whole = Vec::new();
-    let (mut starts, mut middles, mut ends) = (vec![""], vec![OTHER.to_owned()], vec![""]);
-    for comparison in comparisons {
-        let value = comparison.value.text();
-        match comparison.operator {
-            Operator::In => whole.extend(value.split(',').map(|item| item.trim().to_owned())),
-            Operator::StartsWith => starts.push(value),
-            Operator::EndsWith => ends.push(value),
-            Operator::Contains => {
-                middles.extend(middles.clone().iter().map(|it| format!("{it}{value}{OTHER}")));
-            }
-            _ => whole.push(value.to_owned()),
-        }
-        if whole.len() + starts.len() * middles.len() * ends.len() > MOST_CASES {
-            return None;
-        }
-    }
-    for start in starts {
-        for middle in &middles {
-            whole.extend(ends.iter().map(|end| format!("{start}{middle}{end}")));
-        }
-    }
-    whole.sort_unstable();
-    whole.dedup();
-    Some(whole)
+/// Each value with whether it is a definite one, rather than a stand-in for any other text.
+fn witnesses(comparisons: &[&Comparison]) -> Option<Vec<(String, bool)>> {
+    let tests: Vec<_> = comparisons.iter().map(|it| (it.operator, it.value.text())).collect();
+    let found =
+        (tests.len() <= MOST_CASES).then(|| Witnesses::of(&tests)).filter(|it| !it.is_partial)?;
+    Some(found.texts.into_iter().enumerate().map(|(at, text)| (text, at < found.named)).collect())
 }
 
 /// Every marker that the pattern can give, if there are only so many.

@@ -7,12 +7,12 @@ use dip_ir::{NodeKind, Text};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
-pub struct Tape {
+pub struct Recording {
     pub setup: Setup,
     /// In the order that they started.
-    unplayed: FxHashMap<(Text, NodeKind), VecDeque<Take>>,
+    unplayed: FxHashMap<(Text, NodeKind), VecDeque<RecordedVisit>>,
     /// By the replay's task.
-    playing: FxHashMap<Id, Take>,
+    playing: FxHashMap<Id, RecordedVisit>,
     /// Of the replay's frames.
     roles: FxHashMap<Id, Role>,
     /// Each failure that the run was resumed from, and what it was then given.
@@ -20,33 +20,35 @@ pub struct Tape {
 }
 
 /// One visit.
-struct Take {
+struct RecordedVisit {
     role: Option<Role>,
     /// With how long each took. There are several if a resumed run asked again.
-    results: VecDeque<(Given, Millis)>,
+    results: VecDeque<(RecordedResult, Millis)>,
 }
 
-pub enum Given {
+pub enum RecordedResult {
     Done(Outcome),
     Fatal(String),
     /// By a branch's timeout, or by a manager.
     CutOff,
 }
 
-impl Tape {
+impl Recording {
     pub fn of(records: &[Record]) -> Self {
-        let (mut tape, mut roles) = (Self::default(), FxHashMap::default());
+        let (mut recording, mut roles) = (Self::default(), FxHashMap::default());
         // By frame: its latest visit, and since when that has been working.
         let mut latest = FxHashMap::<Id, ((Text, NodeKind), usize, Millis)>::default();
         let mut failure = None;
         for Record { seq, at, event } in records {
             let result = match event {
                 Event::RunStarted { setup, .. } => {
-                    tape.setup = Setup::clone(setup);
+                    recording.setup = Setup::clone(setup);
                     None
                 }
                 Event::RunResumed { setup } => {
-                    tape.resumes.extend(failure.take().map(|halt| (halt, Setup::clone(setup))));
+                    recording
+                        .resumes
+                        .extend(failure.take().map(|halt| (halt, Setup::clone(setup))));
                     latest.values_mut().for_each(|(.., since)| *since = *at);
                     None
                 }
@@ -55,27 +57,29 @@ impl Tape {
                     None
                 }
                 Event::NodeStarted { frame, node, kind, .. } => {
-                    let takes = tape.unplayed.entry((node.clone(), *kind)).or_default();
-                    latest.insert(*frame, ((node.clone(), *kind), takes.len(), *at));
+                    let visits = recording.unplayed.entry((node.clone(), *kind)).or_default();
+                    latest.insert(*frame, ((node.clone(), *kind), visits.len(), *at));
                     let role = roles.get(frame).cloned();
-                    takes.push_back(Take { role, results: VecDeque::new() });
+                    visits.push_back(RecordedVisit { role, results: VecDeque::new() });
                     None
                 }
-                Event::NodeFinished(it) => Some((it.frame, Given::Done(it.outcome.clone()))),
+                Event::NodeFinished(it) => {
+                    Some((it.frame, RecordedResult::Done(it.outcome.clone())))
+                }
                 Event::FrameEnded { frame, ending: Ending::Halt(halt) } => {
                     failure = (*frame == ROOT).then(|| halt.clone());
-                    Given::of(halt).map(|given| (*frame, given))
+                    RecordedResult::of(halt).map(|given| (*frame, given))
                 }
                 _ => None,
             };
             if let Some((frame, given)) = result
                 && let Some((node, index, since)) = latest.get(&frame)
-                && let Some(takes) = tape.unplayed.get_mut(node)
+                && let Some(visits) = recording.unplayed.get_mut(node)
             {
-                takes[*index].results.push_back((given, at.saturating_sub(*since)));
+                visits[*index].results.push_back((given, at.saturating_sub(*since)));
             }
         }
-        tape
+        recording
     }
 
     /// Each visit of the replay is paired with the next one to that node, of the same branch if there is one.
@@ -83,15 +87,15 @@ impl Tape {
         match &record.event {
             Event::FrameStarted(opening) => _ = self.roles.insert(record.seq, opening.role.clone()),
             Event::NodeStarted { frame, node, kind, .. } => {
-                let Some(takes) = self.unplayed.get_mut(&(node.clone(), *kind)) else { return };
-                let own = takes.iter().position(|it| it.role.as_ref() == self.roles.get(frame));
-                self.playing.extend(takes.remove(own.unwrap_or(0)).map(|it| (record.seq, it)));
+                let Some(visits) = self.unplayed.get_mut(&(node.clone(), *kind)) else { return };
+                let own = visits.iter().position(|it| it.role.as_ref() == self.roles.get(frame));
+                self.playing.extend(visits.remove(own.unwrap_or(0)).map(|it| (record.seq, it)));
             }
             _ => {}
         }
     }
 
-    pub fn next(&mut self, task: Id) -> Option<(Given, Millis)> {
+    pub fn next(&mut self, task: Id) -> Option<(RecordedResult, Millis)> {
         self.playing.get_mut(&task)?.results.pop_front()
     }
 
@@ -102,7 +106,7 @@ impl Tape {
     }
 }
 
-impl Given {
+impl RecordedResult {
     fn of(halt: &Halt) -> Option<Self> {
         match halt.cause {
             Cause::Fatal => {
