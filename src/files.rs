@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use anyhow::anyhow;
 use dip::load;
 use dip_check::Compiled;
 use dip_convert::dot;

@@ -4,6 +4,7 @@ mod agreement;
 mod brute_force;
 mod explore;
 mod generator;
+mod manual;
 mod moves;
 mod replay;
 mod routes;
