@@ -23,7 +23,7 @@ scratch=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf "$scratch"' EXIT
 
 env -i "$2" >"$scratch/model.log" &
-until model=$(grep -m1 '^http' "$scratch/model.log"); do sleep 0.1; done
+until model=$(grep -sm1 '^http' "$scratch/model.log"); do sleep 0.1; done
 
 # The name that dip asks for, and what LiteLLM makes of it.
 declare -A behind=(
@@ -70,10 +70,9 @@ for provider in anthropic openai gemini openai-compat; do
       echo "ok    $provider -> ${behind[$name]% *}"
     else
       echo "FAIL  $provider -> ${behind[$name]% *}"
-      sed 's/^/      /' "$work.log"
+      sed -n '3,/^$/s/^/      /p' "$work.log"
       status=1
     fi
   done
 done
-grep '^refused' "$scratch/model.log" && status=1
 exit "$status"

@@ -64,6 +64,17 @@ words! {
     }
 }
 
+/// Where a limit on cost comes from. Under one, a model with no price counts at its provider's
+/// dearest, so that the limit binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CostLimit {
+    /// It was written for hosted models, so one at a loopback address stays free.
+    Workflow,
+    /// Whoever starts the run knows what is at the address, which may be a proxy.
+    Flag,
+}
+
 /// A provider and a model, as a person names them. Aliases and family references are resolved
 /// when a request is sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

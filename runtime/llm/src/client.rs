@@ -27,7 +27,8 @@ pub(crate) struct Memory {
     pub holds: HashMap<String, (Instant, Error)>,
     /// So that a long session meets a refusal once.
     pub conceded: HashSet<(Target, Concession)>,
-    pub stale_reasoning: HashSet<u64>,
+    /// See [`Call::refused`](crate::protocol::Call::refused).
+    pub refused: HashSet<u64>,
     pub warnings_given: HashSet<String>,
 }
 

@@ -42,13 +42,14 @@ struct Route {
     conceded: Vec<Concession>,
     /// What to remember of the concessions. Only a reply shows that they were the trouble.
     lasting: Vec<Concession>,
-    stale_reasoning: Vec<u64>,
+    refused: Vec<u64>,
     continuation: Option<Continuation>,
     continuations: u32,
 }
 
 enum Recovery {
-    Concede(Concession, Error),
+    /// With a concession.
+    Resend,
     Retry(Duration, Error),
     GiveUp(Error),
 }
@@ -65,10 +66,7 @@ impl<'a> Completion<'a> {
     pub async fn next(&mut self, on_event: Sink<'_>) -> Result<Outcome, Error> {
         loop {
             match self.recovery.take() {
-                None => {}
-                Some(Recovery::Concede(concession, error)) => {
-                    self.concede(concession, &error, on_event)
-                }
+                None | Some(Recovery::Resend) => {}
                 Some(Recovery::Retry(delay, error)) => self.wait(delay, error, on_event).await,
                 Some(Recovery::GiveUp(error)) => self.fail_over(error, on_event)?,
             }
@@ -96,7 +94,7 @@ impl<'a> Completion<'a> {
         let http = client.connection(&endpoint).map_err(Recovery::GiveUp)?;
         let call = self.route.call(client, self.request, &endpoint);
         self.meter = Meter::default();
-        let mut tap = Tap { sink, meter: &mut self.meter };
+        let mut tap = Tap { sink: &mut *sink, meter: &mut self.meter };
         let result = exchange(&http, &endpoint, &call, client.policy().idle, &mut tap).await;
         if !result.as_ref().is_err_and(|failure| failure.source == Source::Connecting) {
             client.memory().reached.insert(target.provider.clone());
@@ -109,15 +107,19 @@ impl<'a> Completion<'a> {
         self.meter.is_billable |= failure.class == ErrorClass::Garbled;
         let error = client.describe(&failure, &target, &endpoint);
         let asked = call.concessions().into_iter().find(|each| each.is_asked_by(&failure));
-        Err(match asked {
-            Some(Concession::Reasoning) => {
-                let stale = call.reasoning();
-                self.route.stale_reasoning = stale;
-                Recovery::Concede(Concession::Reasoning, error)
-            }
-            Some(concession) => Recovery::Concede(concession, error),
-            None => self.back_off(&failure, error),
-        })
+        let Some(concession) = asked else { return Err(self.back_off(&failure, error)) };
+        let content = call.content(&concession);
+        // A full window and refused content are facts about this conversation, not the model.
+        if content.is_empty() && error.class != ErrorClass::ContextLength {
+            self.route.lasting.push(concession.clone());
+        }
+        self.route.refused.extend(content);
+        if let Some(consequence) = concession.consequence() {
+            let subject = format!("{target} {consequence}");
+            self.warn_once(subject, format!("{consequence}. {error}"), sink);
+        }
+        self.route.conceded.push(concession);
+        Err(Recovery::Resend)
     }
 
     fn back_off(&mut self, failure: &Failure, error: Error) -> Recovery {
@@ -148,21 +150,6 @@ impl<'a> Completion<'a> {
         tokio::time::sleep(delay).await;
     }
 
-    fn concede(&mut self, concession: Concession, error: &Error, sink: Sink<'_>) {
-        if let Some(consequence) = concession.consequence() {
-            self.warn_once(
-                format!("{} {consequence}", self.route.target),
-                format!("{consequence}. {error}"),
-                sink,
-            );
-        }
-        // A full window and stale reasoning are facts about this conversation, not the model.
-        if error.class != ErrorClass::ContextLength && concession != Concession::Reasoning {
-            self.route.lasting.push(concession.clone());
-        }
-        self.route.conceded.push(concession);
-    }
-
     fn fail_over(&mut self, error: Error, sink: Sink<'_>) -> Result<(), Error> {
         // Whatever else stops a fallback, the cure is to make the first target ready.
         let given_up = match (self.given_up.take(), error.class.trouble()) {
@@ -182,7 +169,7 @@ impl<'a> Completion<'a> {
         let (charge, route) = (self.charge(sink), &mut self.route);
         let mut memory = self.client.memory();
         memory.conceded.extend(route.lasting.drain(..).map(|each| (route.target.clone(), each)));
-        memory.stale_reasoning.extend(route.stale_reasoning.drain(..));
+        memory.refused.extend(route.refused.drain(..));
         let Answer { blocks, finish, continuation } = answer;
         if continuation.is_some() && route.continuations < MOST_CONTINUATIONS {
             route.continuations += 1;
@@ -229,12 +216,13 @@ impl Route {
         let mut call = Call::new(request, endpoint.provider, &self.target.model, client.catalog());
         let memory = client.memory();
         call.continuation = self.continuation.as_ref();
-        call.stale.clone_from(&memory.stale_reasoning);
-        for concession in call.concessions() {
-            let key = (self.target.clone(), concession);
-            if self.conceded.contains(&key.1) || memory.conceded.contains(&key) {
-                call.concede(key.1);
-            }
+        call.refused.clone_from(&memory.refused);
+        let is_settled = |each: &Concession| {
+            self.conceded.contains(each)
+                || memory.conceded.contains(&(self.target.clone(), each.clone()))
+        };
+        while let Some(concession) = call.concessions().into_iter().find(is_settled) {
+            call.concede(concession);
         }
         call
     }

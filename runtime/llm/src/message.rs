@@ -53,7 +53,7 @@ pub struct ToolResult {
     pub images: Vec<Image>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Image {
     /// Such as `image/png`.
     pub media_type: String,

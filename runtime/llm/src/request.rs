@@ -1,6 +1,6 @@
 //! What is asked of a model.
 
-pub use dip_words::{Effort, Target};
+pub use dip_words::{CostLimit, Effort, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,17 +20,6 @@ pub struct Request {
     pub effort: Option<Effort>,
     pub format: ResponseFormat,
     pub cost_limit: Option<CostLimit>,
-}
-
-/// Where a limit on cost comes from. Under one, a model with no price counts at its provider's
-/// dearest, so that the limit binds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CostLimit {
-    /// It was written for hosted models, so one at a loopback address stays free.
-    Workflow,
-    /// Whoever starts the run knows what is at the address, which may be a proxy.
-    Flag,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

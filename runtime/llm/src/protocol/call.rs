@@ -18,8 +18,8 @@ const LEAST_ROOM: u64 = 16_384;
 pub(crate) struct Call<'a> {
     /// As the service knows it.
     pub model: Cow<'a, str>,
-    /// The [fingerprints](Self::reasoning) of reasoning that has been refused.
-    pub stale: HashSet<u64>,
+    /// The fingerprints of reasoning and images that have been refused.
+    pub refused: HashSet<u64>,
     pub continuation: Option<&'a Continuation>,
     pub(super) provider: Provider,
     pub(super) request: &'a Request,
@@ -50,7 +50,7 @@ impl<'a> Call<'a> {
         let hides_tools = provider.speaks_chat() && !request.tools.is_empty();
         Self {
             model: catalog.wire_name(provider.name(), model),
-            stale: HashSet::new(),
+            refused: HashSet::new(),
             continuation: None,
             provider,
             request,
@@ -69,13 +69,10 @@ impl<'a> Call<'a> {
             ResponseFormat::JsonObject => Some(Concession::Format(None)),
             ResponseFormat::JsonSchema(schema) => Some(Concession::Format(Some(schema.clone()))),
         };
-        let has_images = self.history().flat_map(|(_, blocks)| blocks).any(
-            |block| matches!(block, Block::ToolResult(result) if !self.result(result).1.is_empty()),
-        );
         let has_limit = self.output_limit.is_some() || self.provider == Provider::Anthropic;
         let general = [
             self.sent_reasoning().next().map(|_| Concession::Reasoning),
-            has_images.then_some(Concession::Images),
+            self.sent_images().next().map(|_| Concession::Images),
             self.effort.map(Concession::Effort),
             format,
             has_limit.then_some(Concession::OutputLimit),
@@ -85,20 +82,25 @@ impl<'a> Call<'a> {
     }
 
     pub fn concede(&mut self, concession: Concession) {
+        self.refused.extend(self.content(&concession));
         match concession {
-            Concession::Reasoning => self.stale.extend(self.reasoning()),
-            Concession::Effort(_) => self.effort = None,
+            Concession::Effort(effort) => {
+                self.effort = (effort > Effort::High).then_some(Effort::High)
+            }
             Concession::Format(_) => self.format = &ResponseFormat::Text,
             Concession::OutputLimit => self.output_limit = None,
-            Concession::Images => self.takes_images = false,
             _ => {}
         }
         self.conceded.push(concession);
     }
 
-    /// A fingerprint of each block of reasoning that would be sent.
-    pub fn reasoning(&self) -> Vec<u64> {
-        self.sent_reasoning().map(fingerprint).collect()
+    /// The fingerprints of what a concession takes out of the history.
+    pub fn content(&self, concession: &Concession) -> Vec<u64> {
+        match concession {
+            Concession::Reasoning => self.sent_reasoning().map(fingerprint).collect(),
+            Concession::Images => self.sent_images().map(fingerprint).collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub(super) fn concedes(&self, concession: &Concession) -> bool {
@@ -120,7 +122,7 @@ impl<'a> Call<'a> {
         parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Each message, without what providers refuse: blank texts, foreign or stale reasoning,
+    /// Each message, without what providers refuse: blank texts, foreign or refused reasoning,
     /// and reasoning that was cut off before it led to anything.
     pub(super) fn history(&self) -> impl Iterator<Item = (Role, Vec<&'a Block>)> {
         let sendable = move |block: &&Block| match block {
@@ -144,17 +146,29 @@ impl<'a> Call<'a> {
 
     /// A result's text, and the images that the model takes.
     pub(super) fn result<'r>(&self, result: &'r ToolResult) -> (Cow<'r, str>, &'r [Image]) {
-        if self.takes_images || result.images.is_empty() {
+        if result.images.is_empty() || (self.takes_images && !self.was_refused(&result.images)) {
             return (Cow::from(&result.content), &result.images);
         }
-        let note = "[An image is left out here, because this model takes none.]";
+        let note = "[An image is left out here, because the model does not take it.]";
         (format!("{}\n{note}", result.content).into(), &[])
     }
 
     fn may_replay(&self, reasoning: &Reasoning) -> bool {
         reasoning.provider == self.provider.name()
             && (self.provider.speaks_chat() || !is_tagged(reasoning))
-            && (self.stale.is_empty() || !self.stale.contains(&fingerprint(reasoning)))
+            && !self.was_refused(reasoning)
+    }
+
+    fn was_refused(&self, content: impl Hash) -> bool {
+        !self.refused.is_empty() && self.refused.contains(&fingerprint(content))
+    }
+
+    /// Those of each result that has any.
+    fn sent_images(&self) -> impl Iterator<Item = &'a [Image]> {
+        self.history().flat_map(|(_, blocks)| blocks).filter_map(|block| match block {
+            Block::ToolResult(result) => Some(self.result(result).1).filter(|it| !it.is_empty()),
+            _ => None,
+        })
     }
 
     fn sent_reasoning(&self) -> impl Iterator<Item = &'a Reasoning> {

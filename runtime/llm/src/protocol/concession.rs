@@ -17,6 +17,7 @@ pub(crate) enum Concession {
     /// With its schema, if it has one: a model may refuse one schema and take another.
     Format(Option<Value>),
     OutputLimit,
+    /// The images in the history are left out. One may be damaged or too large.
     Images,
     /// The chat protocol's `max_tokens` goes by its newer name.
     MaxCompletionTokens,
@@ -90,7 +91,7 @@ impl Concession {
                 "in the output",
                 "for the completion",
             ],
-            Self::Images => &["image", "vision", "multimodal"],
+            Self::Images => &["image", " vision", "multimodal"],
             Self::MaxCompletionTokens => &["use 'max_completion_tokens'"],
             Self::StreamOptions => &["stream_options"],
             Self::Alternation => &["after role 'tool'", "must alternate"],
@@ -104,6 +105,9 @@ impl Concession {
     pub fn consequence(&self) -> Option<&'static str> {
         Some(match self {
             Self::Reasoning => "The model's earlier reasoning was refused, and is left out",
+            Self::Effort(Effort::Xhigh | Effort::Max) => {
+                "The reasoning effort was refused, and is lowered to `high`"
+            }
             Self::Effort(_) => "The reasoning effort was refused, and is left out",
             Self::Format(_) => "The response format was refused, and is asked for in words",
             Self::OutputLimit => "The output limit was refused, and gives way to the server's",

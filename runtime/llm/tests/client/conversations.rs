@@ -11,6 +11,7 @@ fn busy_turn() -> Turn {
         .thinking("Two files.")
         .and_call("read", json!({"path": "é.txt"}))
         .and_call("read", json!({"path": "b.txt"}))
+        .interleaved()
 }
 
 #[tokio::test]
@@ -95,6 +96,29 @@ async fn a_leading_think_block_is_reasoning() {
     }
 }
 
+fn add_image(request: &mut Request, data: &str) {
+    let Block::ToolResult(result) = &mut request.messages.last_mut().unwrap().blocks[0] else {
+        panic!()
+    };
+    result.images.push(Image { media_type: "image/png".into(), data: data.into() });
+}
+
+#[tokio::test]
+async fn a_damaged_image_is_left_out_and_later_ones_are_sent() {
+    let model = ScriptedModel::answering(|seen| match seen.images.concat().contains("BAD") {
+        true => Turn::error(400, "invalid_request_error", "Could not process image"),
+        false => Turn::call("read", json!({})),
+    });
+    let (client, mut request) = (client(&model), request(Provider::Anthropic));
+    for data in ["BAD", "GOOD", "UNSENT"] {
+        let call = reply(&client, &request).await;
+        answer(&mut request, &call);
+        add_image(&mut request, data);
+    }
+    let requests = model.requests();
+    assert_eq!((requests.len(), &*requests[3].images.concat()), (4, "data:image/png;base64,GOOD"));
+}
+
 #[tokio::test]
 async fn images_reach_the_models_that_take_them() {
     let seeing = Provider::MAIN[..3].iter().map(|&provider| (target(provider), true));
@@ -106,8 +130,7 @@ async fn images_reach_the_models_that_take_them() {
             (client(&model), Request { target, ..request(Provider::Gemini) });
         let call = reply(&client, &request).await;
         answer(&mut request, &call);
-        let Block::ToolResult(result) = &mut request.messages[2].blocks[0] else { panic!() };
-        result.images.push(Image { media_type: "image/png".into(), data: "AAAA".into() });
+        add_image(&mut request, "AAAA");
         reply(&client, &request).await;
         let seen = &model.requests()[1];
         assert_eq!(seen.images, Vec::from_iter(sees.then_some("data:image/png;base64,AAAA")));

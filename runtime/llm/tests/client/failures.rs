@@ -275,3 +275,17 @@ async fn an_extra_that_was_blamed_wrongly_is_sent_again_next_time() {
     reply(&client, &request).await;
     assert!(model.requests()[2].body["output_config"]["format"].is_object());
 }
+
+#[tokio::test]
+async fn an_effort_that_is_too_high_is_lowered_and_thinking_stays_on() {
+    let model =
+        ScriptedModel::answering(|seen| match seen.body["output_config"]["effort"].as_str() {
+            Some("xhigh") => Turn::error(400, "invalid_request_error", "No such effort level."),
+            _ => Turn::text("Done."),
+        });
+    let request = Request { effort: Some(Effort::Xhigh), ..request(Provider::Anthropic) };
+    reply(&client(&model), &request).await;
+    let body = &model.requests()[1].body;
+    assert_eq!(body["output_config"]["effort"], "high");
+    assert_eq!(body["thinking"]["type"], "adaptive");
+}

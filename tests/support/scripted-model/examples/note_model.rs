@@ -1,27 +1,23 @@
-//! Serves the session of `tests/peers/litellm.dip` until it is killed. It prints its address, and
-//! then the reason for each request that it refuses.
-
-use std::thread::sleep;
-use std::time::Duration;
+//! Serves the session of `tests/peers/litellm.dip` until it is killed, and prints its address.
 
 use dip_scripted_model::{ScriptedModel, Turn};
 use serde_json::json;
 
 fn main() {
+    // No tool is called twice: from Gemini's protocol, LiteLLM gives a call its tool's name as id.
     let model = ScriptedModel::answering(|seen| match seen.results()[..] {
         [] => Turn::text("Writing.")
             .thinking("One file, then the other.")
             .and_call("write", json!({"path": "a.txt", "content": "héllo"}))
-            .and_call("write", json!({"path": "b.txt", "content": "世界"})),
-        [_, _] => Turn::call("bash", json!({"command": "cat a.txt b.txt"})).thinking("Check."),
-        [.., last] if last.contains("héllo世界") => Turn::text("Done.\nSTATUS: success"),
+            .and_call("bash", json!({"command": "echo 世界 > b.txt"})),
+        [_, _] => Turn::call("grep_search", json!({"pattern": "héllo|世界"})).thinking("Check."),
+        [.., last] if last.contains("a.txt") && last.contains("b.txt") => {
+            Turn::text("Done.\nSTATUS: success")
+        }
         _ => Turn::text("The results did not come back.\nSTATUS: fail"),
     });
     println!("{}", model.url());
     loop {
-        for reason in model.take_refusals() {
-            println!("refused: {reason}");
-        }
-        sleep(Duration::from_millis(100));
+        std::thread::park();
     }
 }

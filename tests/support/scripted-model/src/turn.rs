@@ -16,6 +16,7 @@ pub struct Turn {
     pub(crate) ending: Ending,
     pub(crate) tokens: Tokens,
     pub(crate) is_counted: bool,
+    pub(crate) is_interleaved: bool,
     /// Sent in place of all the above.
     fixed: Option<Response>,
     delivery: Delivery,
@@ -59,6 +60,7 @@ impl Turn {
             ending: Ending::Normal,
             tokens: Tokens { input: 100, output: 10, ..Tokens::default() },
             is_counted: true,
+            is_interleaved: false,
             fixed: None,
             delivery: Delivery::default(),
         }
@@ -133,6 +135,11 @@ impl Turn {
     /// Ends with this word as its stop reason.
     pub fn stopping(self, reason: &'static str) -> Self {
         Self { ending: Ending::Reason(reason), ..self }
+    }
+
+    /// In the chat protocol, streams the first half of every call before any second half.
+    pub fn interleaved(self) -> Self {
+        Self { is_interleaved: true, ..self }
     }
 
     /// Leaves the usage out of the stream, as some servers do.

@@ -19,7 +19,9 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
         seen.tools.push(tool_name(&tool["function"], "parameters")?);
     }
     for (position, message) in list(body, "messages")?.iter().enumerate() {
-        let mut content = message["content"].clone();
+        let may_be_absent = message["tool_calls"].is_array().then(|| json!(""));
+        let content = message.get("content").filter(|content| !content.is_null());
+        let mut content = content.cloned().or(may_be_absent).unwrap_or_default();
         require(content.is_string() || message["role"] != "tool", "a tool's content must be text")?;
         if let Value::Array(parts) = &mut content {
             parts.retain(|part| part["type"] != "thinking");
@@ -74,18 +76,17 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
     let thoughts = turn.thinking.iter().flat_map(|thinking| halves(thinking));
     deltas.extend(thoughts.map(|half| json!({"reasoning_content": half})));
     deltas.extend(halves(&turn.text).map(|half| json!({"content": half})));
-    // The calls are interleaved: every first half, then every second.
-    for half in [0, 1] {
-        for (index, (id, name, arguments)) in calls(turn, seen).into_iter().enumerate() {
-            let mut call =
-                json!({"index": index, "function": {"arguments": halves(arguments)[half]}});
-            if half == 0 {
-                call["id"] = id.into();
-                call["function"]["name"] = name.into();
-            }
-            deltas.push(json!({"tool_calls": [call]}));
-        }
+    let mut pieces = Vec::new();
+    for (index, (id, name, arguments)) in calls(turn, seen).into_iter().enumerate() {
+        let [first, second] = halves(arguments);
+        let function = json!({"name": name, "arguments": first});
+        pieces.push(json!({"index": index, "id": id, "function": function}));
+        pieces.push(json!({"index": index, "function": {"arguments": second}}));
     }
+    if turn.is_interleaved {
+        pieces.sort_by_key(|piece| piece["id"].is_null());
+    }
+    deltas.extend(pieces.into_iter().map(|piece| json!({"tool_calls": [piece]})));
     let reason = match turn.ending {
         Ending::Normal if turn.calls.is_empty() => "stop",
         Ending::Normal => "tool_calls",

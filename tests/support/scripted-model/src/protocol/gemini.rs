@@ -6,17 +6,22 @@ use super::{Checked, halves, list, only_fields, require, signature, text, tool_n
 use crate::turn::Ending;
 use crate::{Item, Seen, Turn};
 
+const STAND_IN: &str = "skip_thought_signature_validator";
+const STAND_IN_BASE64: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
+
 pub(super) fn model(path: &str) -> Option<&str> {
     path.split_once("/v1beta/models/")?.1.strip_suffix(":streamGenerateContent?alt=sse")
 }
 
 pub(super) fn read(seen: &mut Seen) -> Checked {
-    let body = &seen.body;
+    let body = &camel_case(&seen.body);
     let core = ["contents", "systemInstruction", "tools", "generationConfig"];
-    only_fields(body, &[&core[..], &["continuationToken"]].concat())?;
+    only_fields(body, &[&core[..], &["continuationToken", "model"]].concat())?;
     seen.system = text(&body["systemInstruction"]["parts"][0], "text").unwrap_or_default();
     for tool in list(&body["tools"][0], "functionDeclarations")? {
-        seen.tools.push(tool_name(tool, "parametersJsonSchema")?);
+        let field =
+            if tool["parameters"].is_null() { "parametersJsonSchema" } else { "parameters" };
+        seen.tools.push(tool_name(tool, field)?);
     }
     // Calls have no ids here: results answer them in order, by name.
     let mut open = VecDeque::new();
@@ -35,6 +40,25 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
     Ok(())
 }
 
+/// The service takes each of its fields in either spelling.
+fn camel_case(value: &Value) -> Value {
+    let field = |(name, inner): (&String, &Value)| {
+        let name = match name.as_str() {
+            "system_instruction" => "systemInstruction",
+            "function_declarations" => "functionDeclarations",
+            "function_call" => "functionCall",
+            "function_response" => "functionResponse",
+            name => name,
+        };
+        (name.to_owned(), camel_case(inner))
+    };
+    match value {
+        Value::Array(items) => items.iter().map(camel_case).collect(),
+        Value::Object(object) => object.iter().map(field).collect(),
+        other => other.clone(),
+    }
+}
+
 fn item(
     role: &str,
     part: &Value,
@@ -44,7 +68,7 @@ fn item(
     Ok(match (role, part.get("functionCall"), part.get("functionResponse")) {
         ("model", Some(call), None) => {
             let name = text(call, "name")?;
-            let signed = [&signature(&name), "skip_thought_signature_validator"]
+            let signed = [&signature(&name), STAND_IN, STAND_IN_BASE64]
                 .contains(&part["thoughtSignature"].as_str().unwrap_or_default());
             require(signed || !open.is_empty(), "the first call lacks its thought signature")?;
             require(call["args"].is_object(), "args must be an object")?;
@@ -56,7 +80,8 @@ fn item(
             require(result["name"] == name, format!("the next response must be for {name}"))?;
             let (response, is_error) =
                 (&result["response"], result["response"]["error"].is_string());
-            let content = text(response, if is_error { "error" } else { "output" })?;
+            let content = ["error", "output"].iter().find_map(|key| text(response, key).ok());
+            let content = content.unwrap_or_else(|| response.to_string());
             Item::Result { id, content, is_error }
         }
         ("model", None, None) if part["thought"] == true => Item::Thinking(text(part, "text")?),

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Checked, calls, failure, halves, list, mixed_content, only_fields, require, signature,
+    Checked, calls, failure, halves, list, mixed_content, only_fields, remove, require, signature,
 };
 use super::{text, textual_call, tool_name};
 use crate::turn::Ending;
@@ -22,8 +22,8 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
         seen.tools.push(tool_name(tool, "parameters")?);
     }
     for input in list(body, "input")? {
-        if input["role"] == "system" {
-            seen.system += &text(input, "content")?;
+        if input["role"] == "system" || input["role"] == "developer" {
+            seen.system += &content(input, "content", &mut seen.images)?;
         } else {
             seen.items.push(item(input, &mut seen.images)?);
         }
@@ -34,9 +34,9 @@ pub(super) fn read(seen: &mut Seen) -> Checked {
 }
 
 fn item(input: &Value, images: &mut Vec<String>) -> Checked<Item> {
-    Ok(match text(input, "type")?.as_str() {
-        "message" if input["role"] == "user" => Item::User(text(input, "content")?),
-        "message" => Item::Assistant(text(input, "content")?),
+    Ok(match input["type"].as_str().unwrap_or("message") {
+        "message" if input["role"] == "user" => Item::User(content(input, "content", images)?),
+        "message" => Item::Assistant(content(input, "content", images)?),
         "reasoning" => {
             let thinking = text(&input["summary"][0], "text")?;
             let intact = input["encrypted_content"] == signature(&thinking);
@@ -45,11 +45,15 @@ fn item(input: &Value, images: &mut Vec<String>) -> Checked<Item> {
         }
         "function_call" => textual_call(text(input, "call_id")?, input)?,
         "function_call_output" => {
-            let content = mixed_content(&input["output"], images, |part| text(part, "image_url"))?;
+            let content = content(input, "output", images)?;
             Item::Result { id: text(input, "call_id")?, content, is_error: false }
         }
         kind => return Err(format!("unknown input type {kind}")),
     })
+}
+
+fn content(input: &Value, field: &str, images: &mut Vec<String>) -> Checked<String> {
+    mixed_content(&input[field], images, |part| text(part, "image_url"))
 }
 
 pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
@@ -70,18 +74,28 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
     }
     for (id, name, arguments) in calls(turn, seen) {
         let item = json!({
-            "type": "function_call", "id": "fc_1", "call_id": id, "name": name, "arguments": arguments,
+            "type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments,
         });
         output.push((item, "function_call_arguments", arguments));
     }
 
-    let mut events = vec![json!({"type": "response.created", "response": {"error": null}})];
-    for (item, kind, streamed) in &output {
-        let begun = json!({"type": item["type"], "id": item["id"], "name": item["name"]});
-        events.push(json!({"type": "response.output_item.added", "item": begun}));
-        let kind = format!("response.{kind}.delta");
-        events.extend(halves(streamed).map(|half| json!({"type": kind, "delta": half})));
-        events.push(json!({"type": "response.output_item.done", "item": item}));
+    let begun = json!({
+        "id": "resp_1", "object": "response", "created_at": 1, "model": seen.model,
+        "status": "in_progress", "error": null, "output": [],
+    });
+    let mut events = vec![json!({"type": "response.created", "response": begun})];
+    for (index, (item, kind, streamed)) in output.iter().enumerate() {
+        let mut bare = item.clone();
+        remove(&mut bare, &["content", "summary", "arguments", "encrypted_content"]);
+        let step = |step, item| json!({"type": step, "output_index": index, "item": item});
+        events.push(step("response.output_item.added", &bare));
+        events.extend(halves(streamed).map(|half| {
+            json!({
+                "type": format!("response.{kind}.delta"), "item_id": item["id"],
+                "output_index": index, "content_index": 0, "summary_index": 0, "delta": half,
+            })
+        }));
+        events.push(step("response.output_item.done", item));
     }
     let (status, details) = match turn.ending {
         Ending::Normal => ("completed", Value::Null),
@@ -92,6 +106,7 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
     };
     let tokens = turn.tokens;
     let response = json!({
+        "id": "resp_1", "object": "response", "created_at": 1, "model": seen.model,
         "status": status,
         "error": (turn.ending == Ending::Failing).then(failure),
         "incomplete_details": details,
@@ -99,6 +114,7 @@ pub(super) fn events(turn: &Turn, seen: &Seen) -> Vec<Value> {
         "usage": {
             "input_tokens": tokens.input + tokens.cache_read + tokens.cache_write,
             "output_tokens": tokens.output,
+            "total_tokens": tokens.input + tokens.cache_read + tokens.cache_write + tokens.output,
             "input_tokens_details": {
                 "cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write,
             },
