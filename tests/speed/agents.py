@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "peers/agents"))
 
@@ -100,13 +101,16 @@ def claude(program: Path) -> Agent:
 
 
 def codex(program: Path) -> Agent:
+    def patch(path: str, old: str, new: str) -> Reply:
+        # This tool takes text, where the others take an object.
+        text: Any = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return Reply(call=("apply_patch", text))
+
     return Agent(
         "Codex",
         [str(program), "exec", "--dangerously-bypass-approvals-and-sandbox", TASK],
         lambda path: Reply(run=f"cat {path}"),
-        lambda path, old, new: Reply(
-            call=("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n")
-        ),
+        patch,
         lambda command: Reply(run=command),
     )
 
@@ -284,7 +288,10 @@ def main() -> None:
     isolate()
     ours = dip(arguments.dip.resolve())
     peers = [make(path.absolute()) for make, path in ((claude, arguments.claude), (codex, arguments.codex)) if path]
-    parts: dict[str, Callable[[], None]] = {"compare": lambda: compare([ours, *peers]), "long": lambda: long_session(ours)}
+    parts: dict[str, Callable[[], None]] = {
+        "compare": lambda: compare([ours, *peers]),
+        "long": lambda: long_session(ours),
+    }
     if arguments.tree:
         parts["search"] = lambda: search(ours, arguments.tree)
     for name, part in parts.items():

@@ -58,10 +58,9 @@ impl Sandbox {
         self.rules.is_strict
     }
 
-    /// Whether a path holds `dip`'s keys or stored runs. Code that opens files for a model must refuse those.
-    pub fn hides(&self, path: &Path) -> bool {
-        let path = real(path);
-        self.rules.hidden.iter().any(|hidden| path.starts_with(hidden))
+    /// The real paths that hold `dip`'s keys or stored runs. Code that opens files for a model must refuse those.
+    pub fn hidden(&self) -> &[PathBuf] {
+        &self.rules.hidden
     }
 
     /// For a program's own state. Each path must exist by the time that the program starts.

@@ -51,7 +51,7 @@ pub(crate) async fn exchange(
     let mut post = http
         .post(protocol.url(&endpoint.base, &call.model))
         .header(CONTENT_TYPE, "application/json")
-        .body(protocol.body(call).to_string());
+        .body(serde_json::to_vec(&protocol.body(call)).expect("a JSON value can be written"));
     for (name, value) in endpoint.key.iter().flat_map(|key| protocol.headers(key)) {
         post = post.header(name, value);
     }

@@ -23,7 +23,7 @@ pub struct Workspace {
     /// Directories outside the root that may be read.
     readable: Vec<PathBuf>,
     writable: Option<WritablePaths>,
-    sandbox: Option<Sandbox>,
+    hidden: Vec<PathBuf>,
     pub secrets: Secrets,
 }
 
@@ -59,7 +59,7 @@ impl Workspace {
             root,
             readable: Vec::new(),
             writable,
-            sandbox: config.shell.sandbox.clone(),
+            hidden: config.shell.sandbox.iter().flat_map(Sandbox::hidden).cloned().collect(),
             secrets: config.secrets.clone(),
         })
     }
@@ -94,8 +94,8 @@ impl Workspace {
         inside.unwrap_or(&whole).into()
     }
 
-    pub fn hides(&self, absolute: &Path) -> bool {
-        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.hides(absolute))
+    pub fn hides(&self, real: &Path) -> bool {
+        self.hidden.iter().any(|hidden| real.starts_with(hidden))
     }
 
     /// Symlinks are followed, as long as they end where the agent may read.

@@ -42,8 +42,9 @@ impl Protocol for Messages {
             "model": call.model,
             "max_tokens": limit,
             "stream": true,
-            "messages": messages(call),
         });
+        // Inside `json!` the whole history would be copied.
+        body["messages"] = messages(call).into();
         let system = call.system();
         if !system.is_empty() {
             body["system"] = cached(vec![json!({"type": "text", "text": system})]).into();
@@ -108,7 +109,7 @@ fn messages(call: &Call<'_>) -> Vec<Value> {
     let message = |(index, (role, mut content)): (usize, (Role, Vec<Value>))| {
         content.sort_by_key(|block| block["type"] != "tool_result");
         let content = if Some(index) == last_user { cached(content) } else { content };
-        json!({"role": role, "content": content})
+        Value::from_iter([("role", json!(role)), ("content", content.into())])
     };
     turns.into_iter().enumerate().map(message).collect()
 }

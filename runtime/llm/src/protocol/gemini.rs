@@ -35,7 +35,10 @@ impl Protocol for Gemini {
     }
 
     fn body(&self, call: &Call<'_>) -> Value {
-        let mut body = json!({"contents": contents(call), "generationConfig": config(call)});
+        let mut body = Value::from_iter([
+            ("contents", Value::from(contents(call))),
+            ("generationConfig", config(call).into()),
+        ]);
         let system = call.system();
         if !system.is_empty() {
             body["systemInstruction"] = json!({"parts": [{"text": system}]});

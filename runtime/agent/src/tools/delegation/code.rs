@@ -11,7 +11,8 @@ use crate::tools::{Task, ToolError};
 use crate::{Config, text};
 
 const ROLE: &str = "You turn a contract into files. The contract has made every decision, so add none \
-    of your own. Your reply is saved as it stands: put no remark or code fence in it.";
+    of your own. Your reply is saved as it stands: put no remark in it. For an empty file, \
+    send an empty code fence.";
 
 /// Where an answer goes that names no file.
 const UNNAMED: &str = "generated.py";
