@@ -1,5 +1,6 @@
 //! The `dip` command line.
 
+mod command_lists;
 mod commands;
 mod compat;
 mod dashboard;

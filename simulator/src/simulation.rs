@@ -2,7 +2,7 @@
 
 mod assume;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dip_check::analysis::Dollars;
@@ -80,6 +80,11 @@ impl<'s> Simulation<'s> {
             max_node_visits: 0,
             starts_at: 0,
         }
+    }
+
+    /// The values that the scenario gives the workflow's `vars`.
+    pub fn params(&self) -> BTreeMap<String, String> {
+        self.script().setup.params
     }
 
     pub fn run(&self) -> Simulated {

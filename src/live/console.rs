@@ -51,16 +51,13 @@ impl Console {
     fn choose(&mut self, task: Id, question: &Question) -> Result<(), Closed> {
         say(format_args!("{}", choices(question)));
         loop {
-            let line = self.line(task, question.default.as_deref())?;
-            match (self.control.answer(task, &Answer::Text(line.clone().unwrap_or_default())), line)
-            {
-                (Ok(()), _) => return Ok(()),
-                (Err(problem), Some(_)) => say(format_args!("{WARN}{}{WARN:#}\n", plain(&problem))),
-                (Err(_), None) => {
-                    let reason = "the input ended with no answer; answer on a terminal, or pass `--auto-approve`";
-                    self.control.give_up(task, reason);
-                    return Ok(());
-                }
+            let Some(line) = self.line(task, question.default.as_deref())? else {
+                self.control.give_up(task);
+                return Ok(());
+            };
+            match self.control.answer(task, &Answer::Text(line)) {
+                Ok(()) => return Ok(()),
+                Err(problem) => say(format_args!("{WARN}{}{WARN:#}\n", plain(&problem))),
             }
         }
     }
@@ -78,6 +75,11 @@ impl Console {
             let earlier = Some(item.reply.answer.as_str()).filter(|answer| !answer.is_empty());
             let Some(line) = self.line(task, earlier)? else { break };
             replies.push(reply(item, line));
+        }
+        // Only at a terminal is the end of the input something that a person did.
+        if replies.len() < items.len() && !io::IsTerminal::is_terminal(&io::stdin()) {
+            self.control.give_up(task);
+            return Ok(());
         }
         let canceled = replies.len() < items.len();
         self.control.answer(task, &Answer::Interview { replies, canceled }).map_err(|_| Closed)

@@ -18,7 +18,10 @@ pub fn is_detached() -> bool {
     std::env::var(CALLER).is_ok_and(|caller| caller == parent_id().to_string())
 }
 
-pub fn start(json: bool) -> anyhow::Result<ExitCode> {
+/// `report` is given the run's id and the new process's, unless that process refuses to begin.
+pub fn start(
+    report: impl FnOnce(&str, u32) -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
     let mut arguments = std::env::args_os();
     let mut child = Command::new(std::env::current_exe()?)
         .arg0(arguments.next().unwrap_or_default())
@@ -31,8 +34,12 @@ pub fn start(json: bool) -> anyhow::Result<ExitCode> {
         let code = child.wait()?.code().and_then(|code| code.try_into().ok());
         return Ok(ExitCode::from(code.unwrap_or(1)));
     }
+    report(&id, child.id())
+}
+
+pub fn print_id(id: &str, process: u32, json: bool) -> anyhow::Result<ExitCode> {
     if json {
-        print_json(&serde_json::json!({ "run_id": id, "pid": child.id() }))?;
+        print_json(&serde_json::json!({ "run_id": id, "pid": process }))?;
     } else {
         writeln!(io::stdout(), "{id}")?;
         writeln!(anstream::stderr(), "{DIM}Watch it with: dip attach {id}{DIM:#}")?;

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::mpsc::Receiver;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, anyhow};
-use dip_engine::RunStatus;
+use dip_engine::{Event, Id, RunStatus};
+use dip_history::StoredRun;
 use dip_history::view::Summary;
 use dip_runner::remote::Link;
 use dip_runner::{Control, Ended, Run, Update};
@@ -31,7 +33,7 @@ pub fn execute(
         return Err(Usage("`--json` and `--format json` both want stdout".to_owned()).into());
     }
     if flags.detach && !detach::is_detached() {
-        return detach::start(json);
+        return detach::start(|id, process| detach::print_id(id, process, json));
     } else if flags.detach {
         detach::leave_session()?;
     }
@@ -54,17 +56,25 @@ pub fn execute(
         let saved = saved.as_ref().and_then(|saved| saved.as_deref().ok());
         print_json(&Summary { saved, ..Summary::of(&stored.manifest, &view, false) })
     } else {
-        let out: &mut dyn Write =
-            if flags.json { &mut anstream::stderr() } else { &mut anstream::stdout() };
+        // The caller of a detached run reads its stdout for the run's id.
+        let out: &mut dyn Write = if flags.json || flags.detach {
+            &mut anstream::stderr()
+        } else {
+            &mut anstream::stdout()
+        };
         summary::print(out, &stored.manifest, &view, saved.as_ref())
     };
     if let Some(file) = bundle {
         runtime.block_on(dip_runner::export_bundle(&stored, &view, &file))?;
     }
-    Ok(ExitCode::from(match end.status {
-        RunStatus::ValidationOverridden if flags.fails_on_override() => 2,
-        status => u8::from(!status.is_success()),
-    }))
+    Ok(match end.status {
+        RunStatus::ValidationOverridden if flags.fails_on_override() => ExitCode::from(2),
+        status => exit_code(status),
+    })
+}
+
+pub fn exit_code(status: RunStatus) -> ExitCode {
+    ExitCode::from(if status == RunStatus::PausedGate { 4 } else { u8::from(!status.is_success()) })
 }
 
 /// Found out before the run, and not after it.
@@ -80,7 +90,10 @@ fn destination(file: &Path) -> anyhow::Result<PathBuf> {
 fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
     let control = run.control();
     let updates = control.watch();
-    if flags.detach {
+    if let Some((task, _)) = flags.answer {
+        let stored = run.stored.clone();
+        return vec![thread::spawn(move || attend(&stored, &control, &updates, task))];
+    } else if flags.detach {
         let stored = run.stored.clone();
         // Once there is a record, every other command finds the run running.
         return vec![thread::spawn(move || _ = updates.recv().map(|_| detach::let_go(&stored)))];
@@ -119,6 +132,21 @@ fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
         }
     };
     vec![thread::spawn(move || _ = events.follow(updates, |_, _| {})), thread::spawn(ask)]
+}
+
+/// Lets `dip answer` return once its answer is in the journal. Later gates have nobody to ask.
+fn attend(stored: &StoredRun, control: &Control, updates: &Receiver<Update>, answered: Id) {
+    for update in updates.iter().take_while(|update| !matches!(update, Update::Closed)) {
+        match update {
+            Update::Asked { task, .. } => control.give_up(task),
+            Update::Record(record) => {
+                if matches!(&record.event, Event::NodeFinished(it) if it.task == answered) {
+                    let _ = detach::let_go(stored);
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Stderr, whose closing must not leave the gates unasked.

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{Args, FromArgMatches, ValueEnum};
+use dip_engine::{Answer, Id};
 use dip_exec::{Environment, SandboxMode};
-use dip_history::Options;
+use dip_history::{Options, Persona, StandIn};
 use dip_ir::{Backend, Budget};
-use dip_runner::{Answerer, GitCheck, Launch, Persona, Supplied, Webhook};
+use dip_runner::{Answerer, GitCheck, Launch, Supplied, Webhook};
 
+use crate::command_lists::ListFlags;
 use crate::output::Usage;
 
 #[derive(Args)]
@@ -101,8 +103,8 @@ pub struct Flags {
     #[arg(long, help_heading = "Gates", group = "answerer")]
     auto_approve: bool,
     /// Have a model answer the gates
-    #[arg(long, value_name = "PERSONA", help_heading = "Gates", conflicts_with = "webhook_url")]
-    autopilot: Option<Autopilot>,
+    #[arg(long, value_name = "PERSONA", help_heading = "Gates", conflicts_with = "webhook_url", value_parser = PossibleValuesParser::new(["lax", "mid", "hard", "mentor"]).try_map(|it| serde_json::from_value::<Persona>(it.into())))]
+    autopilot: Option<Persona>,
     /// Post each gate to this URL, and wait for a callback
     #[arg(long, value_name = "URL", help_heading = "Gates", group = "answerer")]
     webhook_url: Option<String>,
@@ -125,24 +127,15 @@ pub struct Flags {
     #[arg(long, value_name = "ACTION", help_heading = "Gates", default_value = "fail", value_parser = ["fail", "success"])]
     gate_timeout_action: String,
 
-    /// Allow only the commands that match these patterns or the workflow's
-    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
-    tool_allowlist: Vec<String>,
-    /// Demand that a command match both the flag's allowlist and the workflow's
-    #[arg(long, help_heading = "Commands")]
-    strict_allowlist: bool,
-    /// Refuse the commands that match these patterns too
-    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
-    tool_denylist_add: Vec<String>,
-    /// Take these patterns off the denylist, or let through the commands that match them
-    #[arg(long, value_name = "PATTERNS", help_heading = "Commands")]
-    tool_denylist_except: Vec<String>,
-    /// Drop every deny pattern
-    #[arg(long, help_heading = "Commands")]
-    bypass_denylist: bool,
+    #[command(flatten)]
+    lists: ListFlags,
     /// The most bytes of each output stream that a tool may keep
     #[arg(long, value_name = "BYTES", help_heading = "Commands")]
     max_output_limit: Option<usize>,
+
+    /// What `dip answer` gives a parked run.
+    #[arg(skip)]
+    pub answer: Option<(Id, Answer)>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -154,15 +147,19 @@ enum Git {
     Init,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Autopilot {
-    Lax,
-    Mid,
-    Hard,
-    Mentor,
-}
-
 impl Flags {
+    /// To continue a parked run in the background, with this answer.
+    pub fn answering(task: Id, answer: Answer, stored: &Options) -> anyhow::Result<Self> {
+        let none_given =
+            Self::augment_args(clap::Command::new("dip")).try_get_matches_from(["dip"])?;
+        let autopilot = match stored.stand_in {
+            Some(StandIn::Autopilot(persona)) => Some(persona),
+            _ => None,
+        };
+        let defaults = Self::from_arg_matches(&none_given)?;
+        Ok(Self { detach: true, answer: Some((task, answer)), autopilot, ..defaults })
+    }
+
     pub fn launch(&self, directory: &Path) -> anyhow::Result<Launch> {
         let mut providers = dip_llm::Settings::load(directory);
         for (name, value) in
@@ -193,6 +190,8 @@ impl Flags {
             git: self.git_check()?,
             force_bundle_mismatch: self.force_bundle_mismatch,
             answerer: self.answerer()?,
+            answer: self.answer.clone(),
+            gates_take_turns: self.stand_in().is_none() && !self.detach && has_piped_input(),
             environment,
             providers,
             ..Launch::default()
@@ -208,17 +207,14 @@ impl Flags {
             backend: self.backend,
             provider: self.provider.clone(),
             model: self.model.clone(),
-            allow: self.tool_allowlist.clone(),
-            deny: self.tool_denylist_add.clone(),
-            except: self.tool_denylist_except.clone(),
             sandbox: self.sandbox(environment)?,
             sandbox_write: self.sandbox_write(environment)?,
-            strict_allowlist: self.strict_allowlist,
-            bypass_denylist: self.bypass_denylist,
             max_output: self.max_output_limit.filter(|&limit| limit > 0),
             artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
             sleep_aware: self.sleep_aware_budget,
             no_snapshots: self.no_snapshots,
+            stand_in: self.stand_in(),
+            ..self.lists.options()
         })
     }
 
@@ -254,6 +250,14 @@ impl Flags {
         })
     }
 
+    fn stand_in(&self) -> Option<StandIn> {
+        match &self.webhook_url {
+            _ if self.auto_approve => Some(StandIn::AutoApprove),
+            Some(_) => Some(StandIn::Webhook),
+            None => self.autopilot.map(StandIn::Autopilot),
+        }
+    }
+
     fn answerer(&self) -> Result<Answerer, Usage> {
         Ok(match (&self.webhook_url, self.autopilot) {
             _ if self.auto_approve => Answerer::AutoApprove,
@@ -266,13 +270,17 @@ impl Flags {
                 timeout: self.gate_timeout,
                 approves_on_timeout: self.gate_timeout_action == "success",
             }),
-            (None, Some(Autopilot::Lax)) => Answerer::Autopilot(Persona::Lax),
-            (None, Some(Autopilot::Mid)) => Answerer::Autopilot(Persona::Mid),
-            (None, Some(Autopilot::Hard)) => Answerer::Autopilot(Persona::Hard),
-            (None, Some(Autopilot::Mentor)) => Answerer::Autopilot(Persona::Mentor),
+            (None, Some(persona)) => Answerer::Autopilot(persona),
             (None, None) => Answerer::People,
         })
     }
+}
+
+/// Neither a terminal nor `/dev/null`, which are both devices.
+fn has_piped_input() -> bool {
+    use rustix::fs::{FileType, fstat};
+    fstat(std::io::stdin())
+        .is_ok_and(|it| FileType::from_raw_mode(it.st_mode) != FileType::CharacterDevice)
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

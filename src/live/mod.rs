@@ -1,11 +1,12 @@
 //! What the commands that drive or follow a live run share.
 
 pub mod console;
-mod detach;
+pub mod detach;
 mod execute;
 mod flags;
+pub mod gates;
 pub mod progress;
 pub mod summary;
 
-pub use execute::execute;
+pub use execute::{execute, exit_code};
 pub use flags::Flags;

@@ -3,19 +3,22 @@
 use std::io::{self, Write};
 use std::iter::once;
 
-use dip_engine::{Cause, Halt, RunEnd, Spend};
+use dip_engine::{Cause, Halt, Limit, RunEnd, RunStatus, Spend};
 use dip_history::Manifest;
 use dip_history::advice::larger_budget;
-use dip_history::view::{NodeTotal, Said, View, Visit};
+use dip_history::view::{Failure, NodeTotal, Said, View, Visit};
 use dip_ir::NodeKind;
 
+use super::gates;
 use crate::output::{
     BAD, BOLD, DIM, GOOD, WARN, clipped, count, glimpse, one_line, plain, shell_word, table, units,
     unstyled,
 };
 
 const MOST_NODES: usize = 20;
+const MOST_FAILURES: usize = 10;
 const OUTPUT_LINES: usize = 12;
+const FAILURE_LINES: usize = 5;
 const LINE_CHARS: usize = 400;
 
 /// `saved` is the git ref of the uncommitted work, or why there is none.
@@ -27,6 +30,7 @@ pub fn print(
 ) -> io::Result<()> {
     let id = &manifest.id;
     let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
+    failures(out, &view.failures_gone_past(), FAILURE_LINES)?;
     match (&view.end, halt) {
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
@@ -46,7 +50,14 @@ pub fn print(
             }
             None => {}
         }
-        if halt.is_some_and(needs_an_edit) {
+        let parked: Vec<_> = view.parked_gates().collect();
+        gates::print(out, id, &parked)?;
+        if halt.is_some_and(|halt| halt.cause == Cause::Unanswered) {
+            writeln!(
+                out,
+                "Or be asked at a terminal, or pass `--auto-approve`, with: dip resume {id}"
+            )?;
+        } else if halt.is_some_and(needs_an_edit) {
             let file = shell_word(&manifest.file.to_string_lossy());
             let command = format!("dip run {file} --resume {id}");
             writeln!(out, "Edit the workflow, and continue with: {BOLD}{command}{BOLD:#}")?;
@@ -61,6 +72,7 @@ pub fn print(
     totals(out, view)?;
     let (style, status) = match &view.end {
         Some(end) if end.status.is_success() => (GOOD, end.status.to_string()),
+        Some(end) if end.status == RunStatus::PausedGate => (WARN, end.status.to_string()),
         Some(end) => (BAD, end.status.to_string()),
         None => (BAD, "crashed".to_owned()),
     };
@@ -71,11 +83,14 @@ pub fn print(
 
 /// With the same workflow, a resume would make the same decision.
 fn needs_an_edit(halt: &Halt) -> bool {
-    matches!(halt.cause, Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit)
+    matches!(
+        halt.cause,
+        Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit | Cause::UnknownModel
+    )
 }
 
 fn is_failure(halt: &Halt) -> bool {
-    !matches!(halt.cause, Cause::Interrupted | Cause::Budget | Cause::Billing | Cause::Abandoned)
+    halt.cause.is_failure() || halt.limit == Some(Limit::Laps)
 }
 
 fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
@@ -89,7 +104,7 @@ fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
         let saw = saw.collect::<Vec<_>>().join(", ");
         writeln!(out, "  {}", one_line(&format!("`{}`, to {}: {saw}", tried.guard, tried.to)))?;
     }
-    let Some(visit) = view.culprit().filter(|_| is_failure(halt)) else { return Ok(()) };
+    let Some(visit) = view.culprit().filter(|_| halt.cause.is_failure()) else { return Ok(()) };
     let node = one_line(&visit.node);
     if let Some(error) = visit.error().filter(|error| !halt.message.contains(error)) {
         writeln!(out, "`{node}` failed: {}", plain(error))?;
@@ -97,13 +112,34 @@ fn cause(out: &mut dyn Write, view: &View, halt: &Halt) -> io::Result<()> {
     last_output(out, visit)
 }
 
+/// Each with the last `lines` of its output.
+pub fn failures(out: &mut dyn Write, failures: &[&Failure], lines: usize) -> io::Result<()> {
+    if !failures.is_empty() {
+        writeln!(out, "\n{BOLD}Failures that the run went past{BOLD:#}")?;
+    }
+    for failure in failures.iter().take(MOST_FAILURES) {
+        let style = if failure.mended { DIM } else { WARN };
+        writeln!(out, "{style}{}{style:#}", failure.headline())?;
+        quote(out, &failure.output, lines)?;
+    }
+    match failures.len().saturating_sub(MOST_FAILURES) {
+        0 => Ok(()),
+        more => writeln!(out, "and {more} more, which `--format json` lists"),
+    }
+}
+
 fn last_output(out: &mut dyn Write, visit: &Visit) -> io::Result<()> {
-    let output = plain(&visit.output()).into_owned();
-    let lines: Vec<&str> = output.trim_end().lines().collect();
-    if !lines.is_empty() {
+    let output = visit.output();
+    if !plain(&output).trim_end().is_empty() {
         writeln!(out, "\nThe last output of `{}`:", one_line(&visit.node))?;
     }
-    for line in &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {
+    quote(out, &output, OUTPUT_LINES)
+}
+
+fn quote(out: &mut dyn Write, output: &str, most: usize) -> io::Result<()> {
+    let output = plain(output);
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    for line in &lines[lines.len().saturating_sub(most)..] {
         writeln!(out, "  {DIM}│{DIM:#} {}", clipped(line, LINE_CHARS))?;
     }
     Ok(())

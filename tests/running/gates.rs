@@ -6,9 +6,9 @@ use dip_sandbox::{Output, Sandbox, wait_until};
 use dip_scripted_model::{ScriptedModel, Turn};
 use serde_json::{Value, json};
 
-use crate::{finishes, flow, halt, path, run, with_model};
+use crate::{finishes, flow, path, run, with_model};
 
-fn choice(fields: &str) -> Sandbox {
+pub fn choice(fields: &str) -> Sandbox {
     flow(&format!(
         "human Ask\n  label: Which?\n  {fields}\nconditional Left\n  label: L\nconditional Right\n  label: R
 edges\n  Start -> Ask\n  Ask -> Left label: \"go left\"\n  Ask -> Right label: \"go right\" override: true
@@ -23,14 +23,6 @@ fn the_console_asks_again_until_it_gets_an_option() {
         sandbox.dip_with_input(&["run", "flow.dip", "--fail-on-override"], "up\r\n2\r\n").exits(2);
     assert!(output.stderr.contains("`up` is not one of: go left, go right"), "{output:?}");
     assert_eq!(path(&sandbox), "Start Ask Right Done");
-}
-
-#[test]
-fn with_no_input_and_no_default_the_gate_waits_for_a_resume() {
-    let sandbox = choice("");
-    assert!(halt(run(&sandbox, &[])).contains("--auto-approve"));
-    sandbox.dip(&["resume", "--auto-approve"]).exits(0);
-    assert_eq!(path(&sandbox), "Start Ask Left Done");
 }
 
 #[test]
@@ -57,7 +49,7 @@ human Ask\n  mode: interview\n  writes: q1, why\nedges\n  Start -> Write\n  Writ
 fn the_autopilot_is_asked_again_once_and_is_paid_for() {
     let model = ScriptedModel::start([
         Turn::text("hm"),
-        Turn::text(r#"{"choice": "I would Go Right.", "reasoning": "r"}"#),
+        Turn::text(r#"{"choice": "Go Right", "reasoning": "r"}"#),
     ]);
     let sandbox = with_model(choice(""), &model);
     let summary = run(&sandbox, &["--autopilot", "hard"]).exits(0).json();
@@ -66,6 +58,44 @@ fn the_autopilot_is_asked_again_once_and_is_paid_for() {
         ("Start Ask Right Done", &json!(200))
     );
     assert!(model.requests()[0].mentions("- go right"));
+}
+
+#[test]
+fn an_autopilot_that_names_no_option_leaves_the_gate_unanswered() {
+    let said = [r#"{"choice": "Do not go left"}"#, "I cannot go left."];
+    let model = ScriptedModel::start(said.map(Turn::text));
+    let sandbox = with_model(choice("default: \"go left\""), &model);
+    assert_eq!(run(&sandbox, &["--autopilot", "lax"]).exits(4).json()["status"], "paused_gate");
+    assert_eq!((path(&sandbox).as_str(), model.requests().len()), ("Start", 2));
+}
+
+#[test]
+fn auto_approve_takes_a_default_of_no() {
+    let sandbox =
+        flow("human Ask\n  mode: yes_no\n  default: No\nedges\n  Start -> Ask\n  Ask -> Done");
+    run(&sandbox, &["--auto-approve"]).exits(1);
+    assert_eq!(path(&sandbox), "Start Ask");
+}
+
+#[test]
+fn the_end_of_the_input_takes_the_default_and_is_no_person() {
+    let sandbox = choice("default: \"go right\"");
+    run(&sandbox, &[]).exits(0);
+    let outcome = &finishes(&sandbox)[1]["outcome"];
+    assert_eq!((&outcome["label"], &outcome["actor"]), (&json!("go right"), &Value::Null));
+}
+
+#[test]
+fn piped_answers_reach_parallel_gates_in_declared_order() {
+    let sandbox = flow(
+        "parallel Fork -> Slow, B, C\ntool Slow\n  command: sleep 0.3\nfan_in Join <- Slow, B, C
+human A\n  mode: freeform\nhuman B\n  mode: freeform\nhuman C\n  mode: freeform
+edges\n  Start -> Fork\n  Slow -> A\n  A -> Join\n  Join -> Done",
+    );
+    sandbox.dip_with_input(&["run", "flow.dip"], "A\nB\nC\n").exits(0);
+    let answered = finishes(&sandbox).into_iter().filter(|it| it["outcome"]["actor"] == "human");
+    let fits = answered.map(|it| it["node"] == it["outcome"]["updates"]["human_response"]);
+    assert_eq!(fits.collect::<Vec<_>>(), [true; 3]);
 }
 
 /// Receives a run's gates, and answers them.

@@ -6,6 +6,8 @@ mod durability;
 mod examples;
 mod gates;
 mod inputs;
+mod parking;
+mod results;
 mod worktrees;
 
 use std::fs;

@@ -137,8 +137,7 @@ edges
 
 #[test]
 fn a_failure_that_is_routed_once_cannot_halt_a_node_that_runs_once() {
-    let body =
-        "defaults\n  on_failure: Done\ntool A\n  command: sh a\nedges\n  Start -> A\n  A -> Done";
+    let body = "tool A\n  command: sh a\n  fallback_target: Done\nedges\n  Start -> A\n  A -> Done";
     let found = report(&flow(body), &[]);
     assert_eq!((&found["findings"], &found["undecided"]), (&serde_json::json!([]), &Value::Null));
 }

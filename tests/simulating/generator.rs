@@ -8,11 +8,14 @@ use fastrand::Rng;
 /// Every text that a guard asks for, and one that none does.
 pub const TEXTS: [&str; 3] = ["a", "b", "other"];
 
+/// The tool of this name has a timeout that a test can wait for.
+pub const HANGS: &str = "N1";
+
 pub struct Generated {
     /// `flow.dip` and `child.dip`.
     pub files: [(&'static str, String); 2],
     pub plan: Arc<Plan>,
-    /// Scoped. At its nth visit, each reads its exit code and its output from line n of `NAME.lines`.
+    /// Scoped. At its nth visit, each reads its outcome and its output from line n of `NAME.lines`.
     pub tools: Vec<String>,
 }
 
@@ -90,7 +93,7 @@ impl Maker<'_> {
         match name {
             "Call" => self.body += "subgraph Call\n  ref: child.dip\n",
             "Fork" => return self.fork(names),
-            _ if self.one_in(8) => self.body += &format!("conditional {name}\n  label: x\n"),
+            _ if self.one_in(5) => self.body += &format!("conditional {name}\n  label: x\n"),
             _ => self.worker(name, names),
         }
         name.to_owned()
@@ -101,10 +104,11 @@ impl Maker<'_> {
             0..3 => {
                 let file = format!("{}{name}", self.prefix).replace('/', "-");
                 self.tools.push(format!("{}{name}", self.prefix));
+                let timeout = if name == HANGS { 2 } else { 60 };
                 self.body += &format!(
-                    "tool {name}\n  command:\n    echo >> {file}.visits\n    \
+                    "tool {name}\n  timeout: {timeout}s\n  command:\n    echo >> {file}.visits\n    \
                      set -- $(sed -n \"$(wc -l < {file}.visits)p\" {file}.lines)\n    \
-                     echo \"$2\"\n    exit \"$1\"\n"
+                     echo \"$2\"\n    [ $1 != timeout ] || sleep 60\n    [ $1 = success ]\n"
                 );
             }
             3 => return self.body += &format!("human {name}\n  mode: yes_no\n"),

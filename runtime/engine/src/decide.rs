@@ -13,13 +13,14 @@ mod turns;
 
 use dip_ir::{Action, NodeKind};
 
+pub(crate) use call::{arguments, passed};
 pub use fork::BranchResult;
 pub use route::after_failure;
 
 use crate::engine::Out;
 use crate::{
-    Cause, Ending, Engine, Event, Finish, Frame, Halt, Id, Move, Outcome, Phase, Return, RunEnd,
-    RunStatus, Status, Work,
+    Cause, Ending, Engine, Event, Finish, Flaw, Frame, Halt, Id, Move, Outcome, Phase, Return,
+    RunEnd, RunStatus, Status, Work,
 };
 
 /// Where a frame goes, or why it goes nowhere.
@@ -89,7 +90,7 @@ impl Engine {
             Action::Tool(tool) => self.run_tool(id, task, tool)?,
             Action::Human(human) => self.ask(id, task, human),
             Action::Agent(agent) if agent.prompt.is_some() => self.run_agent(id, task, agent)?,
-            Action::Agent(_) if !is_end => return Err("it is an agent with no prompt".to_owned()),
+            Action::Agent(_) if !is_end => return Err(Flaw::NoPrompt.to_string()),
             _ if self.is_handed_over(id) => self.dispatch(id, task, Work::Assumed),
             Action::Agent(_) | Action::Conditional => {
                 self.finish(id, task, self.frame(id).passed_on())

@@ -14,6 +14,7 @@ use dip_ir::{Budget, NodeKind, Text};
 use rpds::RedBlackTreeMapSync;
 
 pub use clock::{Clock, Meter};
+pub(crate) use context::arguments_of;
 pub use context::{Context, Fixed, Trust};
 pub use frame::{Call, Frame, Last, Phase};
 pub use laps::Laps;

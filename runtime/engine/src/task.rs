@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::AddAssign;
 
-use dip_ir::{NodeKind, Text};
+use dip_ir::{NodeKind, Text, Workflow};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint};
@@ -20,13 +20,26 @@ pub struct Task {
     pub kind: NodeKind,
     /// The worktrees around the task, outermost first. It works in the last.
     pub worktrees: Vec<Worktree>,
-    /// `tool_commands_allow` of each workflow around the task that has one, joined by commas.
-    pub allow: Vec<String>,
-    /// `tool_denylist_add` of them all.
-    pub deny: Vec<String>,
+    pub lists: WorkflowLists,
     /// The run may come back to it, so a failure should say what [`Outcome::files`] it left.
     pub is_in_a_loop: bool,
     pub work: Work,
+}
+
+/// The command lists of the workflows around a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct WorkflowLists {
+    /// `tool_commands_allow` of each that has one, joined by commas.
+    pub allow: Vec<String>,
+    /// `tool_denylist_add` of them all.
+    pub deny: Vec<String>,
+}
+
+impl WorkflowLists {
+    pub(crate) fn add(&mut self, workflow: &Workflow) {
+        self.allow.extend((!workflow.allow.is_empty()).then(|| workflow.allow.join(",")));
+        self.deny.extend(workflow.deny.iter().cloned());
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::History;
 use crate::journal::Problem;
-use crate::view::{Act, Said, View, Visit};
+use crate::view::{Act, Failure, Said, View, Visit};
 pub use repeats::Repeat;
 
 const OUTPUT_LINES: usize = 30;
@@ -30,6 +30,8 @@ pub struct Diagnosis<'h> {
     pub decisions: Vec<Decision<'h>>,
     /// The work that was cut short, or is still going on.
     pub in_flight: Vec<Seen<'h>>,
+    /// The other failures, which the run went past.
+    pub failures: Vec<&'h Failure>,
     pub repeats: Vec<Repeat<'h>>,
     pub notices: Vec<Noticed<'h>>,
     pub integrity: &'h [Problem],
@@ -98,6 +100,7 @@ impl<'h> Diagnosis<'h> {
                 .map(|it| Seen::of(it)),
             decisions: last_decisions(&way),
             in_flight: unfinished.filter(is_work).map(Seen::of).collect(),
+            failures: view.failures_gone_past(),
             repeats: repeats::of(view),
             notices: notices(view),
             integrity: &history.journal.problems,
@@ -130,7 +133,7 @@ impl<'h> Seen<'h> {
 /// The innermost halt and its visit. A stop from outside is no node's fault.
 fn stop(view: &View) -> Option<(&Halt, &Visit)> {
     let halt = view.end.as_ref()?.halt.as_ref()?;
-    if matches!(halt.cause, Cause::Interrupted | Cause::Budget | Cause::Billing) {
+    if !halt.cause.is_failure() && halt.cause != Cause::Abandoned {
         return None;
     }
     let visit = view.culprit()?;

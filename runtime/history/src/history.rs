@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use dip_engine::{Millis, Record, Spend};
+use dip_engine::{Millis, Question, Record, Spend, timestamp};
 use dip_ir::Text;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::journal::Reader;
-use crate::view::{Summary, View, Visit};
+use crate::view::{Summary, View, Visit, with_question};
 use crate::{Error, Origin, Store, StoredRun};
 
 pub struct History {
@@ -31,6 +31,10 @@ pub struct Listed {
     pub spend: Option<Spend>,
     /// Where it stopped, or where it is.
     pub node: Option<Text>,
+    /// The gates that wait for a person.
+    pub waiting: Vec<Text>,
+    /// When the first of them times out.
+    pub deadline: Option<Timestamp>,
     pub origin: Option<Origin>,
     /// The first thing that is wrong with its files.
     pub problem: Option<String>,
@@ -71,6 +75,15 @@ impl History {
         summary
     }
 
+    /// The gates at which the run waits for a person, be it live or parked.
+    pub fn waiting_gates(&self) -> Vec<(&Visit, &Question)> {
+        match (self.is_live, self.run.manifest.options.stand_in) {
+            (true, None) => self.view.running().filter_map(with_question).collect(),
+            (true, Some(_)) => Vec::new(),
+            (false, _) => self.view.parked_gates().collect(),
+        }
+    }
+
     /// A visit that a crash cut off is `stopped`.
     pub fn status_of(&self, visit: &Visit) -> &'static str {
         if visit.is_running() && !self.is_live { "stopped" } else { visit.status() }
@@ -92,6 +105,14 @@ impl Store {
         let more = runs.len().saturating_sub(most);
         (runs.into_iter().take(most).map(Listed::of).chain(unreadable).collect(), more)
     }
+
+    /// As [`Self::list`], of the runs that wait for a person.
+    pub fn list_waiting(&self, directory: Option<&Path>, most: usize) -> (Vec<Listed>, usize) {
+        let (mut runs, _) = self.list(directory, usize::MAX);
+        runs.retain(|run| !run.waiting.is_empty());
+        let more = runs.split_off(most.min(runs.len())).len();
+        (runs, more)
+    }
 }
 
 impl Listed {
@@ -100,7 +121,10 @@ impl Listed {
         let known = History::recent(run).map(|history| {
             let (summary, view) = (history.summary(), &history.view);
             let at = view.culprit().or(view.running().last()).map(|visit| &visit.node);
+            let gates = history.waiting_gates();
             Self {
+                waiting: gates.iter().map(|(visit, _)| visit.node.clone()).collect(),
+                deadline: gates.iter().filter_map(|(_, it)| it.deadline).min().map(timestamp),
                 elapsed_ms: Some(summary.elapsed_ms),
                 spend: Some(summary.spend),
                 node: at.or(summary.halt.map(|halt| &halt.node)).cloned(),

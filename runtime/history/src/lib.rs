@@ -22,7 +22,7 @@ pub mod words;
 
 pub use error::Error;
 pub use history::{History, Listed};
-pub use options::Options;
+pub use options::{Options, Persona, StandIn};
 pub use store::{Manifest, Origin, Store, StoredRun};
 
 pub fn now() -> dip_engine::Millis {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dip_engine::Task;
+use dip_engine::WorkflowLists;
 use dip_exec::SandboxMode;
 use dip_ir::Backend;
 use dip_policy::lists::CommandLists;
@@ -35,6 +35,25 @@ pub struct Options {
     pub sleep_aware: bool,
     /// No files are saved for a rewind.
     pub no_snapshots: bool,
+    /// What answers gates in place of a person. Each resume chooses anew, and `dip answer` keeps it.
+    pub stand_in: Option<StandIn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StandIn {
+    AutoApprove,
+    Autopilot(Persona),
+    Webhook,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Persona {
+    Lax,
+    Mid,
+    Hard,
+    Mentor,
 }
 
 impl Options {
@@ -57,16 +76,17 @@ impl Options {
             artifact_dir: stored.artifact_dir,
             sleep_aware: self.sleep_aware || stored.sleep_aware,
             no_snapshots: self.no_snapshots || stored.no_snapshots,
+            stand_in: self.stand_in,
         }
     }
 
-    pub fn command_lists(&self, task: &Task) -> CommandLists {
-        let denied = self.deny.iter().chain(&task.deny);
+    pub fn command_lists(&self, own: &WorkflowLists) -> CommandLists {
+        let denied = self.deny.iter().chain(&own.deny);
         let lists = denied.fold(CommandLists::default(), |lists, patterns| lists.deny(patterns));
         let add =
             if self.strict_allowlist { CommandLists::also_require } else { CommandLists::allow };
         let lists =
-            task.allow.iter().fold(lists.allow(&self.allow.join(",")), |lists, it| add(lists, it));
+            own.allow.iter().fold(lists.allow(&self.allow.join(",")), |lists, it| add(lists, it));
         lists.except(&self.except.join(",")).bypass_denylist(self.bypass_denylist)
     }
 }

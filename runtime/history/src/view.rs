@@ -1,5 +1,6 @@
 //! What has happened in a run: its visits, what was said in each, and what they cost. Whatever shows a run reads this.
 
+mod failures;
 mod lookup;
 mod summary;
 mod transcript;
@@ -9,11 +10,12 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use dip_engine::visits::{self, VisitLog};
-use dip_engine::{Ending, Event, Id, Millis, Record, RunEnd, Setup, Spend};
+use dip_engine::{Cause, Ending, Event, Id, Millis, Question, Record, RunEnd, Setup, Spend};
 use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
 pub use dip_engine::visits::Standing;
+pub use failures::Failure;
 pub use summary::Summary;
 pub use transcript::{Act, Entry, Said, Transcript};
 
@@ -31,6 +33,7 @@ pub struct View {
     pub stopping: Option<RunEnd>,
     log: VisitLog<Transcript>,
     finished_steps: usize,
+    failures: BTreeMap<Text, Failure>,
     forgets: bool,
     /// For each node, the task of its first visit, and the sum of the visits that are forgotten.
     forgotten: BTreeMap<Text, (Id, NodeTotal)>,
@@ -72,6 +75,13 @@ impl View {
         std::iter::successors(halted, |visit| self.failure_behind(visit)).last()
     }
 
+    /// The gates that had nobody to ask, in the order that they were asked.
+    pub fn parked_gates(&self) -> impl Iterator<Item = (&Visit, &Question)> {
+        let is_parked = |ending: &Option<Ending>| matches!(ending, Some(Ending::Halt(halt)) if halt.cause == Cause::Unanswered);
+        let frames = self.frames.iter().filter(move |(_, frame)| is_parked(&frame.ending));
+        frames.filter_map(|(&id, _)| self.latest_in(id)).filter_map(with_question)
+    }
+
     /// In the order of each node's first visit.
     pub fn by_node(&self) -> Vec<NodeTotal> {
         let nodes: BTreeMap<_, _> =
@@ -98,6 +108,7 @@ impl View {
 
     pub fn apply(&mut self, record: &Record) {
         self.log.apply(record);
+        self.note_failure(&record.event);
         match &record.event {
             Event::RunStarted { workflow, setup } => {
                 (self.workflow, self.setup) = (workflow.clone(), (**setup).clone());
@@ -171,6 +182,10 @@ impl View {
             _ => self.latest_in(child).filter(|visit| visit.has_failed()),
         })
     }
+}
+
+pub(crate) fn with_question(visit: &Visit) -> Option<(&Visit, &Question)> {
+    Some((visit, visit.transcript.question.as_deref()?))
 }
 
 impl NodeTotal {

@@ -34,6 +34,10 @@ struct Shared {
 struct Board {
     watchers: Vec<mpsc::Sender<Update>>,
     questions: BTreeMap<Id, Open>,
+    /// The gates that have yet to be announced, which they are in this order, and whether each is ready for it.
+    line: BTreeMap<Id, bool>,
+    /// How many tasks the run has in flight, gates included.
+    in_flight: usize,
     /// The running agents, and what has been said to each.
     agents: BTreeMap<Id, (Text, Vec<String>)>,
     interruption: Option<String>,
@@ -42,7 +46,8 @@ struct Board {
 struct Open {
     node: Text,
     question: Question,
-    reply: oneshot::Sender<Result<Outcome, String>>,
+    has_nobody: bool,
+    reply: oneshot::Sender<Outcome>,
 }
 
 impl Control {
@@ -72,13 +77,22 @@ impl Control {
     pub fn answer(&self, task: Id, answer: &Answer) -> Result<(), String> {
         let question = self.board().questions.get(&task).map(|open| open.question.clone());
         let outcome = question.ok_or("that gate is not open")?.outcome(answer, Actor::Human)?;
-        self.settle(task, Ok(outcome));
+        self.board().settle(task, outcome);
         Ok(())
     }
 
-    /// Says that no answer will come, which is fatal to the gate's node.
-    pub fn give_up(&self, task: Id, reason: &str) {
-        self.settle(task, Err(reason.to_owned()));
+    /// Says that there is nobody here to ask. The gate takes its default. With none, it stays open to others for as
+    /// long as the run has other work, and then parks it.
+    pub fn give_up(&self, task: Id) {
+        let mut board = self.board();
+        let Some(open) = board.questions.get_mut(&task) else { return };
+        match open.question.outcome(&Answer::Nobody, Actor::Unknown) {
+            Ok(outcome) => board.settle(task, outcome),
+            Err(_) => {
+                open.has_nobody = true;
+                board.park_if_idle();
+            }
+        }
     }
 
     /// Queues a message for the next turn of the agent at `node`, or of every agent. Gives the nodes that got it.
@@ -94,7 +108,7 @@ impl Control {
     }
 
     pub(crate) fn publish(&self, update: Update) {
-        self.board().watchers.retain(|watcher| watcher.send(update.clone()).is_ok());
+        self.board().publish(update);
     }
 
     pub(crate) async fn interruption(&self) -> String {
@@ -102,14 +116,30 @@ impl Control {
         self.board().interruption.clone().unwrap_or_default()
     }
 
-    pub(crate) async fn ask(&self, task: &Task, question: &Question) -> Result<Outcome, String> {
+    /// Keeps a gate's place, since handlers start in no order.
+    pub(crate) fn line_up(&self, task: Id) {
+        self.board().line.insert(task, false);
+    }
+
+    pub(crate) fn set_in_flight(&self, tasks: usize) {
+        let mut board = self.board();
+        board.in_flight = tasks;
+        board.park_if_idle();
+    }
+
+    /// From now on the gate can be answered. The channel closes if nobody will.
+    pub(crate) fn open(&self, task: &Task, question: &Question) -> oneshot::Receiver<Outcome> {
         let (reply, replied) = oneshot::channel();
-        let node = task.node.clone();
-        self.board()
-            .questions
-            .insert(task.id, Open { node: node.clone(), question: question.clone(), reply });
-        self.publish(Update::Asked { task: task.id, node, question: Box::new(question.clone()) });
-        replied.await.unwrap_or_else(|_| Err("the gate was closed".to_owned()))
+        let (node, question) = (task.node.clone(), question.clone());
+        self.board().questions.insert(task.id, Open { node, question, has_nobody: false, reply });
+        replied
+    }
+
+    /// Tells the watchers of an open gate, once they have been told of those before it.
+    pub(crate) fn announce(&self, task: Id) {
+        let mut board = self.board();
+        board.line.insert(task, true);
+        board.move_up();
     }
 
     pub(crate) fn listen(&self, task: &Task) {
@@ -128,15 +158,41 @@ impl Control {
         let mut board = self.board();
         board.questions.remove(&task);
         board.agents.remove(&task);
-    }
-
-    fn settle(&self, task: Id, result: Result<Outcome, String>) {
-        if let Some(open) = self.board().questions.remove(&task) {
-            let _ = open.reply.send(result);
-        }
+        board.line.remove(&task);
+        board.move_up();
     }
 
     fn board(&self) -> MutexGuard<'_, Board> {
         self.0.board.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Board {
+    fn publish(&mut self, update: Update) {
+        self.watchers.retain(|watcher| watcher.send(update.clone()).is_ok());
+    }
+
+    fn move_up(&mut self) {
+        while let Some(first) = self.line.first_entry().filter(|first| *first.get()) {
+            let (task, _) = first.remove_entry();
+            // It may have been answered from elsewhere meanwhile.
+            if let Some(open) = self.questions.get(&task) {
+                let (node, question) = (open.node.clone(), Box::new(open.question.clone()));
+                self.publish(Update::Asked { task, node, question });
+            }
+        }
+    }
+
+    fn settle(&mut self, task: Id, outcome: Outcome) {
+        if let Some(open) = self.questions.remove(&task) {
+            let _ = open.reply.send(outcome);
+        }
+    }
+
+    fn park_if_idle(&mut self) {
+        if self.questions.len() >= self.in_flight && self.questions.values().all(|it| it.has_nobody)
+        {
+            self.questions.clear();
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task};
+use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task, Work};
 use dip_exec::{CancellationToken, Secrets};
 use dip_history::journal::Journal;
 use dip_history::now;
@@ -85,6 +85,7 @@ impl Driver {
                 self.drain().await;
                 return Err(error);
             }
+            self.context.control.set_in_flight(self.running.len());
             // Only now, so that a handler which has breached the budget finds itself cancelled.
             waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
             if let Some(end) = &self.engine.state().end {
@@ -156,6 +157,9 @@ impl Driver {
 
     fn start(&mut self, task: Task, snapshot: Taking) {
         let (id, handler) = (task.id, self.registry.handler_for(&task));
+        if matches!(task.work, Work::Ask(_)) {
+            self.context.control.line_up(id);
+        }
         let job = Job {
             past: self.past.remove(&id).unwrap_or_default(),
             cancel: CancellationToken::new(),

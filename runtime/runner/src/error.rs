@@ -20,7 +20,7 @@ impl Error {
     }
 
     /// Reports every problem at once, so that they can be put right in one go.
-    pub(crate) fn unless_empty(problems: Vec<String>) -> Result<(), Self> {
+    pub fn unless_empty(problems: Vec<String>) -> Result<(), Self> {
         match problems.as_slice() {
             [] => Ok(()),
             [problem] => Err(Self::Refused(problem.clone())),

@@ -3,13 +3,17 @@
 mod autopilot;
 mod webhook;
 
-use dip_engine::{Actor, Answer, Progress, Question, Return};
-use dip_history::Options;
+use std::time::Duration;
+
+use dip_engine::{Actor, Answer, Id, Millis, Obstacle, Outcome, Progress, Question, Return};
+use dip_history::{Options, Persona, now};
 use dip_ir::{Action, HumanMode, Program};
 use dip_llm::Client;
+use futures_util::future::OptionFuture;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
 use crate::{Error, Job};
-pub use autopilot::Persona;
 pub use webhook::Webhook;
 
 #[derive(Clone, Default)]
@@ -23,7 +27,13 @@ pub enum Answerer {
 }
 
 /// An [`Answerer`] that is ready to be asked.
-pub enum Gates {
+pub struct Gates {
+    asked: Asked,
+    /// What a person has answered to the gate that the run was parked at.
+    given: Option<(Id, Answer)>,
+}
+
+enum Asked {
     People,
     AutoApprove,
     Autopilot(Persona),
@@ -68,49 +78,79 @@ impl Answerer {
         if let Self::Webhook(webhook) = self { webhook.authorization.as_ref() } else { None }
     }
 
-    pub(crate) async fn open(&self) -> Result<Gates, Error> {
-        Ok(match self {
-            Self::People => Gates::People,
-            Self::AutoApprove => Gates::AutoApprove,
-            Self::Autopilot(persona) => Gates::Autopilot(*persona),
+    pub(crate) async fn open(&self, given: Option<(Id, Answer)>) -> Result<Gates, Error> {
+        let asked = match self {
+            Self::People => Asked::People,
+            Self::AutoApprove => Asked::AutoApprove,
+            Self::Autopilot(persona) => Asked::Autopilot(*persona),
             Self::Webhook(webhook) => {
-                Gates::Webhook(webhook.clone().open().await.map_err(Error::Refused)?)
+                Asked::Webhook(webhook.clone().open().await.map_err(Error::Refused)?)
             }
-        })
+        };
+        Ok(Gates { asked, given })
     }
 }
 
 impl Gates {
     pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, String> {
-        if job.past.is_empty() {
-            let detail = serde_json::json!({ "type": "asked", "question": question });
-            job.record(Progress::Worked {
-                session: String::new(),
-                model: None,
-                spend: Default::default(),
-                detail,
-            })
-            .await;
-        }
-        let answered = async {
-            match self {
-                Self::People => {
-                    job.context.control.ask(&job.task, question).await.map(Return::Done)
-                }
-                Self::AutoApprove => {
-                    question.outcome(&question.approval(), Actor::Autopilot).map(Return::Done)
-                }
-                Self::Autopilot(persona) => autopilot::ask(job, question, *persona).await,
-                Self::Webhook(webhook) => webhook.ask(job, question).await.map(Return::Done),
+        let question = &Question { deadline: deadline(job, question), ..question.clone() };
+        // Before its record, so that whoever reads of the gate in the journal can answer it.
+        let replied = matches!(self.asked, Asked::People)
+            .then(|| job.context.control.open(&job.task, question));
+        note(job, json!({ "type": "asked", "question": question })).await;
+        let left = question.deadline.map(|deadline| deadline.saturating_sub(now()));
+        let timed_out = || question.outcome(&Answer::TimedOut, Actor::Unknown).map(Return::Done);
+        let result = match &self.given {
+            Some((task, answer)) if *task == job.task.id => {
+                question.outcome(answer, Actor::Human).map(Return::Done)
             }
+            _ if left == Some(0) => timed_out(),
+            _ => tokio::select! {
+                biased;
+                result = self.answer(job, question, replied) => result,
+                () = job.cancel.cancelled() => Ok(Return::Cancelled),
+                () = tokio::time::sleep(Duration::from_millis(left.unwrap_or_default())), if left.is_some() => timed_out(),
+            },
         };
-        tokio::select! {
-            biased;
-            result = answered => result,
-            () = job.cancel.cancelled() => Ok(Return::Cancelled),
-            () = tokio::time::sleep(question.timeout.unwrap_or_default()), if question.timeout.is_some() => {
-                question.outcome(&Answer::TimedOut, Actor::Unknown).map(Return::Done)
+        if let Ok(Return::NotReady(Obstacle::Answer, _)) = result {
+            note(job, json!({ "type": "parked", "deadline": question.deadline })).await;
+        }
+        result
+    }
+
+    async fn answer(
+        &self,
+        job: &Job,
+        question: &Question,
+        replied: Option<oneshot::Receiver<Outcome>>,
+    ) -> Result<Return, String> {
+        match &self.asked {
+            Asked::People => {
+                job.context.control.announce(job.task.id);
+                let outcome = OptionFuture::from(replied).await.and_then(Result::ok);
+                Ok(outcome.map_or_else(|| unanswered(job, "there is nobody to ask"), Return::Done))
             }
+            Asked::AutoApprove => {
+                question.outcome(&question.approval(), Actor::Autopilot).map(Return::Done)
+            }
+            Asked::Autopilot(persona) => autopilot::ask(job, question, *persona).await,
+            Asked::Webhook(line) => line.ask(job, question).await,
         }
     }
+}
+
+/// A parked gate's time runs on. One that was interrupted could not be answered meanwhile, and begins again.
+fn deadline(job: &Job, question: &Question) -> Option<Millis> {
+    let timeout = question.timeout?.as_millis().try_into().unwrap_or(Millis::MAX);
+    let parked = job.past.last().filter(|detail| detail["type"] == "parked");
+    parked.and_then(|parked| parked["deadline"].as_u64()).or(Some(now().saturating_add(timeout)))
+}
+
+fn unanswered(job: &Job, why: &str) -> Return {
+    Return::NotReady(Obstacle::Answer, format!("`{}` waits for an answer, as {why}", job.task.node))
+}
+
+async fn note(job: &Job, detail: Value) {
+    let (session, spend) = Default::default();
+    job.record(Progress::Worked { session, model: None, spend, detail }).await;
 }

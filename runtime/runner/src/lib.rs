@@ -27,7 +27,7 @@ pub use artifacts::{export_bundle, write_artifact, write_summary};
 pub use context::RunContext;
 pub use control::{Control, Update};
 pub use error::Error;
-pub use gates::{Answerer, Persona, Webhook};
+pub use gates::{Answerer, Webhook};
 pub use handlers::{Handler, Job, Registry};
 pub use inputs::Supplied;
 pub use preflight::GitCheck;

@@ -1,9 +1,10 @@
 //! What is checked before a run spends anything.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 use std::path::Path;
 
-use dip_exec::Environment;
+use dip_exec::{Environment, Shell};
 use dip_ir::{Action, Child, Program};
 
 use crate::git::Git;
@@ -29,11 +30,25 @@ pub fn params(program: &Program, given: &BTreeMap<String, String>) -> Vec<String
     unknown.map(|name| format!("the workflow has no param `{name}`: {known}")).collect()
 }
 
-/// `requires:`, git aside.
+/// `requires:`, git aside, and the shells that `#!` lines name.
 pub fn programs(program: &Program, environment: &Environment, directory: &Path) -> Vec<String> {
     let is_found = |name| which::which_in(name, environment.get("PATH"), directory).is_ok();
     let missing = required(program).into_iter().filter(|name| *name != "git" && !is_found(*name));
-    missing.map(|name| format!("the workflow requires `{name}`, which is not on PATH")).collect()
+    let missing =
+        missing.map(|name| format!("the workflow requires `{name}`, which is not on PATH"));
+
+    let shell =
+        Shell { directory: directory.into(), environment: environment.clone(), ..Shell::default() };
+    let nodes = program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes);
+    let shells = nodes.filter_map(|node| match &node.action {
+        Action::Tool(tool) if tool.command.text().starts_with("#!") => {
+            let error = shell.find_interpreter(tool.command.text()).err()?;
+            (error.kind() == ErrorKind::NotFound)
+                .then(|| format!("`{}` cannot run: {error}", node.name))
+        }
+        _ => None,
+    });
+    missing.chain(shells).collect()
 }
 
 pub async fn git(

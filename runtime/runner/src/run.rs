@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_check::Compiled;
-use dip_engine::{Cause, Engine, Event, Plan, RunEnd, RunStatus, Setup, State, Step};
+use dip_engine::{
+    Answer, Cause, Engine, Event, Id, Plan, RunEnd, RunStatus, Setup, State, Step, refusals,
+};
 use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets};
 use dip_history::journal::Journal;
 use dip_history::view::View;
@@ -40,6 +42,10 @@ pub struct Launch {
     /// A run that began from one bundle may be resumed with another.
     pub force_bundle_mismatch: bool,
     pub answerer: Answerer,
+    /// A person's answer to a gate that the run is parked at.
+    pub answer: Option<(Id, Answer)>,
+    /// Answers come in a fixed order, as from a pipe, so the gates must too.
+    pub gates_take_turns: bool,
     /// Handlers that replace the real ones.
     pub registry: Registry,
     pub environment: Environment,
@@ -86,21 +92,25 @@ impl Run {
         directory: PathBuf,
         launch: Launch,
     ) -> Result<Self, Error> {
-        let manifest = Manifest {
-            version: Manifest::VERSION,
-            id: random_hex(12),
-            workflow: compiled.program.workflow.name.clone(),
-            file: compiled.sources.entry.clone(),
-            directory,
-            started_at: jiff::Timestamp::now(),
-            options: launch.options.clone(),
-            origin: None,
-        };
+        let manifest = manifest_of(&compiled, directory, &launch);
         let checked = check(&compiled, &manifest, &launch, Setup::default()).await?;
         let stored = store.create(manifest, &compiled.sources)?;
         let (journal, _) = Journal::open(&stored.journal())?;
         let started = Engine::start(Plan::new(compiled.program), checked.setup.clone(), now());
         Self::assemble(stored, journal, started, checked, launch).await
+    }
+
+    /// Makes the checks of [`Self::begin`], and changes nothing. Gives their warnings.
+    pub async fn check(
+        compiled: &Compiled,
+        directory: PathBuf,
+        mut launch: Launch,
+    ) -> Result<Vec<String>, Error> {
+        if launch.git == GitCheck::Init {
+            launch.git = GitCheck::Off;
+        }
+        let manifest = manifest_of(compiled, directory, &launch);
+        Ok(check(compiled, &manifest, &launch, Setup::default()).await?.warnings)
     }
 
     pub fn control(&self) -> Control {
@@ -148,7 +158,8 @@ impl Run {
             .with(&checked.inputs.secrets)
             .with(hidden.values())
             .with(launch.answerer.secret());
-        let registry = launch.registry.over_real_handlers(launch.answerer.open().await?);
+        let registry =
+            launch.registry.over_real_handlers(launch.answerer.open(launch.answer).await?);
         let context = RunContext {
             stored_at: stored.path.clone(),
             manifest,
@@ -184,6 +195,19 @@ impl Run {
     }
 }
 
+fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Manifest {
+    Manifest {
+        version: Manifest::VERSION,
+        id: random_hex(12),
+        workflow: compiled.program.workflow.name.clone(),
+        file: compiled.sources.entry.clone(),
+        directory,
+        started_at: jiff::Timestamp::now(),
+        options: launch.options.clone(),
+        origin: None,
+    }
+}
+
 async fn check(
     compiled: &Compiled,
     manifest: &Manifest,
@@ -212,6 +236,11 @@ async fn check(
             .map(|name| format!("`--param {name}` was not stored: give it again")),
     );
 
+    let secrets = Secrets::of(&launch.environment).with(SecretParams::of(&params).values());
+    let lists = |own: &_| manifest.options.command_lists(own);
+    let refused = refusals(&Plan::new(program.clone()), &params, lists);
+    problems.extend(refused.iter().map(|refusal| secrets.redact(refusal.to_string())));
+
     problems.extend(preflight::programs(program, &launch.environment, directory));
     let mut sandbox = None;
     if !launch.registry.replaces(NodeKind::Agent) {
@@ -223,7 +252,7 @@ async fn check(
     }
     problems.extend(launch.answerer.problems(program, &manifest.options, &client));
     // Last, since it may make a repository.
-    if problems.is_empty() {
+    if problems.is_empty() || launch.git != GitCheck::Init {
         let found = preflight::git(program, launch.git, &launch.environment, directory).await.err();
         if launch.git == GitCheck::Warn { warnings.extend(found) } else { problems.extend(found) }
     }
@@ -236,6 +265,7 @@ async fn check(
         params,
         budget: launch.budget.or(earlier.budget),
         rewinds: false,
+        gates_take_turns: launch.gates_take_turns,
         ..earlier
     };
     Ok(Checked { setup, inputs, client, sandbox, sources: compiled.sources.clone(), warnings })

@@ -109,6 +109,10 @@ fn guards(out: &mut impl Write, guards: &[Tried]) -> io::Result<()> {
 }
 
 fn background(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
+    let is_shown = |node| diagnosis.led_by.as_ref().is_some_and(|seen| seen.node == node);
+    let others = diagnosis.failures.iter().copied().filter(|failure| !is_shown(&failure.node));
+    crate::live::summary::failures(out, &others.collect::<Vec<_>>(), usize::MAX)?;
+
     title(out, "Repeated failures", &diagnosis.repeats)?;
     diagnosis
         .repeats

@@ -19,6 +19,9 @@ pub struct List {
     /// List the runs of every directory
     #[arg(short, long, conflicts_with = "workdir")]
     all: bool,
+    /// List only the runs that wait for a person
+    #[arg(long)]
+    waiting: bool,
     /// Show this many of the latest, or all of them for 0
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -28,10 +31,13 @@ impl List {
     pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
         let here = (!self.all).then(|| directory(self.workdir.as_deref())).transpose()?;
         let most = if self.limit == 0 { usize::MAX } else { self.limit };
-        let (runs, more) = Store::locate()?.list(here.as_deref(), most);
+        let list = if self.waiting { Store::list_waiting } else { Store::list };
+        let (runs, more) = list(&Store::locate()?, here.as_deref(), most);
         let mut out = anstream::stdout().lock();
         if json {
             print_json(&runs)?;
+        } else if runs.is_empty() && self.waiting {
+            writeln!(out, "No run{} waits for an answer.", if self.all { "" } else { " here" })?;
         } else if runs.is_empty() && self.all {
             writeln!(out, "There are no runs.")?;
         } else if runs.is_empty() {
@@ -53,6 +59,7 @@ impl List {
 
     fn row(&self, run: &Listed) -> Vec<(Style, String)> {
         let plain = |text: Option<String>| (Style::new(), text.unwrap_or_default());
+        let deadline = run.deadline.map(|at| format!("answer by {}", words::date(at)));
         vec![
             (BOLD, glimpse(&run.run_id, 32)),
             plain(run.workflow.as_ref().map(|name| glimpse(name, 32))),
@@ -62,7 +69,7 @@ impl List {
             plain(run.elapsed_ms.map(units::time)),
             plain(run.spend.map(words::cost)),
             plain(run.directory.as_deref().filter(|_| self.all).map(words::path)),
-            (DIM, run.origin.as_ref().map(words::origin).unwrap_or_default()),
+            (DIM, deadline.or(run.origin.as_ref().map(words::origin)).unwrap_or_default()),
         ]
     }
 }

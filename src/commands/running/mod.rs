@@ -20,6 +20,9 @@ pub enum Command {
         /// Continue this run, with the file as it is now
         #[arg(short, long, value_name = "ID")]
         resume: Option<String>,
+        /// Make every check that comes before the first node, and run nothing
+        #[arg(long, conflicts_with_all = ["resume", "detach"])]
+        check: bool,
         #[command(flatten)]
         flags: Box<Flags>,
     },
@@ -36,7 +39,8 @@ impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
         let json = Format::is_json(format)?;
         match self {
-            Self::Run { file, resume, flags } => {
+            Self::Run { file, check: true, flags, .. } => run::check(&file, &flags, json),
+            Self::Run { file, resume, flags, .. } => {
                 execute(&flags, json, run::open(&file, resume.as_deref(), &flags))
             }
             Self::Resume { id, flags } => {

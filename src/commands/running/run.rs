@@ -1,12 +1,14 @@
 //! `dip run`.
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use dip_history::Store;
 use dip_runner::Run;
 
 use crate::files;
 use crate::live::Flags;
+use crate::output::{print_done, warn_all};
 use crate::runs::directory;
 
 pub async fn open(file: &Path, resume: Option<&str>, flags: &Flags) -> anyhow::Result<Run> {
@@ -18,4 +20,13 @@ pub async fn open(file: &Path, resume: Option<&str>, flags: &Flags) -> anyhow::R
     let stored = store.find(id)?;
     let launch = flags.launch(stored.manifest.home())?;
     Ok(Run::resume(stored, Some(files::program(file)?), launch).await?)
+}
+
+pub fn check(file: &Path, flags: &Flags, json: bool) -> anyhow::Result<ExitCode> {
+    let here = directory(flags.workdir.as_deref())?;
+    let (launch, compiled) = (flags.launch(&here)?, files::program(file)?);
+    let warnings = tokio::runtime::Runtime::new()?.block_on(Run::check(&compiled, here, launch))?;
+    warn_all(&warnings)?;
+    let data = serde_json::json!({ "ready": true, "warnings": warnings });
+    print_done(json, data, "The run can start.")
 }

@@ -8,6 +8,7 @@ use dip_engine::Plan;
 use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind, Report, Severity};
 
 use super::suites;
+use crate::command_lists::ListFlags;
 use crate::files;
 use crate::output::units::estimate;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, count, plain, shell_quoted};
@@ -25,6 +26,8 @@ pub struct Explore {
     /// Show each note with its scenario
     #[arg(long, short)]
     verbose: bool,
+    #[command(flatten)]
+    lists: ListFlags,
 }
 
 impl Explore {
@@ -36,6 +39,7 @@ impl Explore {
             .transpose()?;
         let compiled = files::program(&self.path)?;
         let plan = Plan::new(compiled.program.clone());
+        self.lists.ensure_runnable(&plan, &Default::default())?;
         let (catalog, max_states) = (compiled.settings.catalog(), self.max_states);
         let report =
             Explorer { plan: &plan, catalog, max_states, writes_tests: destination.is_some() }

@@ -14,6 +14,7 @@ use dip_simulator::paths::{self, Paths};
 use dip_simulator::{Scenario, Simulated, Simulation, events};
 
 use super::route;
+use crate::command_lists::ListFlags;
 use crate::diagnostics;
 use crate::output::{self, BOLD, Format, Usage, count, plain, plain_json};
 
@@ -39,6 +40,8 @@ pub struct Simulate {
     /// The most routes to list
     #[arg(long, value_name = "N", default_value_t = 100, requires = "all_paths")]
     max_paths: usize,
+    #[command(flatten)]
+    lists: ListFlags,
 }
 
 impl Simulate {
@@ -68,6 +71,7 @@ impl Simulate {
             starts_at: SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?,
             ..Simulation::new(&plan, compiled.settings.catalog())
         };
+        self.lists.ensure_runnable(&plan, &simulation.params())?;
         let paths = if self.all_paths {
             paths::all(&simulation, self.max_paths)
         } else {

@@ -9,7 +9,7 @@ use dip_history::view::View;
 use dip_runner::remote::{self, wait_for_exit};
 
 use crate::live::progress::Progress;
-use crate::live::summary;
+use crate::live::{self, summary};
 use crate::output::warn_all;
 
 pub fn run(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::Result<ExitCode> {
@@ -44,5 +44,5 @@ pub fn conclude(run: &StoredRun, view: &View) -> anyhow::Result<ExitCode> {
 }
 
 fn exit_code(view: &View) -> ExitCode {
-    ExitCode::from(u8::from(view.end.as_ref().is_none_or(|end| !end.status.is_success())))
+    view.end.as_ref().map_or(ExitCode::FAILURE, |end| live::exit_code(end.status))
 }

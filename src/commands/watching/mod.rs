@@ -25,7 +25,7 @@ pub enum Command {
     Logs {
         #[command(flatten)]
         which: Which,
-        /// Go on until the run ends, and exit with 1 unless it succeeded
+        /// Go on until the run ends, and exit as it does
         #[arg(short, long)]
         follow: bool,
         /// Also print what agents and commands said and did
@@ -35,7 +35,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Answer the gate that a run waits at
+    /// Answer the gate that a run waits at; a parked run then goes on in the background
     Answer {
         /// The run's id, or its start
         id: String,

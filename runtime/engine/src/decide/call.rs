@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use dip_ir::keys::{CHILD_CYCLES, CHILD_EXIT_STATUS, CHILD_STATUS, OUTCOME, PREFERRED_LABEL};
-use dip_ir::{Guard, ManagerLoop, Subgraph, Template, Workflow};
+use dip_ir::{Guard, Input, ManagerLoop, Subgraph, Template};
 
 use crate::{
-    Cause, Ending, Engine, Event, Fixed, Frame, Id, Opening, Outcome, Role, Trust, millis,
+    Cause, Context, Ending, Engine, Event, Fixed, Flaw, Frame, Id, Opening, Outcome, Role, Trust,
+    millis,
 };
 
 impl Engine {
@@ -34,7 +35,7 @@ impl Engine {
         manager: &ManagerLoop,
     ) -> Result<(), String> {
         if manager.steer_condition.is_some() == manager.steer_context.is_empty() {
-            return Err("`steer_condition` and `steer_context` need each other".to_owned());
+            return Err(Flaw::HalfSteering.to_string());
         }
         let frame = self.frame(id);
         let (Some(child), Some(call)) = (self.state.children(frame).next(), &frame.call) else {
@@ -100,7 +101,7 @@ impl Engine {
             start: format!("{node}/{}", child.name(child.workflow().start)).into(),
             node,
             role,
-            arguments: arguments(frame, params, child.workflow())?,
+            arguments: arguments(passed(&frame.context, params), &child.workflow().inputs)?,
             worktree: None,
         });
         Ok(())
@@ -108,21 +109,22 @@ impl Engine {
 }
 
 /// A param is trusted no more than the values that it is made of.
-fn arguments(
-    caller: &Frame,
-    params: &BTreeMap<String, Template>,
-    child: &Workflow,
+pub fn passed(caller: &Context, params: &BTreeMap<String, Template>) -> BTreeMap<String, Fixed> {
+    let argument = |(name, template): (&String, &Template)| {
+        let trust = template.references().iter().map(|it| caller.trust(&it.key)).max();
+        let fixed =
+            Fixed { value: caller.expand(template).into(), trust: trust.unwrap_or(Trust::Code) };
+        (format!("graph.params.{name}"), fixed)
+    };
+    params.iter().map(argument).collect()
+}
+
+/// The params that a child is passed, and the inputs that they give it.
+pub fn arguments<'i>(
+    mut arguments: BTreeMap<String, Fixed>,
+    inputs: impl IntoIterator<Item = &'i Input>,
 ) -> Result<BTreeMap<String, Fixed>, String> {
-    let mut arguments = BTreeMap::new();
-    for (name, template) in params {
-        let trust = template.references().iter().map(|it| caller.context.trust(&it.key)).max();
-        let fixed = Fixed {
-            value: caller.context.expand(template).into(),
-            trust: trust.unwrap_or(Trust::Code),
-        };
-        arguments.insert(format!("graph.params.{name}"), fixed);
-    }
-    for input in &child.inputs {
+    for input in inputs {
         let given =
             arguments.get(&format!("graph.params.{}", input.name)).map(|fixed| &*fixed.value);
         if given.is_some() && input.is_staged() {

@@ -4,7 +4,9 @@ use dip_ir::keys::{EPISODE_SUMMARIES, EPISODE_SUMMARY, LAST_COST, LAST_TURNS, OU
 use dip_ir::{Agent, Fidelity, Human, Tool};
 
 use crate::engine::Out;
-use crate::{AgentWork, Effect, Engine, Id, Question, Role, Task, ToolWork, Work, digest};
+use crate::{
+    AgentWork, Effect, Engine, Id, Question, Role, Task, ToolWork, Work, WorkflowLists, digest,
+};
 
 impl Engine {
     pub(super) fn run_tool(&mut self, id: Id, task: Id, tool: &Tool) -> Result<(), String> {
@@ -40,19 +42,15 @@ impl Engine {
         let mut around: Vec<_> = self.state.outwards(id).collect();
         around.reverse();
         let callers = around.iter().filter(|frame| !matches!(frame.role, Role::Branch { .. }));
-        let workflows = callers.map(|frame| frame.plan.workflow());
+        let mut lists = WorkflowLists::default();
+        callers.for_each(|frame| lists.add(frame.plan.workflow()));
         let task = Task {
             id: task,
             frame: id,
             node: frame.scoped(&frame.node),
             kind: frame.kind,
             worktrees: around.iter().filter_map(|frame| frame.worktree.clone()).collect(),
-            allow: workflows
-                .clone()
-                .filter(|it| !it.allow.is_empty())
-                .map(|it| it.allow.join(","))
-                .collect(),
-            deny: workflows.flat_map(|workflow| workflow.deny.iter().cloned()).collect(),
+            lists,
             is_in_a_loop: around.iter().any(|frame| {
                 !frame.marks.restarts.is_empty() || frame.plan.graph.is_on_a_loop(frame.node_id())
             }),
@@ -83,7 +81,8 @@ impl Engine {
                 .prompted_agent()
                 .filter(|agent| agent.params.memoize || !agent.late_params.is_empty())?,
         );
-        agent.params = AgentWork::params(frame, &agent).ok().filter(|params| params.memoize)?;
+        agent.params =
+            AgentWork::params(&frame.context, &agent).ok().filter(|params| params.memoize)?;
         if agent.fidelity != Fidelity::Full || agent.writable_paths.is_some() {
             return None;
         }

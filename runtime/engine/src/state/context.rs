@@ -36,6 +36,14 @@ pub enum Trust {
 }
 
 impl Context {
+    /// As it is before any node has run.
+    pub(crate) fn at_start(
+        plan: &Plan,
+        arguments: impl IntoIterator<Item = (String, Fixed)>,
+    ) -> Self {
+        Self { fixed: fixed(plan, arguments), ..Self::default() }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Text> {
         self.fixed.get(key).map(|fixed| &fixed.value).or_else(|| self.values.get(key))
     }

@@ -8,7 +8,7 @@ use dip_ir::{Agent, Namespace, Template, Text};
 use serde::{Deserialize, Serialize};
 
 use super::fidelity;
-use crate::{Frame, Outcome, Trust, Writes, digest};
+use crate::{Context, Frame, Outcome, Trust, Writes, digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentWork {
@@ -35,7 +35,7 @@ impl AgentWork {
         mut settings: Agent,
         episodes: Option<Text>,
     ) -> Result<Self, String> {
-        settings.params = Self::params(frame, &settings)?;
+        settings.params = Self::params(&frame.context, &settings)?;
         // These fields take `$goal` and params, and nothing from the context.
         let field = |template: &Option<Template>, takes_params: bool| {
             let expanded = template.as_ref()?.expand(|reference| match reference.namespace {
@@ -64,11 +64,11 @@ impl AgentWork {
     }
 
     /// The agent's params, with those that use `${params.*}` read too.
-    pub(crate) fn params(frame: &Frame, agent: &Agent) -> Result<AgentParams, String> {
+    pub(crate) fn params(context: &Context, agent: &Agent) -> Result<AgentParams, String> {
         let mut params = agent.params.clone();
         for (name, template) in &agent.late_params {
             params
-                .set(name, &setting(frame, name, template)?)
+                .set(name, &setting(context, name, template)?)
                 .map_err(|error| error.to_string())?;
         }
         Ok(params)
@@ -88,12 +88,12 @@ impl AgentWork {
 }
 
 /// A param can be a command, such as `verify_command`, so it takes only what a command may take as code.
-fn setting(frame: &Frame, key: &str, template: &Template) -> Result<String, String> {
+fn setting(context: &Context, key: &str, template: &Template) -> Result<String, String> {
     let mut is_trusted = true;
     let expanded = template.expand(|reference| {
         let is_param = reference.namespace == Namespace::Params;
-        is_trusted &= !is_param || frame.context.trust(&reference.key) == Trust::Code;
-        is_param.then(|| frame.context.read(&reference.key).into())
+        is_trusted &= !is_param || context.trust(&reference.key) == Trust::Code;
+        is_param.then(|| context.read(&reference.key).into())
     });
     let refusal =
         || format!("its `{key}` uses a param that a model, a command or a person may have written");

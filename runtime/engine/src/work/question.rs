@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::prose;
 use super::interview::{self, Item, Reply};
-use crate::{Actor, Frame, Outcome, Writes};
+use crate::{Actor, Frame, Millis, Outcome, Writes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
@@ -23,6 +23,9 @@ pub struct Question {
     /// An interview's questions.
     pub items: Vec<Item>,
     pub timeout: Option<Duration>,
+    /// When the timeout passes. Whoever asks the question sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Millis>,
     pub timeout_action: TimeoutAction,
     /// Set for an interview, even one that became freeform.
     pub answers_key: Option<String>,
@@ -91,6 +94,7 @@ impl Question {
             default: human.default.clone(),
             items,
             timeout: human.timeout,
+            deadline: None,
             timeout_action: human.timeout_action,
             writes: Writes(
                 node.writes

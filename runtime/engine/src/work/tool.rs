@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use dip_ir::keys::{TOOL_MARKER, TOOL_MARKER_ERROR, TOOL_ROUTE, TOOL_STDERR, TOOL_STDOUT};
-use dip_ir::{Namespace, Part, Tool};
+use dip_ir::{Namespace, Part, Template, Tool};
+use dip_policy::data::Piece;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, Outcome, Trust, Writes};
+use crate::{Context, Frame, Outcome, Trust, Writes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolWork {
@@ -36,27 +37,36 @@ pub enum ToolEnd {
     TimedOut,
 }
 
+impl CommandPart {
+    pub(crate) fn of(context: &Context, command: &Template) -> Vec<Self> {
+        let part = |part| match part {
+            Part::Text(text) => Self::Code(text.to_owned()),
+            Part::Reference(reference) if reference.namespace == Namespace::Bare => {
+                Self::Code(command.text()[reference.range.clone()].to_owned())
+            }
+            Part::Reference(reference) => {
+                let value = context.read(&reference.key).to_owned();
+                match context.trust(&reference.key) {
+                    Trust::Code => Self::Code(value),
+                    Trust::Data => Self::Data { key: reference.key.clone(), value },
+                }
+            }
+        };
+        command.parts().map(part).collect()
+    }
+
+    pub fn piece(&self) -> Piece<'_> {
+        match self {
+            Self::Code(text) => Piece::Code(text),
+            Self::Data { key, value } => Piece::Data { name: key, value },
+        }
+    }
+}
+
 impl ToolWork {
     pub(crate) fn new(frame: &Frame, tool: &Tool) -> Result<Self, String> {
-        let mut command = Vec::new();
-        for part in tool.command.parts() {
-            command.push(match part {
-                Part::Text(text) => CommandPart::Code(text.to_owned()),
-                Part::Reference(reference) => {
-                    let written = &tool.command.text()[reference.range.clone()];
-                    let value = frame.context.read(&reference.key).to_owned();
-                    match frame.context.trust(&reference.key) {
-                        _ if reference.namespace == Namespace::Bare => {
-                            CommandPart::Code(written.to_owned())
-                        }
-                        Trust::Code => CommandPart::Code(value),
-                        Trust::Data => CommandPart::Data { key: reference.key.clone(), value },
-                    }
-                }
-            });
-        }
         let work = Self {
-            command,
+            command: CommandPart::of(&frame.context, &tool.command),
             timeout: tool.timeout.unwrap_or(Tool::DEFAULT_TIMEOUT),
             output_limit: tool.output_limit.unwrap_or(Tool::DEFAULT_OUTPUT_LIMIT),
             marker_grep: tool.marker_grep.clone(),

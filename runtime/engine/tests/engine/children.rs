@@ -81,7 +81,7 @@ fn a_child_is_under_its_callers_command_lists() {
     let run = calling(&body, LINE, "");
     let task = run.task("Call/X");
     assert_eq!(
-        (&task.allow[..], &task.deny[..]),
+        (&task.lists.allow[..], &task.lists.deny[..]),
         (&["make *".to_owned()][..], &["rm *".to_owned()][..])
     );
 }

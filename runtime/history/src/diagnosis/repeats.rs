@@ -1,19 +1,10 @@
 //! The nodes that fail again and again, and whether anything changes in between.
 
-use std::sync::LazyLock;
-
-use dip_engine::Cause;
+use dip_engine::{Cause, without_noise};
 use dip_ir::{NodeKind, Text};
-use regex::Regex;
 use serde::Serialize;
 
 use crate::view::{Said, View, Visit};
-
-/// Times and addresses, which differ on every run of a command. A count of failures is not among them.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"0x[0-9a-fA-F]+|[0-9]+(:[0-9]{2}){2}(\.[0-9]+)?|[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s|secs?|seconds)\b")
-        .expect("a valid pattern")
-});
 
 #[derive(Debug, Serialize)]
 pub struct Repeat<'h> {
@@ -79,5 +70,5 @@ fn is_sent_round(view: &View, visit: &Visit) -> bool {
 
 fn gist(visit: &Visit) -> String {
     let said = format!("{}\n{}", visit.error().unwrap_or_default(), visit.output());
-    NOISE.replace_all(&said, "").into_owned()
+    without_noise(&said).into_owned()
 }

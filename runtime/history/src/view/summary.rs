@@ -7,7 +7,7 @@ use dip_engine::{Halt, Millis, Spend, timestamp};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{NodeTotal, View};
+use super::{Failure, NodeTotal, View};
 use crate::Manifest;
 
 #[derive(Debug, Serialize)]
@@ -27,6 +27,8 @@ pub struct Summary<'r> {
     pub spend: Spend,
     pub models: &'r BTreeMap<String, Spend>,
     pub nodes: Vec<NodeTotal>,
+    /// Those that the run went past.
+    pub failures: Vec<&'r Failure>,
     /// The git ref that holds a failed run's uncommitted work.
     pub saved: Option<&'r str>,
 }
@@ -49,6 +51,7 @@ impl<'r> Summary<'r> {
             spend: view.spend,
             models: &view.spend_by_model,
             nodes: view.by_node(),
+            failures: view.failures_gone_past(),
             saved: None,
         }
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use dip_engine::{Actor, Answer, Outcome, Question, digest};
+use dip_engine::{Actor, Answer, Obstacle, Outcome, Question, Return, digest};
 use dip_ir::HumanMode;
 use reqwest::Url;
 use serde::Deserialize;
@@ -79,7 +79,7 @@ impl Webhook {
 }
 
 impl Listening {
-    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Outcome, String> {
+    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, String> {
         let (webhook, run) = (&self.webhook, &job.context.manifest.id);
         // The same after a resume, so that the receiver can tell that it has seen the gate.
         let (id, token) = (format!("{run}-{}", job.task.id), random_hex(32));
@@ -110,11 +110,12 @@ impl Listening {
         let sent =
             request.header("Content-Type", "application/json").body(body.to_string()).send().await;
         // A webhook's URL is often its secret.
-        sent.and_then(reqwest::Response::error_for_status).map_err(|error| {
-            format!("the webhook did not take the gate: {}", error.without_url())
-        })?;
+        if let Err(error) = sent.and_then(reqwest::Response::error_for_status) {
+            let message = format!("the webhook did not take the gate: {}", error.without_url());
+            return Ok(Return::NotReady(Obstacle::Outage, message));
+        }
 
-        match tokio::time::timeout(webhook.timeout, replied).await {
+        let outcome = match tokio::time::timeout(webhook.timeout, replied).await {
             Ok(Ok(outcome)) => Ok(outcome),
             _ if webhook.approves_on_timeout => {
                 question.outcome(&question.approval(), Actor::Unknown)
@@ -124,7 +125,8 @@ impl Listening {
                     Question { timeout_action: dip_ir::TimeoutAction::Fail, ..question.clone() };
                 unanswered.outcome(&Answer::TimedOut, Actor::Unknown)
             }
-        }
+        };
+        outcome.map(Return::Done)
     }
 }
 

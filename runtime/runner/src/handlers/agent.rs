@@ -2,6 +2,7 @@
 
 mod config;
 mod host;
+mod wording;
 
 use dip_agent::{Config, Ending, Record, Session, Verdict};
 use dip_engine::{AgentWork, Obstacle, Outcome, Return, Spend, Status};
@@ -16,7 +17,9 @@ use crate::Job;
 
 pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
     let config = config::of(job, work).await?;
-    let past = job.past.iter().map(|detail| serde_json::from_value(detail.clone()));
+    let past = wording::still_valid(&job.past, work)
+        .iter()
+        .map(|detail| serde_json::from_value(detail.clone()));
     let past: Vec<Record> =
         past.collect::<Result<_, _>>().map_err(|error| format!("its stored turns: {error}"))?;
     for setting in work.settings.ignored_by(config.backend) {

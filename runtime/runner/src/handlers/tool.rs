@@ -6,17 +6,13 @@ use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
 use dip_exec::{Exit, Limits, Secrets};
 use dip_history::Options;
 use dip_policy::command::prepare;
-use dip_policy::data::Piece;
 
 use crate::Job;
 
 pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
     let (context, options) = (&job.context, &job.context.manifest.options);
-    let pieces = work.command.iter().map(|part| match part {
-        CommandPart::Code(text) => Piece::Code(text),
-        CommandPart::Data { key, value } => Piece::Data { name: key, value },
-    });
-    let bound = prepare(&pieces.collect::<Vec<_>>(), &options.command_lists(&job.task));
+    let pieces = work.command.iter().map(CommandPart::piece);
+    let bound = prepare(&pieces.collect::<Vec<_>>(), &options.command_lists(&job.task.lists));
     let bound = bound.map_err(|refusal| refusal.to_string())?;
 
     let mut shell = context.shell(job.directory().await?);

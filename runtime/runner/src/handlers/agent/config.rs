@@ -40,7 +40,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         tool_access: agent.tool_access,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         shell: shell.map_err(|error| error.to_string())?,
-        commands: options.command_lists(&job.task).without_allowlists(),
+        commands: options.command_lists(&job.task.lists).without_allowlists(),
         secrets: context.secrets.clone(),
         settings,
     })

@@ -67,7 +67,12 @@ impl<'a> Journaling<'a> {
             own.spend().map(|it| Spend { estimated: it.estimated, ..spend(it.usage, it.cost_usd) });
         let (model, spend) = (spent.map(|_| target.to_string()), spent.unwrap_or_default());
         self.job
-            .record(Progress::Worked { session, model, spend, detail: serde_json::json!(record) })
+            .record(Progress::Worked {
+                session,
+                model,
+                spend,
+                detail: super::wording::detail(&record, self.work),
+            })
             .await;
         match record {
             Record::JailDegraded => self.job.notice("jail_degraded", DEGRADED),
