@@ -63,8 +63,8 @@ impl Refusal {
                 format!("To allow it, run with `--tool-denylist-except '{pattern}'`")
             }
             Self::Download { .. } => {
-                "Save the download to a file and run that, or name the command \
-                in `--tool-denylist-except`"
+                "Save the download to a file and run that, or give the whole \
+                command to `--tool-denylist-except`"
                     .into()
             }
             Self::NotAllowed { .. } => {
@@ -132,8 +132,8 @@ impl CommandLists {
         let pipelines: Vec<Vec<Stage>> =
             script.pipelines.iter().map(|stages| stages.iter().map(stage).collect()).collect();
         if !self.bypass {
-            pipelines.iter().try_for_each(|stages| self.check_denylist(stages))?;
             self.check_downloads(source, script)?;
+            pipelines.iter().try_for_each(|stages| self.check_denylist(stages))?;
         }
         for allowlist in &self.allowlists {
             pipelines.iter().try_for_each(|stages| check_allowlist(allowlist, stages))?;
@@ -154,8 +154,8 @@ impl CommandLists {
                 if built_in && !pattern.is_whole_statement(found) {
                     continue;
                 }
-                let statement = found.iter().map(Stage::written).collect::<Vec<_>>().join(" | ");
-                if self.is_excepted(&statement) {
+                let statement = written(found);
+                if self.is_excepted(&statement) || self.is_excepted(&written(stages)) {
                     continue;
                 }
                 let mut spans = found.iter().filter_map(|stage| stage.span.clone());
@@ -194,6 +194,10 @@ impl CommandLists {
         let statement = collapse(&spaced(statement)).to_lowercase();
         exceptions.any(|exception| Glob::new(&spaced(&exception.text)).fits(&statement))
     }
+}
+
+fn written(stages: &[Stage]) -> String {
+    stages.iter().map(Stage::written).collect::<Vec<_>>().join(" | ")
 }
 
 fn has(list: &[Pattern], pattern: &Pattern) -> bool {
