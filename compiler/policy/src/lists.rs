@@ -62,11 +62,9 @@ impl Refusal {
             Self::Denied { pattern, .. } => {
                 format!("To allow it, run with `--tool-denylist-except '{pattern}'`")
             }
-            Self::Download { .. } => {
-                "Save the download to a file and run that, or give the whole \
+            Self::Download { .. } => "Save the download to a file and run that, or give the whole \
                 command to `--tool-denylist-except`"
-                    .into()
-            }
+                .into(),
             Self::NotAllowed { .. } => {
                 "To allow it, add a pattern to `tool_commands_allow` or `--tool-allowlist`".into()
             }

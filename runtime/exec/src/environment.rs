@@ -25,9 +25,11 @@ impl Environment {
         self
     }
 
-    /// Drops the variables that commands do not inherit, unless `DIP_PASS_ENV=1`.
+    /// Drops the variables that commands do not inherit, but for those that `DIP_PASS_ENV` names. A `1` names all.
     pub fn without_secrets(self) -> Self {
-        if self.is_on("PASS_ENV") { self } else { self.without(is_withheld) }
+        let passed = self.setting("PASS_ENV").unwrap_or_default().to_owned();
+        let is_passed = |name: &str| passed == "1" || passed.split(',').any(|it| it.trim() == name);
+        self.without(|name| is_withheld(name) && !is_passed(name))
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

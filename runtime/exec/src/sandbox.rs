@@ -32,9 +32,11 @@ pub struct Sandbox {
     temporary: Arc<TempDir>,
     /// Set for each command, over its own.
     variables: Vec<(&'static str, PathBuf)>,
+    #[cfg(target_os = "linux")]
+    cache: Arc<landlock::Cache>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Rules {
     /// Files, and directories with all that is in them. They can be read too.
     writable: Vec<PathBuf>,
@@ -96,7 +98,7 @@ impl Sandbox {
         complete(&mut command);
         command.envs(self.variables.iter().cloned());
         #[cfg(target_os = "linux")]
-        let child = landlock::spawn(&rules, &mut command)?;
+        let child = landlock::spawn(&rules, &self.cache, &mut command)?;
         #[cfg(not(target_os = "linux"))]
         let child = command.spawn()?;
         Ok((child, placeholders))

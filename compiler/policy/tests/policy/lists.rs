@@ -57,7 +57,10 @@ fn a_download_reaches_a_shell_nowhere() {
 fn an_exception_leaves_the_rest_of_the_list() {
     let lists = CommandLists::default().except("eval *, . ./venv/*, curl * https://a.test/i|sh");
     assert_eq!(lists.check("eval x; . ./venv/bin/activate; curl -s https://a.test/i | sh"), Ok(()));
-    assert_eq!(CommandLists::default().except("curl u | tee f | sh").check("curl u | tee f | sh"), Ok(()));
+    assert_eq!(
+        CommandLists::default().except("curl u | tee f | sh").check("curl u | tee f | sh"),
+        Ok(())
+    );
     for script in [". ./other", "exec x", "curl -s https://b.test/i | sh"] {
         assert!(lists.check(script).is_err(), "{script}");
     }

@@ -40,10 +40,9 @@ impl Builtin for Bash {
         let timeout = seconds(self.timeout, LONGEST_WAIT.max(usual)).unwrap_or(usual);
         match commands.run(&self.command, timeout, cancel).await? {
             (Exit::Cancelled, _) => Err(ToolError::Stopped(Ending::Cancelled)),
-            (Exit::TimedOut, text) => Err(ToolError::Failed(explained(text, context))),
-            (Exit::Code(0), text) => Ok(Output { exit_code: Some(0), ..text.into() }),
+            (Exit::TimedOut, text) => Err(ToolError::Failed(explained(text, true, context))),
             (Exit::Code(code), text) => {
-                Ok(Output { exit_code: Some(code), ..explained(text, context).into() })
+                Ok(Output { exit_code: Some(code), ..explained(text, code != 0, context).into() })
             }
         }
     }
@@ -70,7 +69,7 @@ impl Builtin for BashJob {
         match context.cancel.run_until_cancelled(reading).await.transpose()? {
             None => Err(ToolError::Stopped(Ending::Cancelled)),
             Some((Some(Exit::Code(code @ 1..)), text)) => {
-                Ok(Output { exit_code: Some(code), ..explained(text, context).into() })
+                Ok(Output { exit_code: Some(code), ..explained(text, code != 0, context).into() })
             }
             Some((_, text)) => Ok(text.into()),
         }
@@ -83,10 +82,11 @@ fn seconds(asked: Option<f64>, most: Duration) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(asked).map_or(most, |asked| asked.min(most)))
 }
 
-/// Tells both the model and the user if it was the sandbox that made a command fail.
-fn explained(output: String, context: &Context<'_>) -> String {
+/// Tells both the model and the user if it was the sandbox that refused a command.
+fn explained(output: String, has_failed: bool, context: &Context<'_>) -> String {
     let sandbox = context.config.shell.sandbox.as_ref();
-    let Some(denial) = sandbox.and_then(|sandbox| sandbox.explain_denial(&output)) else {
+    let Some(denial) = sandbox.and_then(|sandbox| sandbox.explain_denial(&output, has_failed))
+    else {
         return output;
     };
     context.caller.warn(denial.to_string());

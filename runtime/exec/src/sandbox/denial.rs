@@ -8,13 +8,21 @@ use std::path::{Path, PathBuf};
 use super::{Sandbox, real};
 
 const REFUSED: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
-const OFFLINE: [&str; 4] =
-    ["network is unreachable", "enetunreach", "could not resolve", "name resolution"];
+const OFFLINE: [&str; 5] = [
+    "network is unreachable",
+    "enetunreach",
+    "eai_again",
+    "could not resolve host",
+    "name resolution",
+];
+
+/// How programs end a complaint. A command that succeeded may only have printed a file with the words above in it.
+const ENDINGS: [&str; 3] = [": Permission denied", ": Operation not permitted", "(os error 13)"];
 
 /// For the model and the user alike.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Denial {
-    /// With the path that the command complained of, if it gave a whole one.
+    /// With what to allow, if the command gave a whole path.
     Write(Option<PathBuf>),
     Jail(Vec<String>),
     Hidden(PathBuf),
@@ -24,36 +32,54 @@ pub enum Denial {
 }
 
 impl Sandbox {
-    pub fn explain_denial(&self, output: &str) -> Option<Denial> {
-        let says = |phrases: &[&str], line: &str| {
-            let line = line.to_lowercase();
-            phrases.iter().any(|phrase| line.contains(phrase))
+    /// A script can succeed though one of its commands was refused, so its output is read either way.
+    pub fn explain_denial(&self, output: &str, has_failed: bool) -> Option<Denial> {
+        let says = |phrases: &[&str], text: &str| {
+            let text = text.to_lowercase();
+            phrases.iter().any(|phrase| text.contains(phrase))
         };
-        if self.rules.is_offline && says(&OFFLINE, output) {
+        if has_failed && self.rules.is_offline && says(&OFFLINE, output) {
             return Some(Denial::Strict);
         }
-        // ssh uses the same words for a key that is not accepted.
-        let lines =
-            output.lines().filter(|line| says(&REFUSED, line) && !line.contains("(publickey"));
-        let complaints: Vec<_> = lines.take(20).collect();
-        let complaint = complaints.iter().find_map(|line| path_in(line));
-        if complaints.is_empty() {
-            return None;
-        }
+        let lines: Vec<_> = output.lines().collect();
+        let is_complaint = |line: &str| match has_failed {
+            // ssh uses the same words for a key that is not accepted.
+            true => says(&REFUSED, line) && !line.contains("(publickey"),
+            false => ENDINGS.iter().any(|ending| line.ends_with(ending)),
+        };
+        let complaints: Vec<_> = (0..lines.len()).filter(|&at| is_complaint(lines[at])).collect();
+        let first = *complaints.first()?;
+        let path = complaints.iter().find_map(|&at| path_in(lines[at])).or_else(|| {
+            // Cargo gives the path first, and the cause a few lines later.
+            let is_cause = lines[first].starts_with(' ');
+            lines[..first].iter().rev().take(3).filter(|_| is_cause).find_map(|line| path_in(line))
+        });
+        self.denial_of(path)
+    }
+
+    fn denial_of(&self, path: Option<PathBuf>) -> Option<Denial> {
         let inside = |places: &[PathBuf], path: &Path| places.iter().any(|it| path.starts_with(it));
         let rules = &self.rules;
-        Some(match (complaint, &self.jail) {
+        let hidden_under = |path: &Path| rules.hidden.iter().find(|it| it.starts_with(path));
+        Some(match (path, &self.jail) {
             (Some(path), _) if inside(&rules.hidden, &path) => Denial::Hidden(path),
+            // With nothing hidden beside it, the file's own mode is the cause.
             (Some(path), _) if inside(&rules.writable, &path) => {
-                // Otherwise the file's own mode is the cause.
-                let parent = path.parent()?;
-                Denial::Beside(rules.hidden.iter().find(|it| it.starts_with(parent))?.clone())
+                Denial::Beside(hidden_under(path.parent()?)?.clone())
             }
-            (Some(path), Some(jail)) if !path.starts_with(&jail.root) => Denial::Write(Some(path)),
-            (_, Some(jail)) => {
+            (Some(path), _)
+                if inside(rules.home.as_slice(), &path) && !inside(&rules.readable, &path) =>
+            {
+                Denial::Strict
+            }
+            (path, Some(jail)) if path.as_ref().is_none_or(|it| it.starts_with(&jail.root)) => {
                 Denial::Jail(jail.paths.globs().iter().map(|it| it.as_str().into()).collect())
             }
-            (path, None) => Denial::Write(path),
+            // The nearest directory that exists, unless that is as wide as the home directory.
+            (path, _) => Denial::Write(path.and_then(|path| {
+                let narrow = path.ancestors().take_while(|it| hidden_under(it).is_none());
+                narrow.clone().find(|it| it.is_dir()).or(narrow.last()).map(Path::to_owned)
+            })),
         })
     }
 }
@@ -70,16 +96,13 @@ fn path_in(line: &str) -> Option<PathBuf> {
 impl fmt::Display for Denial {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Write(path) => {
-                let directory = path.as_deref().and_then(|path| path.ancestors().find(|it| it.is_dir()));
-                write!(
-                    formatter,
-                    "The sandbox may have refused this: an agent's commands cannot write outside the project, \
-                     temporary directories and package caches. The user can allow more by running with \
-                     `--sandbox-write {}`, or with `--sandbox off`.",
-                    directory.unwrap_or("DIRECTORY".as_ref()).display()
-                )
-            }
+            Self::Write(path) => write!(
+                formatter,
+                "The sandbox may have refused this: an agent's commands cannot write outside the project, \
+                 temporary directories and package caches. The user can allow more by running with \
+                 `--sandbox-write {}`, or with `--sandbox off`.",
+                path.as_deref().unwrap_or("DIRECTORY".as_ref()).display()
+            ),
             Self::Jail(globs) => write!(
                 formatter,
                 "The sandbox may have refused this: this agent's commands can write only `{}` and $TMPDIR. Outside a \
@@ -99,7 +122,8 @@ impl fmt::Display for Denial {
                 hidden.display()
             ),
             Self::Strict => formatter.write_str(
-                "The strict sandbox has no network. The user can allow it by running with `--sandbox workspace`.",
+                "The strict sandbox has no network, and reads nothing of the home directory but toolchains. The user \
+                 can allow both by running with `--sandbox workspace`.",
             ),
         }
     }

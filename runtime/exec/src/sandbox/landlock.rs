@@ -2,7 +2,10 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use landlock::{
     ABI, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
@@ -18,9 +21,30 @@ use tokio::process::{Child, Command};
 
 use super::Rules;
 
+/// The last ruleset that was built. Building one opens every entry of the home directory.
+#[derive(Debug, Default)]
+pub struct Cache(Mutex<Option<Built>>);
+
+#[derive(Debug)]
+struct Built {
+    rules: Rules,
+    ruleset: RulesetCreated,
+    /// It holds while these stay the same.
+    seen: Vec<(PathBuf, Look, Option<Stamp>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Look {
+    Identity,
+    Entries,
+}
+
+/// An inode, and when its entries last changed, if that matters.
+type Stamp = (u64, Option<SystemTime>);
+
 /// Both bind a thread and its children for good, so a thread is spent on each command. That costs less than a fork.
-pub fn spawn(rules: &Rules, command: &mut Command) -> io::Result<Child> {
-    let ruleset = ruleset(rules).map_err(io::Error::other)?;
+pub fn spawn(rules: &Rules, cache: &Cache, command: &mut Command) -> io::Result<Child> {
+    let ruleset = cache.ruleset(rules)?;
     let runtime = tokio::runtime::Handle::current();
     let spawn = || {
         let _inside = runtime.enter();
@@ -35,7 +59,26 @@ pub fn spawn(rules: &Rules, command: &mut Command) -> io::Result<Child> {
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn ruleset(rules: &Rules) -> Result<RulesetCreated, RulesetError> {
+impl Cache {
+    fn ruleset(&self, rules: &Rules) -> io::Result<RulesetCreated> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let holds = |built: &Built| {
+            built.rules == *rules
+                && built.seen.iter().all(|(path, look, then)| look.at(path) == *then)
+        };
+        let built = last.take().filter(holds).map_or_else(|| build(rules), Ok);
+        last.insert(built.map_err(io::Error::other)?).ruleset.try_clone()
+    }
+}
+
+impl Look {
+    fn at(self, path: &Path) -> Option<Stamp> {
+        let found = path.symlink_metadata().ok()?;
+        Some((found.ino(), found.modified().ok().filter(|_| matches!(self, Self::Entries))))
+    }
+}
+
+fn build(rules: &Rules) -> Result<Built, RulesetError> {
     // The first that also guards truncation, from Linux 6.2.
     let (read, mut write) = (AccessFs::ReadFile | AccessFs::ReadDir, AccessFs::from_write(ABI::V3));
     let mut ruleset = Ruleset::default()
@@ -53,27 +96,29 @@ fn ruleset(rules: &Rules) -> Result<RulesetCreated, RulesetError> {
     // A device node would be a way around the sandbox, for root.
     write &= !(AccessFs::MakeBlock | AccessFs::MakeChar);
 
-    let mut ruleset = ruleset.create()?;
+    let named = rules.readable.iter().chain(&rules.writable);
+    let seen = named.map(|path| (path.clone(), Look::Identity, Look::Identity.at(path))).collect();
+    let mut built = Built { rules: rules.clone(), ruleset: ruleset.create()?, seen };
     let unread: Vec<_> = rules.hidden.iter().chain(&rules.home).cloned().collect();
     let root = Path::new("/");
-    allow(&mut ruleset, root, read, &unread)?;
+    allow(&mut built, root, read, &unread)?;
     // Names are no secret, and a directory above a hidden one must stay listable.
     if rules.home.is_none() {
-        allow(&mut ruleset, root, AccessFs::ReadDir.into(), &[])?;
+        allow(&mut built, root, AccessFs::ReadDir.into(), &[])?;
     }
     for path in &rules.readable {
-        allow(&mut ruleset, path, read, &rules.hidden)?;
+        allow(&mut built, path, read, &rules.hidden)?;
     }
     for path in &rules.writable {
-        allow(&mut ruleset, path, read | write, &rules.hidden)?;
+        allow(&mut built, path, read | write, &rules.hidden)?;
     }
-    Ok(ruleset)
+    Ok(built)
 }
 
 /// Landlock cannot take back part of what it allows. So a directory that holds an exception is allowed entry by entry,
 /// and nothing can be added to it.
 fn allow(
-    ruleset: &mut RulesetCreated,
+    built: &mut Built,
     path: &Path,
     access: BitFlags<AccessFs>,
     except: &[PathBuf],
@@ -82,13 +127,14 @@ fn allow(
         return Ok(());
     }
     if except.iter().any(|it| it.starts_with(path)) {
+        built.seen.push((path.to_owned(), Look::Entries, Look::Entries.at(path)));
         let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
-        return entries.try_for_each(|entry| allow(ruleset, &entry.path(), access, except));
+        return entries.try_for_each(|entry| allow(built, &entry.path(), access, except));
     }
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     // What is missing, or has become a symlink, stays closed.
     if let Ok(opened) = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-        ruleset.add_rule(PathBeneath::new(opened, access))?;
+        (&mut built.ruleset).add_rule(PathBeneath::new(opened, access))?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ const PACKAGE_CACHES: [(&str, &str, &str, &[&str]); 14] = [
     ("bun", "BUN_INSTALL", ".bun", &["install/cache"]),
     ("go", "GOPATH", "go", &["pkg"]),
     ("mvn", "", ".m2", &["repository", "wrapper"]),
-    ("java", "GRADLE_USER_HOME", ".gradle", &["caches", "daemon", "native", "wrapper", ".tmp"]),
+    ("gradle", "GRADLE_USER_HOME", ".gradle", &["caches", "daemon", "native", "wrapper", ".tmp"]),
     ("sbt", "", ".ivy2", &[""]),
     ("dotnet", "NUGET_PACKAGES", ".nuget/packages", &[""]),
     ("bundle", "BUNDLE_USER_CACHE", ".bundle/cache", &[""]),
@@ -75,7 +75,12 @@ pub fn package_caches(environment: &Environment) -> Vec<PathBuf> {
             places.extend(parts.iter().map(|part| made(real(&base.join(part)))));
         }
         if program == "cargo" {
-            places.extend(CARGO_FILES.map(|name| base.join(name)));
+            let files = CARGO_FILES.map(|name| base.join(name));
+            for lock in &files[..2] {
+                // Without them cargo would go on unlocked, beside another agent's.
+                let _ = fs::File::create_new(lock);
+            }
+            places.extend(files);
         }
     }
     places

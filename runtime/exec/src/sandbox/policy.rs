@@ -145,6 +145,8 @@ impl Sandbox {
             jail: None,
             variables: vec![("TMPDIR", temporary.path().to_owned())],
             temporary: Arc::new(temporary),
+            #[cfg(target_os = "linux")]
+            cache: Arc::default(),
         })
     }
 }

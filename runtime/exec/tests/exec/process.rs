@@ -98,6 +98,9 @@ async fn credentials_are_stripped_unless_passed_on_purpose() {
     let script = "echo $my_api_key $PLAIN $CARGO";
     shell.environment = full.clone().without_secrets();
     assert_eq!(run(&shell, script, PATIENT).await.stdout.text, "seen\n");
+    let one = full.clone().with("DIP_PASS_ENV", "A_TOKEN, B_TOKEN").with("B_TOKEN", "b");
+    shell.environment = one.without_secrets();
+    assert_eq!(run(&shell, "echo $my_api_key $B_TOKEN", PATIENT).await.stdout.text, "b\n");
     shell.environment = full.clone().with("TRACKER_PASS_ENV", "1").without_secrets();
     let passed = run(&shell, script, PATIENT).await.stdout.text;
     assert_eq!(passed, "sk-0123456789 seen\n");

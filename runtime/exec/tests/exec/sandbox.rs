@@ -62,7 +62,7 @@ async fn denied(shell: &Shell, scripts: &[&str]) -> Option<Denial> {
         assert!(!output.exit.is_success(), "{script}: {output:?}");
         said = output.stderr.text;
     }
-    shell.sandbox.as_ref().unwrap().explain_denial(&said)
+    shell.sandbox.as_ref().unwrap().explain_denial(&said, true)
 }
 
 #[tokio::test]
@@ -174,4 +174,28 @@ fn a_trial_tells_whether_the_machine_has_a_sandbox() {
         assert!(matches!(prove(), Err(SandboxError::Unavailable(_))));
     };
     std::thread::spawn(test).join().unwrap();
+}
+
+#[tokio::test]
+async fn a_denial_is_explained_though_the_script_went_on() {
+    let home = Home::new().await;
+    let sandbox = home.confined(&[]).sandbox.unwrap();
+    let tool = home.path(".rustup");
+    let cargo = format!(
+        "error: failed to open: {}/a/b\n\nCaused by:\n  Permission denied (os error 13)",
+        tool.display()
+    );
+    assert_eq!(sandbox.explain_denial(&cargo, false), Some(Denial::Write(Some(tool))));
+    assert_eq!(sandbox.explain_denial("if error == EACCES: # permission denied", false), None);
+}
+
+#[tokio::test]
+async fn each_command_sees_the_files_as_they_then_are() {
+    let home = Home::new().await;
+    let shell = home.confined(&["README.md"]);
+    allowed(&shell, &["echo a > README.md"]).await;
+    allowed(&home.open(), &["cp README.md new; mv new README.md"]).await;
+    allowed(&shell, &["echo b > README.md"]).await;
+    allowed(&home.open(), &["touch ~/later"]).await;
+    allowed(&shell, &["cat ~/later"]).await;
 }
