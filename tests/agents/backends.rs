@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use dip_sandbox::Sandbox;
 use dip_scripted_model::ScriptedModel;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{bash, done, lineage, project, run};
 
@@ -52,36 +52,34 @@ fn a_typo_in_tool_access_leaves_no_tools() {
     assert!(model.requests()[0].tools.is_empty() && !sandbox.path("made").exists());
 }
 
+/// A `claude` that runs this script, and then prints the end of a recorded session.
+fn with_claude(sandbox: Sandbox, script: &str, answer: &str) -> Sandbox {
+    let recorded = include_str!("../../runtime/agent/tests/agent/recorded/claude-work.jsonl");
+    let mut result: Value = serde_json::from_str(recorded.lines().last().unwrap()).unwrap();
+    result["result"] = answer.into();
+    sandbox.write("result", format!("{result}\n"));
+    with_program(sandbox, "claude", &format!("{script}; cat result"))
+}
+
 #[test]
-fn a_backend_that_cannot_enforce_a_limit_fails_routably() {
+#[cfg(target_os = "linux")]
+fn a_whole_program_is_jailed() {
     let model = ScriptedModel::start([]);
-    let cases: [(&str, &[&str]); 3] = [
-        ("backend: acp\ntool_access: none", &[]),
-        ("backend: claude-code\nwritable_paths: out/**", &[]),
-        ("writable_paths: out/**", &["--backend", "acp"]),
-    ];
-    for (fields, flags) in cases {
-        let sandbox = with_program(project(&model, fields), "claude", "touch started");
-        let sandbox = with_program(sandbox, "claude-agent-acp", "touch started");
-        assert!(run(&sandbox, flags).exits(0).stderr.contains("cannot enforce"));
-        assert_eq!(sandbox.read("route"), "failed");
-        assert!(!sandbox.path("started").exists());
-    }
+    let sandbox = project(&model, "backend: claude-code\nwritable_paths: out/**");
+    let script = "touch out/allowed spoilt ~/.claude/projects/kept ~/.claude/settings.json";
+    let sandbox = with_claude(sandbox, script, "Done.");
+    run(&sandbox, &[]).exits(0);
+    let paths =
+        ["out/allowed", "../home/.claude/projects/kept", "spoilt", "../home/.claude/settings.json"];
+    assert_eq!(paths.map(|path| sandbox.path(path).exists()), [true, true, false, false]);
 }
 
 #[test]
 fn claude_code_is_routed_and_billed_like_any_agent() {
-    let result = json!({"type": "result", "subtype": "success", "result": "STATUS: fail", "num_turns": 1, "total_cost_usd": 0.5});
     let model = ScriptedModel::start([]);
-    let sandbox = with_program(
-        project(&model, "auto_status: true"),
-        "claude",
-        &format!("cat > prompt; echo '{result}'"),
-    );
-    assert_eq!(
-        run(&sandbox, &["--backend", "claude-code"]).exits(0).json()["spend"]["cost_usd"],
-        0.5
-    );
+    let sandbox = with_claude(project(&model, "auto_status: true"), "cat > prompt", "STATUS: fail");
+    let summary = run(&sandbox, &["--backend", "claude-code"]).exits(0).json();
+    assert!((summary["spend"]["cost_usd"].as_f64().unwrap() - 0.0045).abs() < 1e-9);
     assert_eq!(sandbox.read("route"), "failed");
     assert_eq!(
         lineage(&sandbox, &["brief_digest"])[0][0],
@@ -109,12 +107,10 @@ fn an_acp_agents_tokens_are_shown_as_an_estimate() {
 
 #[test]
 fn claude_code_is_told_a_familys_model_and_the_format_and_what_it_ignores_is_said() {
-    let result = json!({"type": "result", "subtype": "success", "result": "{}", "num_turns": 1});
     let model = ScriptedModel::start([]);
     let fields =
         "model: opus@latest\nresponse_format: json_object\nparams:\n  no_progress_turns: 2";
-    let script = format!("echo \"$@\" > flags; cat > prompt; echo '{result}'");
-    let sandbox = with_program(project(&model, fields), "claude", &script);
+    let sandbox = with_claude(project(&model, fields), r#"echo "$@" > flags; cat > prompt"#, "{}");
     let output = run(&sandbox, &["--backend", "claude-code"]).exits(0);
     assert!(sandbox.read("flags").contains("--model claude-opus-"));
     assert!(sandbox.read("prompt").ends_with("one JSON object."));

@@ -236,9 +236,7 @@ impl Agent {
         let late = self.late_params.keys().filter_map(|it| params::find(AgentParams::TABLE, it));
         let mut params = self.params.changed();
         params.extend(late);
-        let ignored = params.iter().filter(|it| !it.is_heeded_by(backend)).map(|it| it.name);
-        let turns = self.max_turns.filter(|_| backend == Backend::Acp).map(|_| "max_turns");
-        ignored.chain(turns).collect()
+        params.iter().filter(|it| !it.is_heeded_by(backend)).map(|it| it.name).collect()
     }
 
     /// This agent as the target of `branch`.

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use dip_exec::{Secrets, Shell};
 use dip_llm::{CostLimit, Effort, ResponseFormat, Target};
 use dip_policy::backend::{Backend, ToolAccess};
-use dip_policy::lists::CommandLists;
 
 use crate::Settings;
 
@@ -13,6 +12,8 @@ use crate::Settings;
 pub struct Config {
     pub backend: Backend,
     pub target: Target,
+    /// The node or the operator chose the model. If not, an external agent may run its own.
+    pub names_model: bool,
     pub effort: Option<Effort>,
     pub system_prompt: String,
     pub prompt: String,
@@ -25,14 +26,14 @@ pub struct Config {
     pub spent_usd: f64,
     /// Set if the run, a child workflow or the node limits the cost.
     pub cost_limit: Option<CostLimit>,
+    /// The least that the run, or a child workflow around the node, has left to spend.
+    pub budget_left_usd: Option<f64>,
     /// A child has no children of its own.
     pub is_child: bool,
     pub tool_access: ToolAccess,
     pub jail: Option<Jail>,
     /// The working directory, and the whole environment: each backend strips what it must.
     pub shell: Shell,
-    /// For the terminals that an ACP agent asks for. Only the denylist applies.
-    pub commands: CommandLists,
     pub secrets: Secrets,
     pub settings: Settings,
 }

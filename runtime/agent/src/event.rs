@@ -18,7 +18,7 @@ pub trait Host: Send + Sync {
     }
 }
 
-/// A durable event. Given its records again, a native session goes on from the last one.
+/// A durable event. Given its records again, a session goes on from the last one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Record {
@@ -47,7 +47,18 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         clip: Option<usize>,
     },
-    /// What an external backend has spent since its last such record.
+    /// An external program keeps the conversation, under this id.
+    Attached {
+        program: String,
+        session: String,
+    },
+    /// One reply of an external agent's model.
+    Replied(Spend),
+    /// What an external agent said in the end, to the prompt or to the last note.
+    Answered {
+        text: String,
+    },
+    /// What an external agent has spent beyond its replies. The cost is negative if they were overestimated.
     Spent(Spend),
     /// Repeated when a child that had not ended is continued.
     ChildStarted {
@@ -126,6 +137,9 @@ pub struct Spend {
     pub cost_usd: f64,
     /// The tokens were guessed from the length of the text, or the price is another model's.
     pub estimated: bool,
+    /// Input tokens that earlier estimates counted too many, and that are taken back.
+    #[serde(default)]
+    pub overcounted_input: u64,
 }
 
 /// A live event, for display. Nothing in it is needed to resume.
@@ -154,10 +168,13 @@ impl Record {
     pub fn spend(&self) -> Option<Spend> {
         match self {
             &(Self::Reply(Reply { usage, cost_usd, estimated, .. })
-            | Self::Charged(Charge { usage, cost_usd, estimated, .. })) => {
-                Some(Spend { usage, cost_usd: cost_usd.unwrap_or_default(), estimated })
-            }
-            Self::Spent(spend) => Some(*spend),
+            | Self::Charged(Charge { usage, cost_usd, estimated, .. })) => Some(Spend {
+                usage,
+                cost_usd: cost_usd.unwrap_or_default(),
+                estimated,
+                overcounted_input: 0,
+            }),
+            Self::Replied(spend) | Self::Spent(spend) => Some(*spend),
             Self::Child { record } => record.spend(),
             _ => None,
         }
@@ -172,10 +189,16 @@ impl ToolEnd {
 
 impl std::iter::Sum for Spend {
     fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
-        spends.fold(Self::default(), |total, spend| Self {
-            usage: total.usage + spend.usage,
-            cost_usd: total.cost_usd + spend.cost_usd,
-            estimated: total.estimated || spend.estimated,
+        spends.fold(Self::default(), |total, spend| {
+            let mut usage = total.usage + spend.usage;
+            usage.input = usage.input.saturating_sub(spend.overcounted_input);
+            let estimated = total.estimated || spend.estimated;
+            Self {
+                usage,
+                cost_usd: total.cost_usd + spend.cost_usd,
+                estimated,
+                overcounted_input: 0,
+            }
         })
     }
 }

@@ -4,7 +4,7 @@
 //! [`Outcome::of`] judges.
 //!
 //! - It knows nothing of workflows, journals or terminals.
-//! - A native session is a fold over its [`Record`]s, so resuming is not a separate path.
+//! - A session is a fold over its [`Record`]s, so resuming is not a separate path.
 //! - What a backend cannot enforce is refused before any model call.
 //! - No command outlives its session, and no secret value reaches a record or a prompt.
 
@@ -21,6 +21,7 @@ mod text;
 mod tools;
 mod verdict;
 
+pub use backends::{Unready, check_claude_login, check_program};
 pub use config::{Config, Jail};
 pub use ending::{Ending, Report};
 pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verification, Verified};

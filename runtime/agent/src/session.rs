@@ -42,7 +42,7 @@ struct Totals {
 
 impl Totals {
     fn apply(&mut self, record: &Record) {
-        self.spend = record.spend().into_iter().chain([self.spend]).sum();
+        self.spend = [self.spend].into_iter().chain(record.spend()).sum();
         self.episode.apply(record);
     }
 }

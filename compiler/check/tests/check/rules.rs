@@ -174,5 +174,5 @@ fn a_limit_that_the_backend_ignores_is_marked() {
     };
     assert_eq!(ignored("native"), ["allowed_tools"]);
     assert_eq!(ignored("claude-code"), ["no_progress_turns"]);
-    assert_eq!(ignored("acp"), ["max_turns", "allowed_tools", "no_progress_turns"]);
+    assert_eq!(ignored("acp"), ["allowed_tools", "no_progress_turns"]);
 }

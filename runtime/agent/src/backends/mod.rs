@@ -2,18 +2,17 @@
 
 mod acp;
 mod claude_code;
+mod external;
 mod native;
-mod program;
 
 use dip_llm::ResponseFormat;
-use dip_policy::backend::{self, Restriction, ToolAccess};
+use dip_policy::backend;
 use dip_policy::jail::WritablePaths;
 use futures_util::future::BoxFuture;
 
+pub use self::external::{Unready, check_claude_login, check_program};
 use crate::session::{Answer, Log};
 use crate::{Config, Ending, Record, Report, Schema, Session};
-
-const JSON_OBJECT: &str = "Say nothing but one JSON object.";
 
 pub(crate) trait Backend: Sync {
     /// Holds the whole conversation, appending to the log as it goes.
@@ -28,7 +27,10 @@ impl Session<'_> {
             Ok(_) if log.past.is_empty() && log.is_over_cost() => {
                 (Ending::CostCeiling, Answer::default())
             }
-            Ok(backend) => backend.converse(&log).await,
+            Ok(backend) => match check_program(self.config, self.client) {
+                Ok(()) => backend.converse(&log).await,
+                Err(unready) => (unready.into(), Answer::default()),
+            },
             Err(reason) => (Ending::Refused(reason), Answer::default()),
         };
         log.report(ending, answer)
@@ -39,18 +41,6 @@ impl Session<'_> {
 fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
     if let Some(jail) = &config.jail {
         WritablePaths::new(&jail.globs).map_err(|error| error.to_string())?;
-    }
-    let restrictions = [
-        (Restriction::ToolAccess, config.tool_access != ToolAccess::Full),
-        (Restriction::WritablePaths, config.jail.is_some()),
-    ];
-    for (restriction, asked) in restrictions {
-        if asked && !restriction.is_enforced_by(config.backend) {
-            let (backend, field) = (config.backend, restriction.field());
-            return Err(format!(
-                "the {backend} backend cannot enforce `{field}`; the native one can"
-            ));
-        }
     }
     if !config.shell.directory.is_dir() {
         let directory = config.shell.directory.display();

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use dip_agent::{Config, Host, Outcome, Progress, Record, Report, Session, ToolEnd};
 use dip_exec::{CancellationToken, Environment, Shell};
-use dip_llm::{Catalog, Target};
+use dip_llm::{Catalog, RetryPolicy, Target};
 use dip_scripted_model::{ScriptedModel, Seen, Turn};
 use dip_words::Params;
 use futures_util::future::BoxFuture;
@@ -19,6 +19,7 @@ pub struct Bench {
     pub steering: Mutex<Vec<String>>,
     /// The host cancels once it has stored a record like this.
     pub cancel_at: fn(&Record) -> bool,
+    pub policy: RetryPolicy,
     root: TempDir,
 }
 
@@ -50,7 +51,13 @@ impl Bench {
             shell: Shell { directory, environment, ..Shell::default() },
             ..Config::default()
         };
-        Self { config, steering: Mutex::default(), cancel_at: |_| false, root }
+        Self {
+            config,
+            steering: Mutex::default(),
+            cancel_at: |_| false,
+            policy: RetryPolicy::default(),
+            root,
+        }
     }
 
     pub fn set(mut self, key: &str, value: &str) -> Self {
@@ -106,6 +113,7 @@ impl Bench {
 
     pub fn against(&self, model: ScriptedModel, past: Vec<Record>) -> Run {
         let client = dip_llm::Settings::from_iter(model.env()).client(Catalog::default());
+        let client = client.with_policy(self.policy);
         let (records, progress) = (Mutex::new(past.clone()), Mutex::default());
         let host = Recorder { bench: self, records, progress, cancel: CancellationToken::new() };
         let session =

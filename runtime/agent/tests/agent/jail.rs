@@ -2,7 +2,7 @@ use std::os::unix::fs::symlink;
 
 use dip_agent::{Ending, Jail, Verdict};
 use dip_exec::{SandboxMode, SandboxPolicy};
-use dip_policy::backend::{Backend, ToolAccess};
+use dip_policy::backend::Backend;
 use dip_policy::jail::WritablePaths;
 use dip_scripted_model::Turn;
 use serde_json::json;
@@ -95,12 +95,6 @@ fn what_cannot_be_enforced_fails_before_any_call() {
     let cases = [
         (jailed(&[]), "is empty"),
         (on(Backend::Acp, jailed(&["../x"])), "`..`"),
-        (on(Backend::Acp, jailed(&["x/**"])), "acp backend cannot enforce `writable_paths`"),
-        (on(Backend::ClaudeCode, jailed(&["x/**"])), "claude-code backend cannot enforce"),
-        (
-            on(Backend::Acp, Bench::new().with(|config| config.tool_access = ToolAccess::None)),
-            "`tool_access`",
-        ),
         (jailed(&["x/**"]).with(|config| config.shell.directory.push("..")), "outside the run's"),
         (Bench::new().with(|config| config.shell.directory.push("gone")), "does not exist"),
     ];

@@ -4,6 +4,7 @@ mod bench;
 mod claude_code;
 mod compaction;
 mod delegation;
+mod external;
 mod files;
 mod jail;
 mod limits;

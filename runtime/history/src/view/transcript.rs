@@ -178,7 +178,13 @@ fn acts(transcript: &mut Transcript, turn: Turn) -> Vec<Act> {
             kind: "warning".to_owned(),
             message: "commands run unconfined, as this kernel has no Landlock".to_owned(),
         }),
-        Turn::Opened { .. } | Turn::Spent(_) | Turn::Charged(_) | Turn::Child { .. } => {
+        Turn::Replied(_) => Act::Replied,
+        Turn::Answered { text } => Act::Text(text),
+        Turn::Opened { .. }
+        | Turn::Attached { .. }
+        | Turn::Spent(_)
+        | Turn::Charged(_)
+        | Turn::Child { .. } => {
             return Vec::new();
         }
     }]

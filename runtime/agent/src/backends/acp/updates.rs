@@ -1,155 +1,194 @@
-//! Turns what an ACP agent reports into records, a response and an estimate of its tokens.
+//! Turns what an ACP agent reports about one prompt into records and an answer.
+
+use std::collections::HashMap;
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, ContentChunk, SessionUpdate, ToolCallContent, ToolCallId, ToolCallStatus,
+    ContentBlock, ContentChunk, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdate,
+    ToolKind,
 };
-use dip_exec::CancellationToken;
-use dip_llm::{Target, Usage};
+use dip_llm::Usage;
+use dip_policy::backend::ToolAccess;
 use serde_json::Value;
 
-use crate::session::{Answer, Log};
-use crate::{Record, Spend, text};
+use super::failure;
+use crate::backends::external::{Conversation, Maker};
+use crate::text;
 
-pub struct Updates<'a> {
-    log: &'a Log<'a>,
-    answer: Answer,
-    has_called: bool,
-    /// Characters so far.
-    input: usize,
-    output: usize,
-    /// The agent's own running total, which outranks our estimate.
+/// Lives as long as the agent's process.
+#[derive(Default)]
+pub struct Updates {
+    maker: Option<Maker>,
+    /// What the agent has said since its last tool call.
+    pub answer: String,
+    /// A call that `tool_access` should have made impossible.
+    pub trespass: Option<String>,
+    calls: HashMap<String, Call>,
+    /// The size of the conversation in tokens, if the agent reports it, and in bytes.
+    used: Option<u64>,
+    bytes: usize,
+    /// The bytes that the model has written since the last reply was counted.
+    written: usize,
+    /// The agent's running total of dollars: as last reported, and as last settled.
     reported_usd: Option<f64>,
-    recorded: Spend,
-    over_cost: CancellationToken,
+    settled_usd: Option<f64>,
 }
 
-impl<'a> Updates<'a> {
-    pub fn new(log: &'a Log<'a>) -> Self {
-        Self {
-            log,
-            answer: Answer::default(),
-            has_called: false,
-            input: 0,
-            output: 0,
-            reported_usd: None,
-            recorded: Spend::default(),
-            over_cost: CancellationToken::new(),
-        }
+#[derive(Default)]
+struct Call {
+    title: String,
+    kind: ToolKind,
+    is_recorded: bool,
+}
+
+impl Updates {
+    /// The running total of a session that was loaded may or may not include its earlier life.
+    pub fn new(maker: Option<Maker>, is_new: bool) -> Self {
+        Self { maker, settled_usd: is_new.then_some(0.0), ..Self::default() }
     }
 
-    pub fn count_prompt(&mut self, texts: &[String]) {
-        self.input += texts.iter().map(|text| text.chars().count()).sum::<usize>();
+    pub fn begin(&mut self, prompt: &[String]) {
+        self.bytes += prompt.iter().map(String::len).sum::<usize>();
+        self.answer.clear();
     }
 
-    pub fn over_cost(&self) -> impl Future<Output = ()> + use<> {
-        self.over_cost.clone().cancelled_owned()
-    }
-
-    pub fn is_silent(&self) -> bool {
-        !self.has_called && self.answer.response.trim().is_empty()
-    }
-
-    pub async fn take(&mut self, update: SessionUpdate) {
+    pub async fn take(&mut self, conversation: &mut Conversation<'_>, update: SessionUpdate) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
-                let text = self.hear(chunk, false);
-                self.answer.response += &text;
-            }
-            SessionUpdate::AgentThoughtChunk(chunk) => drop(self.hear(chunk, true)),
-            SessionUpdate::ToolCall(call) => {
-                self.has_called = true;
-                // Or a `STATUS:` line after the call would run on from the text before it.
-                if self.answer.response.ends_with(|last| last != '\n') {
-                    self.answer.response.push('\n');
+                // Gemini CLI marks the first text of a reply that it had to ask for again.
+                if chunk.meta.as_ref().is_some_and(|meta| meta.contains_key("reset")) {
+                    self.answer.clear();
                 }
-                let arguments = call.raw_input.map(|input| input.to_string()).unwrap_or_default();
-                self.output += arguments.chars().count();
-                let started = self.log.tool_started(&call.tool_call_id.0, &call.title, &arguments);
-                self.log.append(started).await;
-                self.advance(&call.tool_call_id, call.status, call.content, call.raw_output).await;
+                let text = self.hear(conversation, chunk, false);
+                self.answer += &text;
             }
-            SessionUpdate::ToolCallUpdate(update) => {
-                let fields = update.fields;
-                let (status, content) =
-                    (fields.status.unwrap_or_default(), fields.content.unwrap_or_default());
-                self.advance(&update.tool_call_id, status, content, fields.raw_output).await;
+            SessionUpdate::AgentThoughtChunk(chunk) => drop(self.hear(conversation, chunk, true)),
+            SessionUpdate::ToolCall(call) => {
+                self.answer.clear();
+                self.written += call.title.len().max(1);
+                self.advance(conversation, call.into()).await;
             }
+            SessionUpdate::ToolCallUpdate(update) => self.advance(conversation, update).await,
             SessionUpdate::UsageUpdate(usage) => {
+                let model = usage.meta.as_ref().and_then(|it| it.get("_claude/model")?.as_str());
+                if let Some(model) = model {
+                    conversation.meter.runs_instead(model);
+                }
+                self.used = Some(usage.used);
+                if self.written > 0 || self.reports_each_reply() {
+                    self.count_reply(conversation).await;
+                }
                 if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") {
                     self.reported_usd = Some(cost.amount);
-                    self.record_spend().await;
+                    conversation.meter.reprice(self.cost_usd()).await;
+                }
+            }
+            SessionUpdate::SessionInfoUpdate(info) => {
+                if let Some(notice) = info.meta.and_then(|meta| failure::of_meta(&meta.into())) {
+                    conversation.log.warn(notice.message);
                 }
             }
             _ => {}
         }
     }
 
-    pub async fn finish(mut self) -> Answer {
-        self.record_spend().await;
-        let turns = self.answer.turns.max(u32::from(!self.is_silent()));
-        Answer { turns, verdict: crate::verdict::find(&self.answer.response), ..self.answer }
+    /// Takes the `usage` with which the agent answered the prompt, or null.
+    pub async fn settle(&mut self, conversation: &mut Conversation<'_>, usage: &Value) {
+        if self.written > 0 && !self.reports_each_reply() {
+            self.count_reply(conversation).await;
+        }
+        conversation.meter.settle(self.tokens(usage), self.cost_usd()).await;
+        // After a prompt with no total, the next one's would include what was priced here.
+        self.settled_usd = self.reported_usd.take();
     }
 
-    fn hear(&mut self, chunk: ContentChunk, is_thought: bool) -> String {
+    /// What the agent says this prompt has cost.
+    fn cost_usd(&self) -> Option<f64> {
+        Some(self.reported_usd? - self.settled_usd?).filter(|cost| *cost >= 0.0)
+    }
+
+    /// These two send one `usage_update` for each reply, even one of which nothing else is shown.
+    fn reports_each_reply(&self) -> bool {
+        matches!(self.maker, Some(Maker::Codex | Maker::Gemini))
+    }
+
+    /// Gemini CLI counts cached tokens in the input too, and thoughts in neither output nor total.
+    fn tokens(&self, usage: &Value) -> Option<Usage> {
+        let count = |name: &str| usage[name].as_u64().unwrap_or_default();
+        let mut tokens = Usage {
+            input: usage["inputTokens"].as_u64()?,
+            output: count("outputTokens"),
+            cache_read: count("cachedReadTokens"),
+            cache_write: count("cachedWriteTokens"),
+        };
+        if self.maker == Some(Maker::Gemini) {
+            tokens.input = tokens.input.saturating_sub(tokens.cache_read);
+            tokens.output = tokens.output.saturating_add(count("thoughtTokens"));
+        }
+        Some(tokens)
+    }
+
+    async fn count_reply(&mut self, conversation: &mut Conversation<'_>) {
+        let written = std::mem::take(&mut self.written);
+        self.bytes += written;
+        let [whole, output] = [self.bytes, written].map(|bytes| bytes.div_ceil(4) as u64);
+        let record = conversation.meter.estimated_reply(self.used.unwrap_or(whole), output);
+        conversation.record(record).await;
+    }
+
+    fn hear(
+        &mut self,
+        conversation: &Conversation,
+        chunk: ContentChunk,
+        is_thought: bool,
+    ) -> String {
         let text = text_of(chunk.content);
-        self.output += text.chars().count();
-        self.log.show(&text, is_thought);
+        self.written += text.len();
+        conversation.log.show(&text, is_thought);
         text
     }
 
-    async fn advance(
-        &mut self,
-        id: &ToolCallId,
-        status: ToolCallStatus,
-        content: Vec<ToolCallContent>,
-        raw: Option<Value>,
-    ) {
-        if !matches!(status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+    async fn advance(&mut self, conversation: &mut Conversation<'_>, update: ToolCallUpdate) {
+        let (log, id, fields) = (conversation.log, &*update.tool_call_id.0, update.fields);
+        let status = fields.status.unwrap_or_default();
+        let has_ended = matches!(status, ToolCallStatus::Completed | ToolCallStatus::Failed);
+        let mut call = self.calls.remove(id).unwrap_or_default();
+        call.title = fields.title.unwrap_or(call.title);
+        call.kind = fields.kind.unwrap_or(call.kind);
+
+        // Claude's adapter announces a call before the model has written its arguments.
+        let is_unwritten = fields.raw_input.as_ref().is_some_and(|it| *it == serde_json::json!({}));
+        if !call.is_recorded && (has_ended || !is_unwritten) {
+            call.is_recorded = true;
+            let arguments = fields.raw_input.map(|input| input.to_string()).unwrap_or_default();
+            conversation.record(log.tool_started(id, &call.title, &arguments)).await;
+        }
+        if !has_ended {
+            self.calls.insert(id.into(), call);
             return;
         }
-        let shown = text::paragraphs(content.into_iter().filter_map(|part| match part {
+        let is_allowed = match log.config.tool_access {
+            ToolAccess::Full => true,
+            ToolAccess::ReadOnly => matches!(call.kind, ToolKind::Read | ToolKind::Search),
+            ToolAccess::None => false,
+        };
+        if !is_allowed && status == ToolCallStatus::Completed {
+            self.trespass = Some(call.title);
+        }
+        if self.written > 0 && !self.reports_each_reply() {
+            self.count_reply(conversation).await;
+        }
+        let parts = fields.content.into_iter().flatten();
+        let shown = text::paragraphs(parts.filter_map(|part| match part {
             ToolCallContent::Content(part) => Some(text_of(part.content)),
             _ => None,
         }));
-        let result = raw.filter(|_| shown.is_empty()).map_or(shown, |raw| raw.to_string());
-        self.input += result.chars().count();
-        self.answer.turns += 1;
-        self.log
-            .append(self.log.tool_ended(&id.0, &result, status == ToolCallStatus::Failed))
-            .await;
-        self.record_spend().await;
-    }
-
-    /// Records what has been added since the last time. The protocol reports no tokens.
-    async fn record_spend(&mut self) {
-        let config = self.log.config;
-        let ratio = config.shell.environment.setting("ACP_CACHE_READ_RATIO");
-        let ratio =
-            ratio.and_then(|text| text.parse().ok()).filter(|ratio| (0.0..=1.0).contains(ratio));
-        let [input, output] =
-            [self.input, self.output].map(|characters| characters.div_ceil(4) as u64);
-        let cache_read = (input as f64 * ratio.unwrap_or(0.0)) as u64;
-        let usage = Usage { input: input - cache_read, output, cache_read, cache_write: 0 };
-
-        let Target { provider, model } = &config.target;
-        let cost_usd =
-            self.reported_usd.or(self.log.client.catalog().cost(provider, model, &usage));
-        let total = Spend { usage, cost_usd: cost_usd.unwrap_or_default(), estimated: true };
-        let before = std::mem::replace(&mut self.recorded, total);
-        let added = Usage {
-            input: usage.input.saturating_sub(before.usage.input),
-            output: output - before.usage.output,
-            cache_read: cache_read - before.usage.cache_read,
-            cache_write: 0,
+        let result = match fields.raw_output {
+            Some(Value::String(raw)) => raw,
+            Some(raw) if shown.is_empty() => raw.to_string(),
+            _ => shown,
         };
-        // Negative when the agent's first report undercuts the estimate.
-        let cost_usd = total.cost_usd - before.cost_usd;
-        if added != Usage::default() || cost_usd != 0.0 {
-            self.log.append(Record::Spent(Spend { usage: added, cost_usd, estimated: true })).await;
-        }
-        if self.log.is_over_cost() {
-            self.over_cost.cancel();
-        }
+        self.bytes += result.len();
+        conversation.record(log.tool_ended(id, &result, status == ToolCallStatus::Failed)).await;
     }
 }
 

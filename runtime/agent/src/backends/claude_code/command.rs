@@ -1,68 +1,129 @@
 //! How `claude` is called.
 
-use dip_exec::Environment;
-use dip_llm::{Effort, ResponseFormat};
-use dip_words::ToolAccess;
-use serde_json::{Map, json};
+use dip_llm::{Effort, Endpoint};
+use dip_policy::backend::ToolAccess;
+use dip_words::PermissionMode;
+use serde_json::{Map, Value, json};
 
-use crate::Config;
-use crate::backends::program::is_provider_key;
+use crate::backends::external::{Conversation, Launch, Unready};
+use crate::{Config, Record};
 
-pub fn arguments(config: &Config, system: &str) -> Vec<String> {
-    let mut arguments = Vec::from(["--print", "--verbose"].map(String::from));
-    let mut flag = |name: &str, value: String| {
-        if !value.is_empty() {
-            arguments.extend([name.into(), value]);
+pub const PROGRAM: &str = "claude";
+
+/// `key` pays in place of a subscription, and `schema` is for `claude` to enforce.
+pub fn launch(
+    conversation: &Conversation,
+    key: Option<&Endpoint>,
+    schema: Option<&Value>,
+) -> Result<Launch, Unready> {
+    let (log, config) = (conversation.log, conversation.log.config);
+    let words = [PROGRAM, "--print", "--verbose", "--include-partial-messages"];
+    let mut launch = Launch::new(config, words.map(String::from).into());
+    launch.flag("--output-format", "stream-json");
+    launch.flag("--max-turns", conversation.turns_left());
+    if let Some(session) = conversation.session() {
+        launch.flag("--resume", session);
+    }
+    if !conversation.system().is_empty() {
+        launch.file_flag("--append-system-prompt-file", ".md", conversation.system())?;
+    }
+    if is_claude(&config.target.model) {
+        launch.flag("--model", &config.target.model);
+    }
+    if let Some(effort) = config.effort {
+        launch.flag("--effort", effort.max(Effort::Low));
+    }
+    let spent = log.spend().cost_usd;
+    let limits = [config.settings.max_budget_usd, config.allowance_usd()].into_iter().flatten();
+    // The run's budget has already had what this session spent before a resume.
+    let earlier: f64 = log.past.iter().filter_map(Record::spend).map(|it| it.cost_usd).sum();
+    let budget = config.budget_left_usd.map(|left| left + earlier);
+    if let Some(left) = limits.chain(budget).map(|limit| limit - spent).reduce(f64::min) {
+        launch.flag("--max-budget-usd", format!("{:.6}", left.max(1e-6)));
+    }
+    if let Some(schema) = schema {
+        launch.flag("--json-schema", schema);
+    }
+    give_tools(&mut launch, config)?;
+
+    // With no key in sight, `claude` bills the subscription that it is logged in to.
+    if !launch.environment().is_on("PASS_API_KEYS") {
+        launch.withhold_keys();
+    }
+    if let Some(endpoint) = key {
+        launch.set("ANTHROPIC_API_KEY", endpoint.key().unwrap_or_default());
+        launch.set("ANTHROPIC_BASE_URL", &endpoint.address());
+    }
+    // As root, it bypasses its permissions only if it is told this.
+    if config.shell.sandbox.is_some() {
+        launch.set("IS_SANDBOX", "1");
+    }
+    Ok(launch)
+}
+
+fn is_claude(model: &str) -> bool {
+    model.starts_with("claude") || model.starts_with("anthropic")
+}
+
+pub fn bypasses_permissions(config: &Config) -> bool {
+    permission_mode(config) == PermissionMode::Bypass
+}
+
+/// The built-in tools that an agent keeps, if it does not keep them all.
+pub fn tools(access: ToolAccess) -> Option<&'static [&'static str]> {
+    match access {
+        ToolAccess::Full => None,
+        ToolAccess::ReadOnly => Some(&["Read", "Grep", "Glob"]),
+        ToolAccess::None => Some(&[]),
+    }
+}
+
+/// A bypass would let `Bash(git log:*)` run any command.
+fn permission_mode(config: &Config) -> PermissionMode {
+    match config.settings.permission_mode {
+        _ if config.tool_access != ToolAccess::Full => PermissionMode::DontAsk,
+        PermissionMode::Bypass if !config.settings.allowed_tools.is_empty() => {
+            PermissionMode::DontAsk
         }
-    };
+        mode => mode,
+    }
+}
+
+fn give_tools(launch: &mut Launch, config: &Config) -> Result<(), Unready> {
     let settings = &config.settings;
-    flag("--output-format", "stream-json".into());
-    flag("--max-turns", settings.max_turns.to_string());
-    flag("--system-prompt", system.into());
-    let model = &config.target.model;
-    if model.starts_with("claude") || model.starts_with("anthropic") {
-        flag("--model", model.clone());
+    launch.flag("--permission-mode", permission_mode(config));
+    if let Some(tools) = tools(config.tool_access) {
+        launch.flag("--tools", tools.join(","));
+        // A repository's settings can have hooks. The user's may hold the way to log in.
+        launch.flag("--setting-sources", "user");
+        launch.flag("--settings", json!({"disableAllHooks": true}));
+        launch.command.push("--strict-mcp-config".into());
+        return Ok(());
     }
-    if let Some(dollars) = settings.max_budget_usd.or(config.allowance_usd()) {
-        flag("--max-budget-usd", dollars.to_string());
+    if !settings.allowed_tools.is_empty() {
+        // The first flag takes the other tools away, and the second lets these run unasked.
+        let names = settings.allowed_tools.iter().filter_map(|rule| rule.split('(').next());
+        launch.flag("--tools", names.collect::<Vec<_>>().join(","));
+        launch.flag("--allowedTools", settings.allowed_tools.join(","));
     }
-    flag("--effort", config.effort.map(effort).unwrap_or_default().into());
-    if let ResponseFormat::JsonSchema(schema) = &config.format {
-        flag("--json-schema", schema.to_string());
+    if !settings.disallowed_tools.is_empty() {
+        launch.flag("--disallowedTools", settings.disallowed_tools.join(","));
     }
-    if config.tool_access != ToolAccess::Full {
-        let tools = if config.tool_access == ToolAccess::ReadOnly { "Read,Grep,Glob" } else { "" };
-        arguments.extend(["--tools", tools, "--strict-mcp-config"].map(String::from));
-        return arguments;
-    }
-    flag("--permission-mode", settings.permission_mode.to_string());
-    flag("--allowedTools", settings.allowed_tools.join(","));
-    flag("--disallowedTools", settings.disallowed_tools.join(","));
-    let servers = settings.mcp_servers.iter().filter_map(|(name, words)| {
-        let (command, args) = words.split_first()?;
-        Some((name.clone(), json!({"command": command, "args": args})))
-    });
-    let servers: Map<_, _> = servers.collect();
+    let servers = settings.mcp_servers.iter();
+    let servers: Map<_, _> =
+        servers.filter_map(|(name, words)| Some((name.clone(), server(words)?))).collect();
     if !servers.is_empty() {
-        flag("--mcp-config", json!({"mcpServers": servers}).to_string());
+        launch.file_flag("--mcp-config", ".json", &json!({"mcpServers": servers}).to_string())?;
     }
-    arguments
+    Ok(())
 }
 
-fn effort(effort: Effort) -> &'static str {
-    match effort {
-        Effort::None | Effort::Minimal | Effort::Low => "low",
-        Effort::Medium => "medium",
-        Effort::High => "high",
-        Effort::Xhigh => "xhigh",
-        Effort::Max => "max",
+fn server(words: &[String]) -> Option<Value> {
+    let (first, rest) = words.split_first()?;
+    if !first.starts_with("http://") && !first.starts_with("https://") {
+        return Some(json!({"command": first, "args": rest}));
     }
-}
-
-/// With no API key in sight, `claude` bills the subscription that it is logged in to. `CLAUDECODE`
-/// would make it refuse to run inside another `claude`.
-pub fn environment(config: &Config) -> Environment {
-    let environment = config.shell.environment.clone();
-    let passes_keys = environment.is_on("PASS_API_KEYS");
-    environment.without(|name| name == "CLAUDECODE" || (is_provider_key(name) && !passes_keys))
+    let headers = rest.iter().filter_map(|header| header.split_once(':'));
+    let headers: Map<_, _> = headers.map(|(name, it)| (name.into(), it.trim().into())).collect();
+    Some(json!({"type": "http", "url": first, "headers": headers}))
 }

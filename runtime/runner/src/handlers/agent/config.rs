@@ -5,8 +5,9 @@ use std::path::Path;
 
 use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
+use dip_exec::Shell;
 use dip_history::{Manifest, Options};
-use dip_ir::{Agent, Backend, JailMode, Program, Template, ToolAccess};
+use dip_ir::{Agent, Backend, JailMode, Program, Template};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
 use crate::Job;
@@ -17,14 +18,14 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
     let (context, agent, options) = (&job.context, &work.settings, &job.context.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
-    let mut settings = settings(agent);
-    settings.max_turns = settings.max_turns.max(turn_override(&within, &work.name));
     let may_degrade = agent.jail_mode == JailMode::Prefer;
     let shell = crate::run::sandbox::shell(context, work, &within, &directory);
+    let shell = shell.map_err(|error| error.to_string())?;
+    let (provider, model) = (work.provider.as_deref(), work.model.as_deref());
+    let mut outline = outline(agent, provider, model, options, shell, &context.client);
+    let max_turns = &mut outline.settings.max_turns;
+    *max_turns = turn_override(&within, &work.name).max(*max_turns);
     Ok(Config {
-        backend: backend(agent, options),
-        target: target(work.provider.as_deref(), work.model.as_deref(), options, &context.client),
-        effort: agent.reasoning_effort,
         system_prompt: work.system_prompt.clone().unwrap_or_default(),
         prompt: format!("{}\n\n{}", runtime_block(job, &directory), work.prompt),
         episodes: work
@@ -36,14 +37,32 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         needs_verdict: agent.auto_status,
         spent_usd: work.spent_usd,
         cost_limit: None,
-        is_child: false,
-        tool_access: agent.tool_access,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
-        shell: shell.map_err(|error| error.to_string())?,
-        commands: options.command_lists(&job.task.lists).without_allowlists(),
         secrets: context.secrets.clone(),
-        settings,
+        ..outline
     })
+}
+
+/// The part of a configuration that says who does the work, and with what.
+pub fn outline(
+    agent: &Agent,
+    provider: Option<&str>,
+    model: Option<&str>,
+    options: &Options,
+    shell: Shell,
+    client: &Client,
+) -> Config {
+    let target = target(provider, model, options, client);
+    Config {
+        backend: backend(agent, options),
+        target,
+        names_model: options.model.is_some() || model.is_some(),
+        effort: agent.reasoning_effort,
+        tool_access: agent.tool_access,
+        shell,
+        settings: settings(agent),
+        ..Config::default()
+    }
 }
 
 /// What would stop any of the program's agents, found before one has run.

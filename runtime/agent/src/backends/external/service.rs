@@ -1,0 +1,37 @@
+//! What the programs say of their model's service, in the classes of the native client's errors.
+
+use dip_llm::ErrorClass;
+use serde_json::Value;
+
+/// `kind` is Claude Code's word for an error, and `limit` its last news of a subscription's limit.
+pub fn class_of_claude_error(kind: &str, limit: &Value) -> Option<ErrorClass> {
+    Some(match kind {
+        "authentication_failed"
+        | "cloud_credential_error"
+        | "oauth_org_not_allowed"
+        | "verification_required" => ErrorClass::Key,
+        "billing_error" | "account_on_hold" => ErrorClass::Billing,
+        "rate_limit" if reset_of(limit).is_some() => ErrorClass::Billing,
+        "rate_limit" => ErrorClass::RateLimit,
+        "overloaded" | "server_error" => ErrorClass::Transient,
+        "model_not_found" => ErrorClass::Model,
+        _ => return None,
+    })
+}
+
+/// When a subscription that is used up can be used again. A passing 429 is `rejected` too, with no time.
+pub fn reset_of(limit: &Value) -> Option<jiff::Timestamp> {
+    let second = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected")?;
+    jiff::Timestamp::from_second(second).ok()
+}
+
+pub fn class_of_status(status: u16) -> ErrorClass {
+    match status {
+        401 | 403 => ErrorClass::Key,
+        402 => ErrorClass::Billing,
+        404 => ErrorClass::Model,
+        429 => ErrorClass::RateLimit,
+        408 | 500.. => ErrorClass::Transient,
+        _ => ErrorClass::Fatal,
+    }
+}
