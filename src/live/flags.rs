@@ -44,6 +44,9 @@ pub struct Flags {
     /// Let `--git init` make a repository
     #[arg(long)]
     allow_init: bool,
+    /// Work in a new git worktree, and leave the work on the branch dip/ID
+    #[arg(long)]
+    worktree: bool,
     /// Do not save the files of a git work tree for `dip rewind`
     #[arg(long)]
     no_snapshots: bool,
@@ -188,6 +191,7 @@ impl Flags {
                 stall: None,
             },
             git: self.git_check()?,
+            worktree: self.worktree,
             force_bundle_mismatch: self.force_bundle_mismatch,
             answerer: self.answerer()?,
             answer: self.answer.clone(),

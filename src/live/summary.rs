@@ -26,7 +26,7 @@ pub fn print(
     out: &mut dyn Write,
     manifest: &Manifest,
     view: &View,
-    saved: Option<&Result<String, String>>,
+    saved: Option<&Result<String, dip_runner::Error>>,
 ) -> io::Result<()> {
     let id = &manifest.id;
     let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
@@ -45,9 +45,11 @@ pub fn print(
         writeln!(out, "\nThe run is saved, with {}.", count(finished, "finished step"))?;
         match saved {
             Some(Ok(reference)) => writeln!(out, "Uncommitted work is in the git ref {reference}")?,
-            Some(Err(problem)) => {
-                writeln!(out, "Uncommitted work could not be saved to git: {}", plain(problem))?
-            }
+            Some(Err(problem)) => writeln!(
+                out,
+                "Uncommitted work could not be saved to git: {}",
+                plain(&problem.to_string())
+            )?,
             None => {}
         }
         let parked: Vec<_> = view.parked_gates().collect();
@@ -67,6 +69,13 @@ pub fn print(
         }
         if halt.is_some_and(is_failure) {
             writeln!(out, "Look closer with: dip diagnose {id}")?;
+        }
+    }
+    if let Some(isolation) = &manifest.isolation {
+        let place = dip_history::words::path(&manifest.directory);
+        match view.end.as_ref().is_none_or(RunEnd::is_resumable) {
+            true => writeln!(out, "Its work so far is in {}", plain(&place))?,
+            false => writeln!(out, "\nIts work is on the git branch {}", isolation.branch)?,
         }
     }
     totals(out, view)?;

@@ -5,6 +5,7 @@ mod listing;
 mod report;
 mod rewind;
 mod snapshots;
+mod stored_snapshots;
 
 use std::fs;
 use std::path::PathBuf;

@@ -71,17 +71,43 @@ fn a_run_adds_nothing_to_the_repository() {
 }
 
 #[test]
-fn says_what_it_could_not_restore() {
+fn stops_if_it_cannot_restore_what_the_run_wrote() {
     let sandbox = project(
-        "mkdir build; touch build/out; truncate -s 11M large; git init -q nested; echo X=1 > .env",
+        "mkdir build; echo plan > build/plan; truncate -s 11M large kept; mkdir cache; touch cache/CACHEDIR.TAG",
     );
-    commit_all(&sandbox);
-    let output = rewind(&sandbox, &json(&sandbox, &["run", "flow.dip"], 0), &["Look"]);
-    let warnings: Vec<_> =
-        output.stderr.lines().filter(|line| line.starts_with("warning")).collect();
-    insta::assert_snapshot!(warnings.join("\n"));
+    commit_all(sandbox.write("dip.toml", "keep = ['kept']\n"));
+    sandbox.write(".env", "X=1\n");
+    let first = json(&sandbox, &["run", "flow.dip"], 0);
+    let id = text(&first["run_id"]);
+    sh(&sandbox, "rm -r build large kept");
+    let refusal = sandbox.dip(&["rewind", &id, "Look"]).exits(1).stderr;
+    assert_eq!(
+        sh(&sandbox, "git branch | wc -l | xargs; ls ~/.local/state/dip/runs"),
+        format!("1\n{id}\n")
+    );
+
+    let output = rewind(&sandbox, &first, &["Look", "--allow-missing"]);
+    let told = refusal.lines().skip_while(|line| !line.starts_with("error"));
+    let told: Vec<_> =
+        told.chain(output.stderr.lines().filter(|line| line.contains("not restored"))).collect();
+    insta::assert_snapshot!(told.join("\n").replace(&id, "ID"));
     let directory = PathBuf::from(text(&output.json()["directory"]));
-    assert!(["build", "large", "nested", ".env"].iter().all(|name| !directory.join(name).exists()));
+    let has =
+        ["build/plan", "kept", "large", "cache", ".env"].map(|name| directory.join(name).exists());
+    assert_eq!(has, [true, true, false, false, false]);
+}
+
+#[test]
+fn a_snapshot_follows_each_tool_call_that_may_have_written() {
+    let write =
+        |text: &str| Turn::call("bash", json!({ "command": format!("echo {text} > draft") }));
+    let model =
+        ScriptedModel::start([write("first-draft"), write("second-draft"), Turn::text("done")]);
+    let sandbox = with_model(flow(&chain(&[agent("Work", "Write")])), &model);
+    commit_all(&sandbox);
+    let run = stored(&sandbox, &run(&sandbox, 0));
+    let contents = String::from_utf8_lossy(&fs::read(run.join("contents")).unwrap()).into_owned();
+    assert!(contents.contains("first-draft\n") && contents.contains("second-draft\n"));
 }
 
 #[test]
@@ -154,13 +180,12 @@ fn isolated_branches_get_worktrees_of_their_own() {
 fn what_commands_keep_in_the_run_directory_is_as_it_was_even_without_git() {
     let count = "cd \"$TRACKER_RUN_DIR\"; mkdir -p bin; ln -sfn bin link; echo 'wc -l < n' > bin/count; \
                  chmod +x bin/count; echo >> n";
-    let check = "cd \"$TRACKER_RUN_DIR\"; bin/count >> ~/log; false";
+    let check = "cd \"$TRACKER_RUN_DIR\"; link/count >> ~/log; false";
     let sandbox = flow(&repair_loop(check, tool("Fix", count)));
     let id = run(&sandbox, 1);
     let output = sandbox.dip(&["rewind", &id, "Check@3"]).exits(1);
     assert_eq!(sh(&sandbox, "xargs < ~/log"), "1 2 3 2 3\n");
-    assert_eq!(output.stderr.matches("not restored: ").count(), 1, "{output:?}");
-    assert!(output.stderr.contains("not restored: `$TRACKER_RUN_DIR/link`"), "{output:?}");
+    assert!(!output.stderr.contains("not restored: "), "{output:?}");
 }
 
 #[test]

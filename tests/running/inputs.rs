@@ -1,6 +1,6 @@
 use std::os::unix::fs::PermissionsExt;
 
-use crate::{command, flow, journal, run};
+use crate::{command, flow, journal, run, sh};
 
 #[test]
 fn every_problem_is_reported_before_anything_runs() {
@@ -61,4 +61,34 @@ fn a_param_outlasts_a_resume_unless_it_is_named_like_a_secret() {
     sandbox.dip(&["resume", "--param", "api_token=hidden-value"]).exits(0);
     assert_eq!(sandbox.read("seen"), "ada hidden-value\n");
     assert!(!journal(&sandbox).contains("hidden-value"));
+}
+
+#[test]
+fn a_resume_puts_its_own_inputs_back_and_prune_deletes_them() {
+    let sandbox = command("inputs\n  key: secret", "cat .tracker/inputs/key > seen; test -e again");
+    let id = |key| {
+        run(&sandbox, &["--input", key]).exits(1).json()["run_id"].as_str().unwrap().to_owned()
+    };
+    let (first, second) = (id("key=made-up-first"), id("key=made-up-second"));
+    sandbox.dip(&["resume", &first]).exits(1);
+    assert_eq!(sandbox.read("seen"), "made-up-first");
+    sandbox.dip(&["prune", &first, &second]).exits(0);
+    assert_eq!(sh(&sandbox, "grep -rl made-up- . ~"), "./seen\n");
+}
+
+#[test]
+fn a_second_live_run_with_other_inputs_is_refused() {
+    let wait = "touch up; while [ ! -e go ]; do sleep 0.02; done; cat .tracker/inputs/key > seen";
+    let sandbox = command("inputs\n  key: secret", wait);
+    let first =
+        sandbox.command(&["run", "flow.dip", "--input", "key=made-up-first"]).spawn().unwrap();
+    dip_sandbox::wait_until("it runs", || sandbox.path("up").exists());
+    let second = run(&sandbox, &["--input", "key=made-up-second"]);
+    sandbox.write("go", "");
+    assert!(first.wait_with_output().unwrap().status.success());
+    assert!(second.exits(1).stderr.contains("`--worktree`"));
+    assert_eq!(
+        sh(&sandbox, "cat seen; ls ~/.local/state/dip/runs | wc -l | xargs"),
+        "made-up-first1\n"
+    );
 }

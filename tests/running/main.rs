@@ -6,6 +6,7 @@ mod durability;
 mod examples;
 mod gates;
 mod inputs;
+mod kills;
 mod parking;
 mod results;
 mod worktrees;
@@ -34,6 +35,11 @@ fn command(before: &str, script: &str) -> Sandbox {
 
 fn run(sandbox: &Sandbox, flags: &[&str]) -> Output {
     sandbox.dip(&[&["run", "flow.dip", "--format", "json"], flags].concat())
+}
+
+#[track_caller]
+fn sh(sandbox: &Sandbox, script: &str) -> String {
+    Output::from(sandbox.program("sh").args(["-ec", script]).output().unwrap()).exits(0).stdout
 }
 
 fn halt(output: Output) -> String {

@@ -1,6 +1,6 @@
 use dip_sandbox::{Output, Sandbox};
 
-use crate::{command, flow, halt, path, run};
+use crate::{command, flow, halt, path, run, sh};
 
 fn git(sandbox: &Sandbox, arguments: &str) -> String {
     let mut git = sandbox.program("git");
@@ -84,4 +84,62 @@ fn a_failure_saves_uncommitted_work_and_touches_nothing() {
         "shared\0é new\0"
     );
     assert_eq!(git(&sandbox, "status --porcelain -z"), " M shared\0?? é new\0");
+}
+
+#[test]
+fn a_whole_run_in_a_worktree_ends_on_a_branch_and_prune_removes_the_worktree() {
+    let sandbox = committed(command("", "cat shared draft > result; test -e ~/ready"));
+    sandbox.write("draft", "mine\n");
+    let id = run(&sandbox, &["--worktree"]).exits(1).json()["run_id"].as_str().unwrap().to_owned();
+    sh(&sandbox, "touch ~/ready");
+    assert!(sandbox.dip(&["resume"]).exits(0).stdout.contains(&format!("git branch dip/{id}")));
+    assert_eq!(sh(&sandbox, "git status --porcelain"), "?? draft\n");
+
+    sandbox.dip(&["prune", &id]).exits(0);
+    assert_eq!(sh(&sandbox, "ls .tracker/worktrees; git worktree list | wc -l | xargs"), "1\n");
+    git(&sandbox, &format!("merge dip/{id}"));
+    assert_eq!(sh(&sandbox, "cat result; git status --porcelain"), "base\nmine\n?? draft\n");
+}
+
+#[test]
+fn a_run_in_a_worktree_can_fork() {
+    let sandbox = committed(isolated("echo a > a", "echo b > b"));
+    let summary = run(&sandbox, &["--worktree"]).exits(0).json();
+    let branch = summary["branch"].as_str().unwrap();
+    assert_eq!(git(&sandbox, &format!("diff --name-only HEAD {branch}")), "a\nb\n");
+    sandbox.dip(&["prune", summary["run_id"].as_str().unwrap()]).exits(0);
+    assert_eq!(sh(&sandbox, "ls; git worktree list | wc -l | xargs"), "flow.dip\nshared\n1\n");
+}
+
+#[test]
+fn prune_keeps_a_worktree_whose_work_is_on_no_branch() {
+    let sandbox = committed(isolated("echo a > a", "echo b > b"));
+    let id = run(&sandbox, &[]).exits(0).json()["run_id"].as_str().unwrap().to_owned();
+    sh(&sandbox, "cd .tracker/worktrees/*/*-B; echo later > b");
+    let pruned = sandbox.dip(&["prune", &id]).exits(0).stdout;
+    assert_eq!(pruned.matches("on no branch").count(), 1, "{pruned}");
+    assert_eq!(sh(&sandbox, "cat .tracker/worktrees/*/*/b"), "later\n");
+}
+
+#[test]
+fn a_run_goes_on_in_a_project_that_has_moved() {
+    for flags in [&[][..], &["--worktree"]] {
+        let sandbox = flow(
+            "parallel Fork -> A\n  params:\n    isolation: worktree
+tool A\n  command: echo one >> a; test -e ~/ready
+fan_in Join <- A\n  params:\n    merge: sequential\nedges\n  Start -> Fork\n  Join -> Done",
+        );
+        sh(
+            &sandbox,
+            "git init -q old; git -C old -c user.name=t -c user.email=t@t commit -qm a --allow-empty",
+        );
+        assert!(halt(run(&sandbox, &[&["-w", "old"], flags].concat())).contains("`A` failed"));
+        sh(&sandbox, "mv old new; touch ~/ready");
+        let summary = sandbox.dip(&["resume", "-w", "new", "--format", "json"]).exits(0).json();
+        let branch = summary["branch"].as_str().unwrap_or("HEAD");
+        assert_eq!(
+            sh(&sandbox, &format!("git -C new show {branch}:a; test ! -e old")),
+            "one\none\n"
+        );
+    }
 }

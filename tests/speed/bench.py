@@ -5,12 +5,13 @@ import argparse
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from editor import PLACES
 from measure import Figure, Program, in_turns
+from project import Project
 from shapes import SHAPES
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,7 +28,7 @@ class Row:
     theirs: Work | None = None
 
 
-def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
+def rows(inputs: Path, scratch: Path, real: list[Path]) -> Iterator[Row]:
     def generated(shape: str, size: int) -> Path:
         path = inputs / f"{shape}-{size}.dip"
         if not path.exists():
@@ -36,6 +37,10 @@ def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
 
     def call(*arguments: str | Path, is_wall: bool = False, exit_code: int = 0) -> Work:
         return lambda program: program.calls(arguments, is_wall=is_wall, exit_code=exit_code)
+
+    def inside(files: int, work: Work, *, in_git: bool = True) -> Work:
+        project = Project(scratch / f"project-{files}-{in_git}", files, in_git)
+        return lambda program: work(replace(program, project=project))
 
     def check_each(program: Program) -> Figure:
         return program.calls(*(("check", path) for path in real))
@@ -55,6 +60,14 @@ def rows(inputs: Path, real: list[Path]) -> Iterator[Row]:
             peer = "dippin" if size == SIZES[0] else ""
             yield Row(f"edit of {place}, mixed {size:,}", partial(typing, workflow=generated("mixed", size)), peer)
     yield Row("10,000 edits, the real file", partial(Program.edits, workflow=largest, place="edge", count=10_000))
+    writers = generated("writers", 200)
+    ours, theirs = call("run", "--no-tui", writers, is_wall=True), call("--no-tui", writers, is_wall=True)
+    for files, in_git in ((5_000, True), (50_000, True), (5_000, False)):
+        name = f"`run`, 200 writers in {'a repository' if in_git else 'a plain directory'} of {files:,} files"
+        yield Row(name, inside(files, ours, in_git=in_git), "tracker", inside(files, theirs, in_git=in_git))
+    for size in (4, 16):
+        fork = call("run", "--no-tui", generated("worktrees", size), is_wall=True)
+        yield Row(f"`run`, {size} worktrees of a repository of 5,000 files", inside(5_000, fork))
     for shape in ("conditionals", "tools"):
         for size in SIZES:
             path = generated(shape, size)
@@ -93,7 +106,7 @@ def main() -> None:
     print("| Work | Time | Memory | Peer's time | Peer's memory | Times faster | Times smaller |\n|---" + "|--:" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        for row in rows(given.inputs or home, sorted(given.real.rglob("*.dip"))):
+        for row in rows(given.inputs or home, home, sorted(given.real.rglob("*.dip"))):
             if given.only not in row.name:
                 continue
             trials = [partial(row.ours, Program(dip, home))]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from editor import Editor
+from project import Project
 
 MOST_RUNS = 21
 ENOUGH_SECONDS = 0.5
@@ -29,15 +30,19 @@ class Figure:
 class Program:
     path: Path
     home: Path
+    project: Project | None = None
 
     def start(self, command: Words, pipes: int) -> "subprocess.Popen[bytes]":
         environment = {"PATH": os.defpath, "HOME": str(self.home)}
+        directory = self.project.path if self.project else self.home
         return subprocess.Popen(
-            command, cwd=self.home, env=environment, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL
+            command, cwd=directory, env=environment, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL
         )
 
     def once(self, command: Words, is_wall: bool, exit_code: int) -> float:
         """CPU time counts the program's children too."""
+        if self.project:
+            self.project.reset()
         start = time.perf_counter()
         process = self.start(command, subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
@@ -48,8 +53,9 @@ class Program:
 
     def peak_mib(self, command: Words, exit_code: int) -> float:
         # A child of Python would start with Python's own peak.
-        self.once(["time", "--quiet", "-f", "%M", "-o", "peak", *command], is_wall=True, exit_code=exit_code)
-        return int((self.home / "peak").read_text()) / 1024
+        peak = self.home / "peak"
+        self.once(["time", "--quiet", "-f", "%M", "-o", peak, *command], is_wall=True, exit_code=exit_code)
+        return int(peak.read_text()) / 1024
 
     def calls(self, *calls: Words, is_wall: bool = False, exit_code: int = 0) -> Figure:
         """All the calls together, one process for each."""

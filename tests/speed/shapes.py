@@ -1,4 +1,4 @@
-"""Workflows of a given shape and about a given number of nodes. Their only command is `true`."""
+"""Workflows of a given shape and about a given number of nodes. Their commands do next to nothing."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,8 @@ def conditional(name: str) -> str:
     return f"  conditional {name}\n    label: {name}\n\n"
 
 
-def tool(name: str) -> str:
-    return f"  tool {name}\n    timeout: 30s\n    command:\n      true\n\n"
+def tool(name: str, command: str = "true") -> str:
+    return f"  tool {name}\n    timeout: 30s\n    command:\n      {command}\n\n"
 
 
 def agent(name: str) -> str:
@@ -41,6 +41,22 @@ def tools(size: int) -> str:
     return stages(size, tool("N%"), ["N% -> N+"])
 
 
+def writers(size: int) -> str:
+    """Each tool changes another file of a repository."""
+    return stages(size, tool("N%", "echo change % >> d%/f0"), ["N% -> N+"])
+
+
+def worktrees(size: int) -> str:
+    """A fork whose branches each change a file in a worktree, and are merged."""
+    names = ", ".join(f"B{at}" for at in range(size))
+    branches = "".join(tool(f"B{at}", f"echo change >> d{at}/f0") for at in range(size))
+    return (
+        'workflow Bench\n  goal: "Measure"\n  start: Fork\n  exit: Join\n\n'
+        f"  parallel Fork -> {names}\n    params:\n      isolation: worktree\n\n{branches}"
+        f"  fan_in Join <- {names}\n    params:\n      merge: sequential\n"
+    )
+
+
 def diamonds(size: int) -> str:
     forks = ["N% -> Yes% when ctx.outcome = success", "N% -> No% when ctx.outcome = fail"]
     return stages(size, "".join(map(conditional, ["N%", "Yes%", "No%"])), [*forks, "Yes% -> N+", "No% -> N+"])
@@ -62,4 +78,6 @@ def mixed(size: int) -> str:
     return stages(size, nodes, edges)
 
 
-SHAPES: dict[str, Callable[[int], str]] = {it.__name__: it for it in (conditionals, tools, diamonds, mixed)}
+SHAPES: dict[str, Callable[[int], str]] = {
+    it.__name__: it for it in (conditionals, tools, writers, worktrees, diamonds, mixed)
+}

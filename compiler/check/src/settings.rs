@@ -1,4 +1,4 @@
-//! `dip.toml`: rule levels, excluded paths and extra models.
+//! `dip.toml`: rule levels, excluded paths, extra models, and what snapshots keep.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,8 @@ pub struct Settings {
     /// The file that these come from.
     pub source: Option<Arc<Source>>,
     pub levels: BTreeMap<&'static str, Level>,
+    /// Valid patterns of what a run's snapshots hold whatever its size.
+    pub keep: Vec<String>,
     exclude: GlobSet,
     catalog: Option<Catalog>,
 }
@@ -40,6 +42,8 @@ struct Written {
     _version: Option<u32>,
     #[serde(default)]
     exclude: Vec<Spanned<String>>,
+    #[serde(default)]
+    keep: Vec<Spanned<String>>,
     #[serde(default)]
     rules: BTreeMap<Spanned<String>, Level>,
     #[serde(default)]
@@ -98,7 +102,12 @@ impl Settings {
             let glob = Glob::new(pattern.get_ref().trim_start_matches("./").trim_end_matches('/'));
             exclude.add(glob.map_err(|error| fault(pattern.span(), error.to_string()))?);
         }
+        for pattern in &written.keep {
+            Glob::new(pattern.get_ref())
+                .map_err(|error| fault(pattern.span(), error.to_string()))?;
+        }
         let settings = Self {
+            keep: written.keep.into_iter().map(Spanned::into_inner).collect(),
             source: Some(source.clone()),
             levels,
             exclude: exclude.build().map_err(|error| fault(0..0, error.to_string()))?,

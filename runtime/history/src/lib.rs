@@ -23,7 +23,7 @@ pub mod words;
 pub use error::Error;
 pub use history::{History, Listed};
 pub use options::{Options, Persona, StandIn};
-pub use store::{Manifest, Origin, Store, StoredRun};
+pub use store::{Isolation, Manifest, Origin, Store, StoredRun};
 
 pub fn now() -> dip_engine::Millis {
     jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()

@@ -44,6 +44,17 @@ pub struct Manifest {
     pub options: Options,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<Isolation>,
+}
+
+/// Of a run that was given `--worktree`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Isolation {
+    /// The directory that it was started in.
+    pub home: PathBuf,
+    /// The git branch that its work ends on.
+    pub branch: String,
 }
 
 /// Where a rewound run comes from.
@@ -61,13 +72,44 @@ pub struct Origin {
 impl Manifest {
     pub const VERSION: u32 = 1;
 
-    /// The user's own directory, where a rewound run works in a worktree below it.
+    /// The user's own directory, where the run works in a worktree below it.
     pub fn home(&self) -> &Path {
-        self.origin.as_ref().map_or(&self.directory, |origin| &origin.home)
+        let isolated = self.isolation.as_ref().map(|it| &it.home);
+        self.origin.as_ref().map(|it| &it.home).or(isolated).unwrap_or(&self.directory)
     }
 
-    fn belongs_to(&self, directory: &Path) -> bool {
+    /// The git branch and the root of the worktree that the whole run works in, if it has one.
+    pub fn worktree(&self) -> Option<(String, PathBuf)> {
+        if let Some(Isolation { home, branch }) = &self.isolation {
+            return Some((branch.clone(), home.join(".tracker/worktrees").join(&self.id)));
+        }
+        let root = self.rewind_root();
+        self.directory.starts_with(&root).then(|| (self.rewind_branch(), root))
+    }
+
+    /// The same run, in a project that is now at `place`.
+    pub fn moved_to(&self, place: &Path) -> Self {
+        let former = if self.worktree().is_some() { self.home() } else { &self.directory };
+        let mut moved = self.clone();
+        let homes = [
+            moved.origin.as_mut().map(|it| &mut it.home),
+            moved.isolation.as_mut().map(|it| &mut it.home),
+        ];
+        let others = [Some(&mut moved.directory), moved.options.artifact_dir.as_mut()];
+        for path in homes.into_iter().chain(others).flatten() {
+            if let Ok(inside) = path.strip_prefix(former) {
+                *path = place.join(inside).components().collect();
+            }
+        }
+        moved
+    }
+
+    pub fn belongs_to(&self, directory: &Path) -> bool {
         self.directory == directory || self.home() == directory
+    }
+
+    pub fn rewind_root(&self) -> PathBuf {
+        self.home().join(".tracker/rewinds").join(&self.id)
     }
 
     pub fn rewind_branch(&self) -> String {

@@ -1,13 +1,15 @@
 //! What every handler of a run shares.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets, Shell};
 use dip_history::Manifest;
 use dip_llm::Client;
+use dip_workspace::Workspace;
 
 use crate::Control;
-use crate::git::Git;
 
 pub struct RunContext {
     pub manifest: Manifest,
@@ -21,8 +23,9 @@ pub struct RunContext {
     pub(crate) reaper: Reaper,
     /// For the agents. `None` if their commands run unconfined.
     pub(crate) sandbox: Option<SandboxPolicy>,
-    /// Held for each change to the repository, as git fails rather than waits for its own locks.
-    pub(crate) repository: tokio::sync::Mutex<()>,
+    pub(crate) workspace: Arc<Workspace>,
+    /// The `seq` of the last record on disk.
+    pub(crate) reached: AtomicU64,
 }
 
 impl RunContext {
@@ -32,9 +35,5 @@ impl RunContext {
             .with("TRACKER_RUN_DIR", self.manifest.artifacts())
             .with("TRACKER_WORKDIR", &directory);
         Shell { directory, environment, reaper: self.reaper.clone(), sandbox: None }
-    }
-
-    pub(crate) fn git(&self, directory: impl Into<PathBuf>) -> Git {
-        Git::new(directory, &self.environment)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task, Work};
@@ -15,7 +17,6 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::artifacts::Artifacts;
 use crate::secret_params::SecretParams;
-use crate::snapshots::{Snapshots, Taking};
 use crate::{Error, Job, Registry, RunContext, Update};
 
 /// How long a cancelled handler has to return before it is dropped.
@@ -33,7 +34,6 @@ pub struct Driver {
     began: (Millis, Instant),
     registry: Registry,
     hidden: SecretParams,
-    snapshots: Snapshots,
     past: BTreeMap<Id, Vec<Value>>,
     running: BTreeMap<Id, CancellationToken>,
     sender: mpsc::UnboundedSender<Message>,
@@ -44,6 +44,8 @@ pub struct Driven {
     pub end: RunEnd,
     pub state: State,
     pub artifacts: Artifacts,
+    /// The work in the run's own worktree that its branch cannot hold.
+    pub left_behind: Vec<PathBuf>,
     /// It holds the run's lock, so the run counts as live until its files are complete.
     pub journal: Journal,
 }
@@ -67,7 +69,6 @@ impl Driver {
             began: (now(), Instant::now()),
             registry,
             hidden,
-            snapshots: Snapshots::default(),
             past,
             running: BTreeMap::new(),
             sender,
@@ -78,7 +79,17 @@ impl Driver {
     pub async fn drive(mut self, mut step: Step) -> Result<Driven, Error> {
         let mut waiting = Vec::new();
         loop {
-            let wake_at = step.wake_at;
+            let (wake_at, mut left_behind) = (step.wake_at, Vec::new());
+            let is_over = self.engine.state().end.as_ref().is_some_and(|end| !end.is_resumable());
+            if is_over && self.context.manifest.isolation.is_some() {
+                // The end is recorded last, so that a kill before the work is on its branch can be resumed.
+                let ending = step.records.pop().into_iter().collect();
+                self.carry_out(std::mem::replace(
+                    &mut step,
+                    Step { records: ending, ..Step::default() },
+                ))?;
+                left_behind = self.context.seal().await?;
+            }
             if let Err(error) = self.carry_out(step) {
                 self.running.values().for_each(CancellationToken::cancel);
                 drop(waiting);
@@ -90,8 +101,15 @@ impl Driver {
             waiting.drain(..).for_each(|waiter: oneshot::Sender<()>| _ = waiter.send(()));
             if let Some(end) = &self.engine.state().end {
                 let (end, state) = (end.clone(), self.engine.state().clone());
-                self.snapshots.take(&self.context, &state).await;
-                return Ok(Driven { end, state, artifacts: self.artifacts, journal: self.journal });
+                let seq = state.seq;
+                self.context.files(move |files| files.last_snapshot(seq)).await;
+                return Ok(Driven {
+                    end,
+                    state,
+                    left_behind,
+                    artifacts: self.artifacts,
+                    journal: self.journal,
+                });
             }
 
             // Whatever has arrived together shares one write and one sync.
@@ -126,14 +144,14 @@ impl Driver {
             self.context.control.publish(Update::Record(Arc::new(record)));
         }
         self.journal.bookmark(&self.artifacts.view);
-        let mut snapshot = None;
+        self.context.reached.store(self.engine.state().seq, Ordering::Release);
+        if self.running.is_empty() && !step.effects.is_empty() {
+            // Nothing else is waiting, and the way to another thread and back takes longer than most snapshots.
+            self.context.workspace.snapshot(self.engine.state().seq, &[]);
+        }
         for effect in step.effects {
             match effect {
-                Effect::Run(task) => {
-                    let take = || self.snapshots.take(&self.context, self.engine.state());
-                    let snapshot = snapshot.get_or_insert_with(take).clone();
-                    self.start(*task, snapshot);
-                }
+                Effect::Run(task) => self.start(*task),
                 Effect::Cancel(task) => {
                     self.running.get(&task).into_iter().for_each(CancellationToken::cancel)
                 }
@@ -155,7 +173,7 @@ impl Driver {
         messages
     }
 
-    fn start(&mut self, task: Task, snapshot: Taking) {
+    fn start(&mut self, task: Task) {
         let (id, handler) = (task.id, self.registry.handler_for(&task));
         if matches!(task.work, Work::Ask(_)) {
             self.context.control.line_up(id);
@@ -170,12 +188,14 @@ impl Driver {
         self.running.insert(id, job.cancel.clone());
         tokio::spawn(async move {
             let work = async {
-                snapshot.await;
-                match handler {
+                job.snapshot().await;
+                let result = match handler {
                     _ if job.cancel.is_cancelled() => Return::Cancelled,
                     Some(handler) => handler.handle(&job).await,
                     None => Return::Fatal(format!("nothing handles a {} node", job.task.kind)),
-                }
+                };
+                job.snapshot_worktrees().await;
+                result
             };
             let result = tokio::select! {
                 result = AssertUnwindSafe(work).catch_unwind() => {

@@ -7,6 +7,14 @@ use std::path::Path;
 pub enum Error {
     #[error(transparent)]
     Stored(#[from] dip_history::Error),
+    #[error(transparent)]
+    Files(#[from] dip_workspace::Error),
+    #[error("run {id} cannot be rewound: {why}")]
+    Unrewindable { id: String, why: Box<crate::Unrewindable> },
+    #[error("run {0} is running: `dip cancel {0}` stops it")]
+    Running(String),
+    #[error("the run's git branch cannot hold {}, so take that from its worktree", dip_workspace::listed(.0))]
+    LeftBehind(Vec<std::path::PathBuf>),
     #[error("run {id} cannot be resumed: {why}")]
     Unresumable { id: String, why: Box<crate::Unresumable> },
     #[error("{0}")]

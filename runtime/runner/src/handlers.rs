@@ -63,7 +63,7 @@ impl Job {
 
     /// Where the task works: the run's directory, or its branch's worktree, which is made when first needed.
     pub async fn directory(&self) -> Result<PathBuf, String> {
-        worktrees::directory(self).await
+        worktrees::directory(self).await.map_err(|error| error.to_string())
     }
 }
 
@@ -114,8 +114,12 @@ impl Handler for Real {
                 Work::Tool(work) => tool::run(job, work).await,
                 Work::Agent(work) => agent::run(job, work).await,
                 Work::Ask(question) => self.gates.ask(job, question).await,
-                Work::Seal(branches) => worktrees::seal(job, branches).await,
-                Work::Merge(branches) => worktrees::merge(job, branches).await,
+                Work::Seal(branches) => {
+                    worktrees::seal(job, branches).await.map_err(|it| it.to_string())
+                }
+                Work::Merge(branches) => {
+                    worktrees::merge(job, branches).await.map_err(|it| it.to_string())
+                }
                 Work::Assumed => Err("only a simulation can assume what it returns".to_owned()),
             }
         };

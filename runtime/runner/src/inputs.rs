@@ -1,16 +1,14 @@
 //! A run's inputs: checked together, with files and secrets kept out of the context.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use dip_history::disk::{make_ignored, write_private};
+use dip_history::StoredRun;
 use dip_ir::{Input, InputType};
+use dip_workspace::{Error, INPUTS, Inputs, StagedInputs};
 
-use crate::Error;
-
-pub const DIRECTORY: &str = ".tracker/inputs";
 const MAX_BYTES: u64 = 10 << 20;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -25,14 +23,19 @@ pub struct Bound {
     /// As the context holds them.
     pub values: BTreeMap<String, String>,
     pub secrets: Vec<String>,
-    staged: Vec<(String, Vec<u8>)>,
+    /// The files that those were read from.
+    pub secret_files: Vec<PathBuf>,
+    /// Of each `file` and `secret` input. `None` for one that is not given.
+    contents: BTreeMap<String, Option<Vec<u8>>>,
+    pub staged: Option<StagedInputs>,
 }
 
-/// `earlier` are the values of the run that is being resumed, which need not be supplied again.
+/// `earlier` are the values of `former`, the run that is being resumed or rewound, which need not be supplied again.
 pub fn bind(
     declared: &[Input],
     supplied: &BTreeMap<String, Supplied>,
     earlier: &BTreeMap<String, String>,
+    former: Option<&StoredRun>,
     directory: &Path,
     problems: &mut Vec<String>,
 ) -> Bound {
@@ -41,15 +44,28 @@ pub fn bind(
         let kept = earlier.get(&input.name).filter(|_| !supplied.contains_key(&input.name));
         let result = match kept {
             Some(value) if !input.is_staged() => bound.add(input, Some(value.clone().into_bytes())),
-            Some(path) if directory.join(path).is_file() => read(input, &directory.join(path))
-                .and_then(|content| bound.add(input, Some(content))),
-            Some(path) => {
-                Err(format!("input `{}` must be given again, as `{path}` is gone", input.name))
-            }
+            Some(path) => match former
+                .and_then(|run| Inputs::of(&run.path).find(&input.name, &run.manifest.directory))
+            {
+                Some(copy) => {
+                    read(input, &copy).and_then(|content| bound.add(input, Some(content)))
+                }
+                None => {
+                    Err(format!("input `{}` must be given again, as `{path}` is gone", input.name))
+                }
+            },
             None => content(input, supplied.get(&input.name), directory)
                 .and_then(|it| bound.add(input, it)),
         };
         problems.extend(result.err());
+        if input.is_staged() {
+            bound.contents.entry(input.name.clone()).or_default();
+        }
+        if let (Some(InputType::Secret), Some(Supplied::ContentOf(path))) =
+            (input.kind, supplied.get(&input.name))
+        {
+            bound.secret_files.extend(path.canonicalize().ok().filter(|it| it.to_str().is_some()));
+        }
     }
     bound
 }
@@ -59,7 +75,7 @@ impl Bound {
         let name = &input.name;
         if input.kind == Some(InputType::File) {
             input.bind(content.as_ref().map(|_| "given")).map_err(|error| error.to_string())?;
-            content.into_iter().for_each(|content| self.stage(name, content));
+            content.into_iter().for_each(|content| self.keep(name, content));
             return Ok(());
         }
         let text = content
@@ -69,35 +85,45 @@ impl Bound {
         match input.bind(text.as_deref()).map_err(|error| error.to_string())? {
             Some(secret) if input.is_staged() => {
                 self.secrets.push(secret.clone());
-                self.stage(name, secret.into_bytes());
+                self.keep(name, secret.into_bytes());
             }
             value => self.values.extend(value.map(|value| (name.clone(), value))),
         }
         Ok(())
     }
 
-    fn stage(&mut self, name: &str, content: Vec<u8>) {
-        let path = format!("{DIRECTORY}/{name}");
-        self.values.insert(name.to_owned(), path.clone());
-        self.staged.push((path, content));
+    fn keep(&mut self, name: &str, content: Vec<u8>) {
+        self.values.insert(name.to_owned(), format!("{INPUTS}/{name}"));
+        self.contents.insert(name.to_owned(), Some(content));
     }
 
-    /// Writes the files and secrets where commands read them.
-    pub fn write(&self, directory: &Path) -> Result<(), Error> {
-        for (path, content) in &self.staged {
-            if Path::new(path).parent() != Some(Path::new(DIRECTORY)) {
-                return Err(Error::Refused(format!("an input cannot be kept at `{path}`")));
-            }
-            make_ignored(directory, DIRECTORY)?;
-            write_private(&directory.join(path), content)?;
+    /// Puts the files and secrets where commands read them, unless that is done.
+    pub fn stage(&mut self, directory: &Path) -> Result<(), Error> {
+        if self.staged.is_none() {
+            self.staged = Some(StagedInputs::new(directory, &self.contents)?);
         }
         Ok(())
     }
+
+    /// Gives the run its own copies, for a resume or a rewind.
+    pub fn save(&self, run: &StoredRun) -> Result<(), Error> {
+        Inputs::of(&run.path).save(&self.contents)
+    }
 }
 
-pub fn delete_secrets(declared: &[Input], directory: &Path) {
-    for input in declared.iter().filter(|input| input.kind == Some(InputType::Secret)) {
-        let _ = fs::remove_file(directory.join(DIRECTORY).join(&input.name));
+pub fn delete_secrets(declared: &[Input], run: &StoredRun) -> Result<(), Error> {
+    let mut secrets = declared.iter().filter(|input| input.kind == Some(InputType::Secret));
+    secrets.try_for_each(|input| Inputs::of(&run.path).delete(&input.name, &run.manifest.directory))
+}
+
+pub fn delete_all(run: &StoredRun) -> Result<(), Error> {
+    let own = Inputs::of(&run.path);
+    match own.names() {
+        // The first release kept no copies, so only the workflow says which were secrets.
+        names if names.is_empty() => {
+            run.compile().map_or(Ok(()), |it| delete_secrets(&it.program.workflow.inputs, run))
+        }
+        names => names.iter().try_for_each(|name| own.delete(name, &run.manifest.directory)),
     }
 }
 

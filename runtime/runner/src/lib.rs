@@ -1,4 +1,4 @@
-//! Drives the engine with real work: commands, agents, people and git.
+//! Drives the engine with real work: commands, agents, people and files.
 //!
 //! A [`Run`] is begun or resumed, checked, and then driven to its end. Whoever watches it gets [`Update`]s, and acts
 //! through its [`Control`].
@@ -12,8 +12,8 @@ mod context;
 mod control;
 mod driver;
 mod error;
+mod files;
 mod gates;
-mod git;
 mod handlers;
 mod inputs;
 mod preflight;
@@ -21,7 +21,6 @@ mod prune;
 pub mod remote;
 mod run;
 mod secret_params;
-mod snapshots;
 
 pub use artifacts::{export_bundle, write_artifact, write_summary};
 pub use context::RunContext;
@@ -32,8 +31,7 @@ pub use handlers::{Handler, Job, Registry};
 pub use inputs::Supplied;
 pub use preflight::GitCheck;
 pub use prune::{Pruned, Retention, expired, prune};
-pub use run::{Ended, Launch, Rewind, Run, Unresumable};
-pub use snapshots::Restored;
+pub use run::{Ended, Launch, Restored, Rewind, Run, Unresumable, Unrewindable};
 
 /// Random hex digits, fit for a token.
 fn random_hex(digits: usize) -> String {

@@ -7,7 +7,9 @@ use std::path::Path;
 use dip_exec::{Environment, Shell};
 use dip_ir::{Action, Child, Program};
 
-use crate::git::Git;
+use dip_workspace::Readiness;
+
+use crate::files;
 
 pub fn children(program: &Program) -> impl Iterator<Item = String> {
     program.with_descendants().into_iter().flat_map(|program| {
@@ -51,48 +53,67 @@ pub fn programs(program: &Program, environment: &Environment, directory: &Path) 
     missing.chain(shells).collect()
 }
 
-pub async fn git(
+#[derive(Debug, thiserror::Error)]
+pub enum GitProblem {
+    #[error("the run needs git, which is not on PATH")]
+    NoGit,
+    #[error("`merge: sequential` needs git 2.38 or later")]
+    TooOld,
+    #[error("the run needs a git repository with a commit, and this one has none yet")]
+    NoCommit,
+    #[error("the run needs a git repository, and `{}` is not in one", .0.display())]
+    NoRepository(std::path::PathBuf),
+    #[error("`--git init` makes a repository only in an empty directory that is not your home")]
+    NotEmpty,
+    #[error(transparent)]
+    Init(#[from] dip_workspace::Error),
+}
+
+pub fn has_worktrees(program: &Program) -> bool {
+    actions(program).any(|action| matches!(action, Action::Parallel(it) if it.has_worktrees()))
+}
+
+pub fn git(
     program: &Program,
     check: GitCheck,
     environment: &Environment,
     directory: &Path,
-) -> Result<(), String> {
-    let nodes = program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes);
-    let has_worktrees = nodes
-        .into_iter()
-        .any(|node| matches!(&node.action, Action::Parallel(it) if it.has_worktrees()));
+) -> Result<(), GitProblem> {
     let is_needed = match check {
         GitCheck::Off => false,
-        GitCheck::Auto | GitCheck::Warn => has_worktrees || required(program).contains("git"),
+        GitCheck::Auto | GitCheck::Warn => {
+            has_worktrees(program) || required(program).contains("git")
+        }
         GitCheck::Require | GitCheck::Init => true,
     };
-    let git = Git::new(directory, environment);
-    if !is_needed || git.has_commit().await {
+    if !is_needed {
         return Ok(());
     }
-    git.run(["--version"]).await.map_err(|_| "the run needs git, which is not on PATH")?;
-    if git.run(["rev-parse", "--git-dir"]).await.is_ok() {
-        return Err(
-            "the run needs a git repository with a commit, and this one has none yet".to_owned()
-        );
-    } else if check != GitCheck::Init {
-        return Err(format!(
-            "the run needs a git repository, and `{}` is not in one",
-            directory.display()
-        ));
+    let git = files::git(directory, environment);
+    let merges = actions(program).any(|action| matches!(action, Action::FanIn(it) if it.merges()));
+    let is_empty = || directory.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let is_home = environment.get("HOME").map(Path::new) == Some(directory);
+    match git.readiness() {
+        Readiness::NoGit => Err(GitProblem::NoGit),
+        _ if merges && git.is_too_old_to_merge() => Err(GitProblem::TooOld),
+        Readiness::Ready => Ok(()),
+        Readiness::NoCommit => Err(GitProblem::NoCommit),
+        Readiness::NoRepository if check != GitCheck::Init => {
+            Err(GitProblem::NoRepository(directory.into()))
+        }
+        Readiness::NoRepository if is_empty() && !is_home && directory.parent().is_some() => {
+            Ok(git.init()?)
+        }
+        Readiness::NoRepository => Err(GitProblem::NotEmpty),
     }
-    let is_empty = directory.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    if !is_empty
-        || directory.parent().is_none()
-        || environment.get("HOME").map(Path::new) == Some(directory)
-    {
-        return Err(
-            "`--git init` makes a repository only in an empty directory that is not your home"
-                .to_owned(),
-        );
-    }
-    git.run(["init", "--quiet"]).await?;
-    git.run(["commit", "--quiet", "--allow-empty", "--no-verify", "-m", "Start"]).await.map(drop)
+}
+
+fn actions(program: &Program) -> impl Iterator<Item = &Action> {
+    program
+        .with_descendants()
+        .into_iter()
+        .flat_map(|it| &it.workflow.nodes)
+        .map(|node| &node.action)
 }
 
 fn required(program: &Program) -> BTreeSet<&str> {

@@ -6,30 +6,29 @@ mod rewind;
 pub(crate) mod sandbox;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use dip_check::Compiled;
-use dip_engine::{
-    Answer, Cause, Engine, Event, Id, Plan, RunEnd, RunStatus, Setup, State, Step, refusals,
-};
+use dip_engine::{Answer, Engine, Event, Id, Plan, RunEnd, Setup, State, Step, refusals};
 use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets};
 use dip_history::journal::Journal;
 use dip_history::view::View;
-use dip_history::{Manifest, Options, Store, StoredRun, disk, now};
+use dip_history::{Isolation, Manifest, Options, Store, StoredRun, disk, now};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
+use dip_workspace::{Git, StagedInputs, Workspace, prefix_of};
 
 use crate::artifacts::Artifacts;
 use crate::driver::{Driven, Driver};
 use crate::remote::Server;
 use crate::secret_params::SecretParams;
 use crate::{
-    Answerer, Control, Error, GitCheck, Registry, RunContext, Supplied, handlers, inputs,
+    Answerer, Control, Error, GitCheck, Registry, RunContext, Supplied, files, handlers, inputs,
     preflight, random_hex,
 };
 pub use resume::Unresumable;
-pub use rewind::Rewind;
+pub use rewind::{Restored, Rewind, Unrewindable};
 
 /// What a run is started or resumed with.
 #[derive(Default)]
@@ -39,6 +38,8 @@ pub struct Launch {
     pub params: BTreeMap<String, String>,
     pub budget: Budget,
     pub git: GitCheck,
+    /// A new run works in a worktree of its own, and ends on a git branch.
+    pub worktree: bool,
     /// A run that began from one bundle may be resumed with another.
     pub force_bundle_mismatch: bool,
     pub answerer: Answerer,
@@ -62,16 +63,17 @@ pub struct Run {
     driver: Driver,
     server: Option<Server>,
     first: Step,
+    inputs: Option<StagedInputs>,
 }
 
 pub struct Ended {
     pub end: RunEnd,
     pub state: State,
     pub view: View,
-    /// Why a file in the run's directory is missing.
+    /// What was not done that does not change the run's status, such as writing a file in its directory.
     pub unwritten: Option<Error>,
     /// The git ref that holds a failed run's uncommitted work, or why there is none.
-    pub saved: Option<Result<String, String>>,
+    pub saved: Option<Result<String, Error>>,
 }
 
 /// What the checks leave for the run to use.
@@ -81,6 +83,7 @@ struct Checked {
     client: Client,
     sandbox: Option<SandboxPolicy>,
     sources: dip_check::Sources,
+    keep: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -92,8 +95,14 @@ impl Run {
         directory: PathBuf,
         launch: Launch,
     ) -> Result<Self, Error> {
-        let manifest = manifest_of(&compiled, directory, &launch);
-        let checked = check(&compiled, &manifest, &launch, Setup::default()).await?;
+        let mut manifest = manifest_of(&compiled, directory, &launch);
+        let mut checked = check(&compiled, &manifest, &launch, Setup::default(), None).await?;
+        if launch.worktree {
+            isolate(&mut manifest, preflight::has_worktrees(&compiled.program));
+        } else {
+            // Before the run is stored, as another run here may refuse it.
+            checked.inputs.stage(&manifest.directory)?;
+        }
         let stored = store.create(manifest, &compiled.sources)?;
         let (journal, _) = Journal::open(&stored.journal())?;
         let started = Engine::start(Plan::new(compiled.program), checked.setup.clone(), now());
@@ -110,7 +119,7 @@ impl Run {
             launch.git = GitCheck::Off;
         }
         let manifest = manifest_of(compiled, directory, &launch);
-        Ok(check(compiled, &manifest, &launch, Setup::default()).await?.warnings)
+        Ok(check(compiled, &manifest, &launch, Setup::default(), None).await?.warnings)
     }
 
     pub fn control(&self) -> Control {
@@ -123,34 +132,31 @@ impl Run {
         let driven = self.driver.drive(self.first).await;
         drop(self.server);
         context.control.publish(crate::Update::Closed);
-        let Driven { end, state, artifacts, journal: _lock } = driven?;
+        let Driven { end, state, artifacts, left_behind, journal: _lock } = driven?;
+        drop(self.inputs);
+        let mut undone = (!left_behind.is_empty()).then_some(Error::LeftBehind(left_behind));
         if !end.is_resumable() {
-            inputs::delete_secrets(&self.plan.workflow().inputs, &context.manifest.directory);
+            let deleted = inputs::delete_secrets(&self.plan.workflow().inputs, &self.stored);
+            undone = undone.or(deleted.err().map(Error::from));
         }
-        let saved = save_work(&context, &end, &self.stored.path).await;
+        let saved = context.save_work(&end).await.map(|saved| saved.map_err(Error::from));
         let reference = saved.as_ref().and_then(|saved| saved.as_deref().ok());
         let (view, unwritten) =
             artifacts.close(&context.manifest, &state, &context.secrets, reference);
-        Ok(Ended { end, state, view, unwritten, saved })
+        Ok(Ended { end, state, view, unwritten: undone.or(unwritten), saved })
     }
 
     async fn assemble(
         stored: StoredRun,
         journal: Journal,
         (engine, first): (Engine, Step),
-        checked: Checked,
+        mut checked: Checked,
         launch: Launch,
     ) -> Result<Self, Error> {
         let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
         // Waits until no command of the run's former life is left.
         let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
-        checked.inputs.write(&manifest.directory)?;
-        if manifest.options.artifact_dir.is_none() {
-            disk::make_ignored(&manifest.directory, ".tracker/runs")?;
-        }
-        std::fs::create_dir_all(manifest.artifacts())
-            .map_err(Error::at("create", &manifest.artifacts()))?;
-
+        checked.inputs.save(&stored)?;
         let hidden = SecretParams::of(&checked.setup.params);
         let secrets = Secrets::of(&launch.environment)
             .with_variables(dotenv::variables(manifest.home()))
@@ -158,6 +164,25 @@ impl Run {
             .with(&checked.inputs.secrets)
             .with(hidden.values())
             .with(launch.answerer.secret());
+        let plan = engine.state().root().plan.clone();
+        let workspace = Workspace::open(dip_workspace::Setup {
+            directory: manifest.directory.clone(),
+            worktree: files::own_worktree(&manifest).map(|it| (manifest.home().to_owned(), it)),
+            store: stored.path.clone(),
+            notes: files::notes(&manifest, plan.clone()),
+            git: Git::new(&manifest.directory, &launch.environment, reaper.clone()),
+            secrets: secrets.clone(),
+            secret_files: checked.inputs.secret_files.clone(),
+            keep: checked.keep,
+            takes_snapshots: !manifest.options.no_snapshots,
+        })?;
+        checked.inputs.stage(&manifest.directory)?;
+        if manifest.options.artifact_dir.is_none() {
+            disk::make_ignored(&manifest.directory, ".tracker/runs")?;
+        }
+        std::fs::create_dir_all(manifest.artifacts())
+            .map_err(Error::at("create", &manifest.artifacts()))?;
+
         let registry =
             launch.registry.over_real_handlers(launch.answerer.open(launch.answer).await?);
         let context = RunContext {
@@ -169,9 +194,9 @@ impl Run {
             control: Control::default(),
             reaper,
             sandbox: checked.sandbox,
-            repository: Default::default(),
+            workspace: Arc::new(workspace),
+            reached: Default::default(),
         };
-        let plan = engine.state().root().plan.clone();
         let mut warnings = checked.warnings;
         let server = Server::listen(&stored.path, context.control.clone())
             .map_err(|error| {
@@ -191,7 +216,16 @@ impl Run {
         let view = artifacts.view.clone();
         let driver =
             Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
-        Ok(Self { stored, plan, view, warnings, driver, server, first })
+        Ok(Self {
+            stored,
+            plan,
+            view,
+            warnings,
+            driver,
+            server,
+            first,
+            inputs: checked.inputs.staged,
+        })
     }
 }
 
@@ -205,16 +239,33 @@ fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Mani
         started_at: jiff::Timestamp::now(),
         options: launch.options.clone(),
         origin: None,
+        isolation: None,
     }
 }
 
+/// Moves the run to a worktree, which is made when it starts.
+fn isolate(manifest: &mut Manifest, has_forks: bool) {
+    let (home, id) = (manifest.directory.clone(), &manifest.id);
+    // Git cannot have a branch `dip/ID` beside the forks' `dip/ID/…`.
+    let branch = if has_forks { format!("dip/run-{id}") } else { format!("dip/{id}") };
+    manifest.isolation = Some(Isolation { home: home.clone(), branch });
+    if let Some((_, root)) = manifest.worktree() {
+        manifest.directory = root.join(prefix_of(&home)).components().collect();
+    }
+}
+
+/// `former` is the run that is being resumed or rewound, and `earlier` its setup.
 async fn check(
     compiled: &Compiled,
     manifest: &Manifest,
     launch: &Launch,
     earlier: Setup,
+    former: Option<&StoredRun>,
 ) -> Result<Checked, Error> {
-    let (program, directory) = (&compiled.program, &manifest.directory);
+    let program = &compiled.program;
+    // A run's own worktree may have yet to be made, or mended after a move.
+    let directory =
+        if manifest.worktree().is_some() { manifest.home() } else { &manifest.directory };
     let client = launch.providers.client(compiled.settings.catalog().clone());
     let mut warnings = launch.providers.warnings().to_vec();
     let mut problems: Vec<String> = preflight::children(program).collect();
@@ -222,7 +273,8 @@ async fn check(
     problems.extend(preflight::paths(manifest, &compiled.sources));
 
     let declared = &program.workflow.inputs;
-    let inputs = inputs::bind(declared, &launch.inputs, &earlier.inputs, directory, &mut problems);
+    let inputs =
+        inputs::bind(declared, &launch.inputs, &earlier.inputs, former, directory, &mut problems);
     let undeclared =
         launch.inputs.keys().filter(|name| !declared.iter().any(|input| input.name == **name));
     warnings.extend(
@@ -253,8 +305,15 @@ async fn check(
     problems.extend(launch.answerer.problems(program, &manifest.options, &client));
     // Last, since it may make a repository.
     if problems.is_empty() || launch.git != GitCheck::Init {
-        let found = preflight::git(program, launch.git, &launch.environment, directory).await.err();
-        if launch.git == GitCheck::Warn { warnings.extend(found) } else { problems.extend(found) }
+        let git = if launch.worktree && launch.git != GitCheck::Init {
+            GitCheck::Require
+        } else {
+            launch.git
+        };
+        let found = preflight::git(program, git, &launch.environment, directory)
+            .err()
+            .map(|it| it.to_string());
+        if git == GitCheck::Warn { warnings.extend(found) } else { problems.extend(found) }
     }
     Error::unless_empty(problems)?;
 
@@ -268,25 +327,13 @@ async fn check(
         gates_take_turns: launch.gates_take_turns,
         ..earlier
     };
-    Ok(Checked { setup, inputs, client, sandbox, sources: compiled.sources.clone(), warnings })
-}
-
-async fn save_work(
-    context: &RunContext,
-    end: &RunEnd,
-    scratch: &Path,
-) -> Option<Result<String, String>> {
-    let halt = end
-        .halt
-        .as_ref()
-        .filter(|halt| end.status == RunStatus::Fail && halt.cause != Cause::Interrupted)?;
-    let git = context.git(&context.manifest.directory);
-    if !git.has_commit().await || git.is_dirty().await == Ok(false) {
-        return None;
-    }
-    let node = crate::git::ref_part(&halt.node);
-    let reference = format!("refs/tracker/wip/{}/{node}", context.manifest.id);
-    let message =
-        format!("Uncommitted work when run {} failed at {}", context.manifest.id, halt.node);
-    Some(git.snapshot(&reference, &message, scratch).await.map(|()| reference))
+    Ok(Checked {
+        setup,
+        inputs,
+        client,
+        sandbox,
+        sources: compiled.sources.clone(),
+        keep: compiled.settings.keep.clone(),
+        warnings,
+    })
 }

@@ -45,10 +45,9 @@ impl Prune {
     pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
         let store = Store::locate()?;
         let (ids, spared) = self.choose(&store)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (mut pruned, mut code) = (Vec::new(), ExitCode::SUCCESS);
         for id in ids {
-            match runtime.block_on(dip_runner::prune(&store, &id, self.dry_run)) {
+            match dip_runner::prune(&store, &id, self.dry_run) {
                 Ok(run) => pruned.push(run),
                 Err(error) => code = failure::report(&error.into()),
             }
@@ -59,10 +58,17 @@ impl Prune {
             return Ok(code);
         }
         let mut out = anstream::stdout().lock();
-        for Pruned { run_id, workflow, git_refs, .. } in &pruned {
+        for Pruned { run_id, workflow, git_refs, worktrees, .. } in &pruned {
             let workflow = workflow.as_deref().unwrap_or("(unreadable)");
             writeln!(out, "{}", one_line(&format!("{run_id} {workflow}")))?;
             git_refs.iter().try_for_each(|it| writeln!(out, "  {DIM}stays in git: {it}{DIM:#}"))?;
+            for worktree in worktrees {
+                let place = one_line(&dip_history::words::path(worktree));
+                writeln!(
+                    out,
+                    "  stays, as it is in use or has work that is on no branch: {place}"
+                )?;
+            }
         }
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
         let megabytes = pruned.iter().map(|run| run.bytes).sum::<u64>() as f64 / 1e6;

@@ -11,7 +11,7 @@ use dip_runner::{Restored, Run};
 
 use crate::files;
 use crate::live::{Flags, execute};
-use crate::output::{BOLD, count, one_line, units, warn};
+use crate::output::{BOLD, count, units, warn};
 use crate::runs::directory;
 
 #[derive(Args)]
@@ -24,6 +24,9 @@ pub struct Rewind {
     node: String,
     /// Go on with this workflow [default: the one stored with the run]
     file: Option<PathBuf>,
+    /// Go on even without files that the run wrote and that cannot be restored
+    #[arg(long)]
+    allow_missing: bool,
     #[command(flatten)]
     flags: Box<Flags>,
 }
@@ -34,7 +37,7 @@ impl Rewind {
         let code = execute(&self.flags, json, async {
             let (run, restored) = self.open().await?;
             let _ = announce(&run, &restored);
-            if let Restored::Worktree { branch, .. } = restored {
+            if let Restored::Worktree { branch } = restored {
                 let place = words::path(&run.stored.manifest.directory);
                 reminder.set(Some(format!("Its work is in {place}, on the git branch {branch}")));
             }
@@ -55,7 +58,12 @@ impl Rewind {
         let changes = stored.map(|it| dip_check::analysis::diff::lines(&it, &compiled));
         let directory = self.flags.workdir.as_deref().map(Some).map(directory).transpose()?;
         let launch = self.flags.launch(from.manifest.home())?;
-        let rewind = dip_runner::Rewind { from: &from, target: &self.node, directory };
+        let rewind = dip_runner::Rewind {
+            from: &from,
+            target: &self.node,
+            directory,
+            allow_missing: self.allow_missing,
+        };
         let (mut run, restored) = Run::rewind(&store, rewind, compiled, launch).await?;
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             run.warnings.push(format!("the workflow has changed:\n  - {}", changes.join("\n  - ")));
@@ -73,9 +81,8 @@ fn announce(run: &Run, restored: &Restored) -> io::Result<()> {
     writeln!(out, "{BOLD}Run {id}{BOLD:#} is {origin}, and keeps {steps}{paid}.")?;
     let place = words::path(&manifest.directory);
     match restored {
-        Restored::Worktree { lacking, .. } => {
-            writeln!(out, "It works in {place}, a new worktree with the files of that moment.")?;
-            lacking.iter().try_for_each(|what| warn(&format!("not restored: {}", one_line(what))))
+        Restored::Worktree { .. } => {
+            writeln!(out, "It works in {place}, a new worktree with the files of that moment.")
         }
         Restored::InPlace => writeln!(out, "It works in {place}, with the files as they are now."),
         Restored::Unsaved(why) => warn(&format!(

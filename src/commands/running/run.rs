@@ -17,7 +17,7 @@ pub async fn open(file: &Path, resume: Option<&str>, flags: &Flags) -> anyhow::R
         let launch = flags.launch(&here)?;
         return Ok(Run::begin(&store, files::program(file)?, here, launch).await?);
     };
-    let stored = store.find(id)?;
+    let stored = super::resume::find(Some(id), flags)?;
     let launch = flags.launch(stored.manifest.home())?;
     Ok(Run::resume(stored, Some(files::program(file)?), launch).await?)
 }

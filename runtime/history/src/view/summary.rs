@@ -31,6 +31,8 @@ pub struct Summary<'r> {
     pub failures: Vec<&'r Failure>,
     /// The git ref that holds a failed run's uncommitted work.
     pub saved: Option<&'r str>,
+    /// The git branch of the worktree that the whole run works in.
+    pub branch: Option<String>,
 }
 
 impl<'r> Summary<'r> {
@@ -53,6 +55,7 @@ impl<'r> Summary<'r> {
             nodes: view.by_node(),
             failures: view.failures_gone_past(),
             saved: None,
+            branch: manifest.worktree().map(|(branch, _)| branch),
         }
     }
 }

@@ -9,12 +9,10 @@ use dip_exec::Environment;
 use dip_history::StoredRun;
 use dip_history::view::{View, Visit};
 use dip_ir::NodeKind;
+use dip_workspace::{Bundle, ref_part};
 
 use super::files_of;
-use crate::Error;
-use crate::git::{Git, ref_part};
-
-const BRANCH: &str = "refs/heads/main";
+use crate::{Error, files};
 
 /// The history is made from the journal, so that a run pays nothing for it meanwhile. `file` is absolute.
 pub async fn export_bundle(run: &StoredRun, view: &View, file: &Path) -> Result<(), Error> {
@@ -22,23 +20,12 @@ pub async fn export_bundle(run: &StoredRun, view: &View, file: &Path) -> Result<
     let stream = scratch.path().join("history");
     write_history(run, view, &stream)?;
     let stream = File::open(&stream).map_err(Error::at("read", &stream))?;
-    let git = Git::new(run.manifest.artifacts(), &Environment::inherited())
-        .with("GIT_DIR", scratch.path().join("git"))
-        .with("GIT_WORK_TREE", run.manifest.artifacts());
-    let export = async {
-        git.run(["init", "--quiet", "--template="]).await?;
-        git.run(["symbolic-ref", "HEAD", BRANCH]).await?;
-        git.feed(["fast-import", "--quiet"], stream.into()).await?;
-        git.run(["add", "--all", "--force"]).await?;
-        let tree = git.run(["write-tree"]).await?;
-        let status = view.end.as_ref().map(|end| end.status.to_string()).unwrap_or_default();
-        let message = format!("run({}): {status}", run.manifest.id);
-        let commit = git.run(["commit-tree", &tree, "-p", BRANCH, "-m", &message]).await?;
-        git.run(["update-ref", BRANCH, &commit]).await?;
-        git.run(["bundle", "create", &file.to_string_lossy(), "--all"]).await
-    };
-    let refused = |why| Error::Refused(format!("cannot write `{}`: {why}", file.display()));
-    export.await.map(drop).map_err(refused)
+    let (id, directory) = (&run.manifest.id, &run.manifest.artifacts());
+    let status = view.end.as_ref().map(|end| end.status.to_string()).unwrap_or_default();
+    let bundle = Bundle { history: stream, directory, message: format!("run({id}): {status}") };
+    let written =
+        bundle.write(&files::git(directory, &Environment::inherited()), scratch.path(), file);
+    written.map_err(|error| Error::at("write", file)(io::Error::other(error)))
 }
 
 /// The input of `git fast-import`.
@@ -77,6 +64,7 @@ fn commit_visit(out: &mut impl Write, id: &str, visit: &Visit) -> io::Result<()>
 }
 
 fn commit(out: &mut impl Write, at: u64, message: &str) -> io::Result<()> {
-    writeln!(out, "commit {BRANCH}\nmark :1\ncommitter dip <dip@localhost> {} +0000", at / 1000)?;
+    let (branch, seconds) = (Bundle::BRANCH, at / 1000);
+    writeln!(out, "commit {branch}\nmark :1\ncommitter dip <dip@localhost> {seconds} +0000")?;
     writeln!(out, "data {}\n{message}", message.len())
 }

@@ -18,8 +18,10 @@ pub enum Unresumable {
     Damaged(Problem),
     #[error("it has already ended, as `{0}`")]
     Ended(RunStatus),
-    #[error("its directory `{}` is gone", .0.display())]
+    #[error("its directory `{}` is gone; if it has moved, give `-w` its new place", .0.display())]
     Homeless(std::path::PathBuf),
+    #[error("it did not begin in a worktree; `dip rewind` can go on in one")]
+    NotIsolated,
     #[error("it began from another bundle; `--force-bundle-mismatch` resumes it with this one")]
     OtherBundle,
     /// The engine's reason why the run's place is not in the workflow.
@@ -56,14 +58,22 @@ impl Run {
             return Err(refused(Unresumable::Damaged(problem.clone())));
         } else if let Some(end) = reader.end().filter(|end| !end.is_resumable()) {
             return Err(refused(Unresumable::Ended(end.status)));
-        } else if !stored.manifest.directory.is_dir() {
-            return Err(refused(Unresumable::Homeless(stored.manifest.directory)));
+        }
+        let manifest = &stored.manifest;
+        // A worktree that is gone is made again from its branch, but a rewind's had uncommitted work.
+        let needed =
+            if manifest.isolation.is_some() { manifest.home() } else { &manifest.directory };
+        if !needed.is_dir() {
+            return Err(refused(Unresumable::Homeless(needed.to_owned())));
+        } else if launch.worktree && manifest.worktree().is_none() {
+            return Err(refused(Unresumable::NotIsolated));
         }
         launch.options = launch.options.or(stored.manifest.options.clone());
         stored.manifest.options = launch.options.clone();
 
         let mut checked =
-            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup)).await?;
+            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup), Some(&stored))
+                .await?;
         checked.warnings.extend(reader.problems.iter().map(ToString::to_string));
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             let changes = changes.join("\n  - ");

@@ -124,7 +124,9 @@ async fn a_run_is_private_and_has_one_writer() {
     let (stored, _) = run(scratch.path(), stubs("")).await;
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(stored.path.clone()), 0o700);
-    assert!(fs::read_dir(&stored.path).unwrap().all(|file| mode(file.unwrap().path()) == 0o600));
+    assert!(
+        fs::read_dir(&stored.path).unwrap().all(|file| mode(file.unwrap().path()) & 0o077 == 0)
+    );
 
     assert!(!stored.is_live());
     let _writer = Journal::open(&stored.journal()).unwrap();

@@ -74,6 +74,9 @@ impl<'a> Journaling<'a> {
                 detail: super::wording::detail(&record, self.work),
             })
             .await;
+        if record.may_have_changed_files() {
+            self.job.snapshot().await;
+        }
         match record {
             Record::JailDegraded => self.job.notice("jail_degraded", DEGRADED),
             Record::ChildStarted { brief, target } => self.start(Some(child), brief, &target).await,

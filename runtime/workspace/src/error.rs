@@ -1,0 +1,39 @@
+//! Why a run's files could not be read, saved or changed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {verb} `{}`: {cause}", path.display())]
+    File { verb: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot run git: {0}")]
+    NoGit(io::Error),
+    #[error("`git {command}` failed: {message}")]
+    Git { command: &'static str, message: String },
+    #[error("`{}` is not in a git repository with a commit", .0.display())]
+    NoCommit(PathBuf),
+    #[error("`{}` is no longer a worktree of this repository, as its `.git` has changed; its files are untouched", .0.display())]
+    NotAWorktree(PathBuf),
+    #[error("`{}` is a symbolic link, and must be a directory", .0.display())]
+    Link(PathBuf),
+    #[error("another git process holds `{}`; if none is running, delete that file", .0.display())]
+    Locked(PathBuf),
+    #[error("an input cannot be named `{0}`")]
+    InputName(String),
+    #[error(
+        "another run is working in this directory with a different input `{0}`; wait for it, or start this one with `--worktree`"
+    )]
+    InputInUse(String),
+    #[error("`keep` has a bad pattern: {0}")]
+    Keep(#[from] globset::Error),
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn at<E: Into<io::Error>>(verb: &'static str, path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self::File { verb, path: path.to_owned(), cause: cause.into() }
+    }
+}

@@ -1,0 +1,302 @@
+//! The files of one live run.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use dip_exec::Secrets;
+use serde::{Deserialize, Serialize};
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::inputs::INPUTS;
+use crate::repository::{Repository, Standing, prefix_of, top_of};
+use crate::rules::{Filter, Keep, Rules};
+use crate::snapshots::{MAIN, NOTES, Snapshots, Source, Unsaved};
+use crate::survey::{MAX_FILE_BYTES, Made, Surveyor};
+use crate::worktrees::{Merged, Unmerged, Worktree, Worktrees};
+
+pub struct Setup {
+    /// Where the run works. Absolute, like every path here.
+    pub directory: PathBuf,
+    /// If that is in a worktree of the run's own: the directory that it is made from, and the worktree.
+    pub worktree: Option<(PathBuf, Worktree)>,
+    /// The run's directory in the store.
+    pub store: PathBuf,
+    pub notes: Notes,
+    pub git: Git,
+    pub secrets: Secrets,
+    /// The files that secrets were read from.
+    pub secret_files: Vec<PathBuf>,
+    /// Patterns, from `directory`, of what a snapshot holds whatever its size.
+    pub keep: Vec<String>,
+    pub takes_snapshots: bool,
+}
+
+/// A second directory, which is saved whole and needs no git.
+pub struct Notes {
+    pub root: PathBuf,
+    /// Given a path in it and whether that is a directory, says whether it is passed over.
+    pub filter: Filter,
+}
+
+pub struct Workspace {
+    directory: PathBuf,
+    notes: Notes,
+    takes_snapshots: bool,
+    /// Ignored files in `directory` that changed from then on are the run's.
+    made_since: SystemTime,
+    opened_at: SystemTime,
+    worktrees: Worktrees,
+    snapshots: Mutex<Snapshots>,
+    /// The work tree around `directory`, once git has said that it ignores that.
+    ignoring: Mutex<Option<PathBuf>>,
+    /// The worktrees that are known to be whole.
+    open: Mutex<BTreeSet<PathBuf>>,
+    /// Held for each change to the repository.
+    turn: Mutex<()>,
+}
+
+/// `workspace.json`: what a resume must know, and is not told again.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    directory: PathBuf,
+    since: SystemTime,
+    secret_files: Vec<PathBuf>,
+}
+
+impl Workspace {
+    /// No command of the run's former life is left.
+    pub fn open(setup: Setup) -> Result<Self> {
+        let Setup { directory, worktree, store, notes, git, secrets, .. } = setup;
+        let stored = Stored::update(&store, &directory, setup.secret_files)?;
+        let prefix = prefix_of(worktree.as_ref().map_or(&directory, |(source, _)| source));
+        let rules = Rules {
+            secrets,
+            secret_files: stored.secret_files,
+            own: vec![
+                store.parent().unwrap_or(&store).to_owned(),
+                store.clone(),
+                notes.root.clone(),
+            ],
+            filter: None,
+            keep: Keep::new(prefix, &setup.keep)?,
+        };
+        let scratch = store.join("scratch");
+        disk::remove(&scratch)?;
+        let mut workspace = Self {
+            directory,
+            notes,
+            takes_snapshots: setup.takes_snapshots,
+            made_since: stored.since,
+            opened_at: disk::now(),
+            snapshots: Mutex::new(Snapshots::open(&store)?),
+            worktrees: Worktrees { git, rules, store, scratch },
+            ignoring: Mutex::default(),
+            open: Mutex::default(),
+            turn: Mutex::default(),
+        };
+        if let Some((source, worktree)) = worktree {
+            let source = Repository::around(&workspace.worktrees.git, &source)?;
+            workspace.worktrees.open(
+                &source,
+                &worktree,
+                Made::since(SystemTime::now()),
+                SystemTime::now(),
+            )?;
+            disk::make_directory(&workspace.directory)?;
+            (workspace.made_since, workspace.opened_at) = (SystemTime::UNIX_EPOCH, disk::now());
+        }
+        Ok(workspace)
+    }
+
+    /// Saves the files as of the journal's record `seq`: the run's own two directories, unless that has been done
+    /// since, and those of the `worktrees` that exist. Any other worktree stays as it was last saved.
+    pub fn snapshot(&self, seq: u64, worktrees: &[Worktree]) {
+        self.take_snapshot(seq, worktrees, false);
+    }
+
+    /// Whether the run's own directories have been saved since the record `seq`. It never waits.
+    pub fn has_snapshot(&self, seq: u64) -> bool {
+        self.snapshots.try_lock().is_ok_and(|snapshots| snapshots.covers(seq))
+    }
+
+    pub fn last_snapshot(&self, seq: u64) {
+        self.take_snapshot(seq, &[], true);
+        let mut snapshots = locked(&self.snapshots);
+        [MAIN, NOTES].into_iter().for_each(|place| snapshots.stop_following(place));
+    }
+
+    /// The place in `worktree` that stands for `around`, from whose files it is made when first needed.
+    pub fn enter(&self, around: &Path, worktree: &Worktree) -> Result<PathBuf> {
+        let directory: PathBuf = worktree.root.join(prefix_of(around)).components().collect();
+        let is_open = || locked(&self.open).contains(&worktree.root) && worktree.root.exists();
+        if is_open() {
+            return Ok(directory);
+        }
+        let _turn = locked(&self.turn);
+        if !is_open() {
+            let source = Repository::around(&self.worktrees.git, around)?;
+            let mut made = Made::everything();
+            if top_of(&self.directory) == Some(&source.root) {
+                made.since = self.made_since;
+                made.paths.extend(locked(&self.snapshots).known(MAIN));
+            }
+            self.worktrees.open(&source, worktree, made, self.opened_at)?;
+            disk::make_directory(&directory)?;
+            self.link_inputs(&directory)?;
+            locked(&self.open).insert(worktree.root.clone());
+        }
+        Ok(directory)
+    }
+
+    /// Commits the work of a worktree that has been entered to its branch. Gives what could not be put there.
+    pub fn seal(&self, worktree: &Worktree) -> Result<Vec<PathBuf>> {
+        let _turn = locked(&self.turn);
+        Ok(self.worktrees.seal(worktree)?.left_behind())
+    }
+
+    /// Merges whatever `worktree` holds into the files around `around`, and its branch into their `HEAD`.
+    pub fn merge(&self, around: &Path, worktree: &Worktree) -> Result<Result<Merged, Unmerged>> {
+        self.enter(around, worktree)?;
+        let _turn = locked(&self.turn);
+        let target = Repository::around(&self.worktrees.git, around)?;
+        self.worktrees.merge(&target, worktree, self.opened_at)
+    }
+
+    /// Stops watching a worktree in which no more work is expected.
+    pub fn leave(&self, worktree: &Worktree) {
+        locked(&self.snapshots).stop_following(worktree.name());
+    }
+
+    /// Commits what is uncommitted to `reference`, leaving the files, the index and `HEAD` alone. `false` if nothing is.
+    pub fn save_work(&self, reference: &str, message: &str) -> Result<bool> {
+        let Worktrees { git, rules, .. } = &self.worktrees;
+        let Ok(Source { root, scope, .. }) = self.main_source() else { return Ok(false) };
+        let mut made = Made::since(SystemTime::now());
+        let mut surveyor = Surveyor::new(&root, rules, &mut made);
+        surveyor.touched_since = Some(self.opened_at);
+        let survey = surveyor.repository(git, &scope)?;
+        let Some(head) = survey.head() else { return Ok(false) };
+        let repository = Repository::at(git, &root);
+        let trees = self.worktrees.trees(&repository);
+        // Nothing is merged from here, so even a tracked file can stay out for the secret in it.
+        let is_clean = |name: &Path, standing, bytes| {
+            standing == Standing::Untracked
+                || bytes > MAX_FILE_BYTES
+                || !disk::read(&root.join(name)).is_ok_and(|it| rules.secrets.appear_in(&it))
+        };
+        let tree = trees.write(&survey, rules, is_clean)?.tree;
+        if tree == trees.tree_of(head)? {
+            return Ok(false);
+        }
+        repository.set_own_ref(reference, &repository.commit(&tree, &[head], message)?)?;
+        Ok(true)
+    }
+
+    fn take_snapshot(&self, seq: u64, worktrees: &[Worktree], is_last: bool) {
+        let mut snapshots = locked(&self.snapshots);
+        let is_covered = snapshots.covers(seq);
+        if is_covered && worktrees.is_empty() {
+            return;
+        } else if !self.takes_snapshots {
+            snapshots.record_none(Unsaved::Off);
+            return snapshots.finish(seq);
+        } else if !is_covered {
+            self.follow_own(&mut snapshots);
+            [MAIN, NOTES].into_iter().for_each(|place| snapshots.record(place, is_last));
+        }
+        for worktree in worktrees {
+            // One that is still being made, or was when the run was killed, is not yet the run's files.
+            if snapshots.root_of(worktree.name()).is_none() && self.worktrees.is_made(worktree) {
+                snapshots.follow(worktree.name(), self.source(&worktree.root), Made::everything());
+            }
+            snapshots.record(worktree.name(), is_last);
+        }
+        snapshots.finish(seq);
+    }
+
+    fn follow_own(&self, snapshots: &mut Snapshots) {
+        // A run may make its own repository.
+        if snapshots.root_of(MAIN).is_none_or(|root| Some(root) != top_of(&self.directory)) {
+            match self.main_source() {
+                Ok(source) => snapshots.follow(MAIN, source, Made::since(self.made_since)),
+                Err(why) => snapshots.record_none(why),
+            }
+        }
+        if snapshots.root_of(NOTES).is_none() {
+            let secrets = self.worktrees.rules.secrets.clone();
+            let rules =
+                Rules { secrets, filter: Some(self.notes.filter.clone()), ..Rules::default() };
+            let source =
+                Source { root: self.notes.root.clone(), git: None, scope: PathBuf::new(), rules };
+            snapshots.follow(NOTES, source, Made::everything());
+        }
+    }
+
+    fn main_source(&self) -> Result<Source, Unsaved> {
+        let top = top_of(&self.directory).ok_or(Unsaved::NotInGit)?;
+        let (git, mut ignoring) = (self.worktrees.git.at(&self.directory), locked(&self.ignoring));
+        let is_ignored = || git.call("check-ignore --quiet .").run().is_ok();
+        if ignoring.as_deref() == Some(top) || (top != self.directory && is_ignored()) {
+            *ignoring = Some(top.to_owned());
+            return Err(Unsaved::Ignored);
+        }
+        let mut source = self.source(top);
+        // A home directory may be a repository for its dotfiles, and the rest of it is none of the run's business.
+        if git.home().and_then(|home| home.canonicalize().ok()).as_deref() == Some(top) {
+            source.scope = prefix_of(&self.directory).to_owned();
+        }
+        Ok(source)
+    }
+
+    fn source(&self, root: &Path) -> Source {
+        let Worktrees { git, rules, .. } = &self.worktrees;
+        Source {
+            root: root.to_owned(),
+            git: Some(git.clone()),
+            scope: PathBuf::new(),
+            rules: rules.clone(),
+        }
+    }
+
+    /// Commands read an input at one relative path, in a worktree too.
+    fn link_inputs(&self, directory: &Path) -> Result<()> {
+        let staged = self.directory.join(INPUTS);
+        if staged.is_dir() {
+            disk::make_ignored(directory, ".tracker")?;
+            let link = disk::clear(directory, Path::new(INPUTS))?;
+            symlink(staged, &link).map_err(Error::at("write", &link))?;
+        }
+        Ok(())
+    }
+}
+
+impl Stored {
+    fn update(store: &Path, directory: &Path, mut secret_files: Vec<PathBuf>) -> Result<Self> {
+        let (path, mut since) = (store.join("workspace.json"), disk::now());
+        if let Some(former) = disk::read_json::<Self>(&path)? {
+            // A copy of a project has only new files, so there the snapshots alone say which are the run's.
+            if former.directory == directory {
+                since = former.since;
+            }
+            let top = top_of(directory).unwrap_or(directory);
+            let former_top = former.directory.ancestors().nth(prefix_of(directory).iter().count());
+            for file in former.secret_files {
+                let inside = former_top.and_then(|it| file.strip_prefix(it).ok());
+                secret_files.push(inside.map_or(file.clone(), |inside| top.join(inside)));
+            }
+        }
+        secret_files.sort();
+        secret_files.dedup();
+        let stored = Self { directory: directory.to_owned(), since, secret_files };
+        disk::write_json(&path, &stored).map(|()| stored)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
