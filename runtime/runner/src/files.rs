@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use dip_engine::{Cause, Plan, RunEnd, RunStatus, Work};
+use dip_engine::{Cause, Plan, Return, RunEnd, RunStatus, Status, Work};
 use dip_exec::{Environment, Reaper};
 use dip_history::Manifest;
 use dip_workspace::{Error, Git, Notes, Workspace, Worktree, ref_part};
@@ -97,6 +97,18 @@ impl Job {
             };
             self.context.files(save).await;
         }
+    }
+
+    /// A failure in a loop says what files it left, so that the engine can tell when the loop goes nowhere.
+    pub(crate) async fn with_fingerprint(&self, mut result: Return) -> Return {
+        if let Return::Done(outcome) = &mut result
+            && outcome.status == Status::Fail
+            && self.task.is_in_a_loop
+            && let Ok(directory) = self.directory().await
+        {
+            outcome.files = self.context.files(move |files| files.fingerprint(&directory)).await;
+        }
+        result
     }
 
     pub(crate) fn placed(&self, worktrees: &[dip_engine::Worktree]) -> Vec<Worktree> {

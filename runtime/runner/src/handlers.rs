@@ -111,8 +111,8 @@ impl Handler for Real {
     fn handle<'a>(&'a self, job: &'a Job) -> BoxFuture<'a, Return> {
         let work = async {
             match &job.task.work {
-                Work::Tool(work) => tool::run(job, work).await,
-                Work::Agent(work) => agent::run(job, work).await,
+                Work::Tool(work) => Ok(job.with_fingerprint(tool::run(job, work).await?).await),
+                Work::Agent(work) => Ok(job.with_fingerprint(agent::run(job, work).await?).await),
                 Work::Ask(question) => self.gates.ask(job, question).await,
                 Work::Seal(branches) => {
                     worktrees::seal(job, branches).await.map_err(|it| it.to_string())

@@ -15,8 +15,8 @@ const MOST_ENTRIES: usize = 200_000;
 /// Equal for as long as the files under `directory` are, leaving aside caches, git's data and dip's own.
 ///
 /// Only those that have changed since `since` are read. `None` if there are too many to tell.
-pub fn fingerprint(directory: &Path, since: SystemTime) -> Option<String> {
-    let (rules, mut hasher) = (Rules::default(), Sha256::new());
+pub fn fingerprint(directory: &Path, rules: &Rules, since: SystemTime) -> Option<String> {
+    let mut hasher = Sha256::new();
     let (mut pending, mut count) = (vec![PathBuf::new()], 0);
     while let Some(parent) = pending.pop() {
         let entries = fs::read_dir(directory.join(&parent)).into_iter().flatten().flatten();

@@ -26,7 +26,6 @@ mod worktrees;
 
 pub use bundle::Bundle;
 pub use error::Error;
-pub use fingerprint::fingerprint;
 pub use git::{Git, Readiness, ref_part};
 pub use inputs::{INPUTS, Inputs, StagedInputs};
 pub use name::listed;

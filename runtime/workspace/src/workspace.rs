@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::fingerprint::fingerprint;
 use crate::git::Git;
 use crate::inputs::INPUTS;
 use crate::repository::{Repository, Standing, prefix_of, top_of};
@@ -130,6 +131,16 @@ impl Workspace {
         [MAIN, NOTES].into_iter().for_each(|place| snapshots.stop_following(place));
     }
 
+    /// Equal for as long as the notes and the files around `directory` are, with or without git or snapshots.
+    /// `None` if there are too many to tell.
+    pub fn fingerprint(&self, directory: &Path) -> Option<String> {
+        let root = top_of(directory).filter(|top| !self.is_home(top)).unwrap_or(directory);
+        let files = fingerprint(root, &self.worktrees.rules, self.opened_at)?;
+        Some(disk::digest(
+            files + &fingerprint(&self.notes.root, &self.notes_rules(), self.opened_at)?,
+        ))
+    }
+
     /// The place in `worktree` that stands for `around`, from whose files it is made when first needed.
     pub fn enter(&self, around: &Path, worktree: &Worktree) -> Result<PathBuf> {
         let directory: PathBuf = worktree.root.join(prefix_of(around)).components().collect();
@@ -228,9 +239,7 @@ impl Workspace {
             }
         }
         if snapshots.root_of(NOTES).is_none() {
-            let secrets = self.worktrees.rules.secrets.clone();
-            let rules =
-                Rules { secrets, filter: Some(self.notes.filter.clone()), ..Rules::default() };
+            let rules = self.notes_rules();
             let source =
                 Source { root: self.notes.root.clone(), git: None, scope: PathBuf::new(), rules };
             snapshots.follow(NOTES, source, Made::everything());
@@ -246,11 +255,20 @@ impl Workspace {
             return Err(Unsaved::Ignored);
         }
         let mut source = self.source(top);
-        // A home directory may be a repository for its dotfiles, and the rest of it is none of the run's business.
-        if git.home().and_then(|home| home.canonicalize().ok()).as_deref() == Some(top) {
+        if self.is_home(top) {
             source.scope = prefix_of(&self.directory).to_owned();
         }
         Ok(source)
+    }
+
+    /// A home directory may be a repository for its dotfiles, and the rest of it is none of the run's business.
+    fn is_home(&self, top: &Path) -> bool {
+        self.worktrees.git.home().and_then(|home| home.canonicalize().ok()).as_deref() == Some(top)
+    }
+
+    fn notes_rules(&self) -> Rules {
+        let secrets = self.worktrees.rules.secrets.clone();
+        Rules { secrets, filter: Some(self.notes.filter.clone()), ..Rules::default() }
     }
 
     fn source(&self, root: &Path) -> Source {

@@ -1,8 +1,6 @@
 //! What a snapshot holds, what it leaves out, and what it costs.
 
-use std::time::SystemTime;
-
-use dip_workspace::{Why, fingerprint};
+use dip_workspace::Why;
 
 use super::*;
 
@@ -137,14 +135,16 @@ fn a_log_and_contents_that_were_cut_short_are_continued() {
 #[test]
 fn a_fingerprint_follows_content_alone() {
     let project = Project::new("echo a > a");
+    let workspace = project.open();
     let after = |script| {
         project.sh(script);
-        fingerprint(&project.work, SystemTime::UNIX_EPOCH).unwrap()
+        workspace.fingerprint(&project.work).unwrap()
     };
-    let first = after("mkdir -p cache .tracker/runs; touch cache/CACHEDIR.TAG");
+    let first = after("touch a; mkdir -p cache .tracker/runs; touch cache/CACHEDIR.TAG");
     assert_eq!(after("echo a > a; date > cache/x; date > .tracker/runs/x; git tag v1"), first);
     assert_ne!(after("echo b > a"), first);
     assert_ne!(after("echo a > a; chmod +x a"), first);
+    assert_ne!(after("chmod -x a; echo 1 > ../notes/count"), first);
 }
 
 #[test]
