@@ -17,7 +17,7 @@ pub struct Source {
     pub uri: Uri,
     file: Arc<dip_check::Source>,
     encoding: Encoding,
-    lines: Arc<OnceLock<Lines>>,
+    lines: Arc<OnceLock<Arc<Lines>>>,
 }
 
 impl Deref for Source {
@@ -31,6 +31,11 @@ impl Deref for Source {
 impl Source {
     pub fn new(uri: Uri, file: Arc<dip_check::Source>, encoding: Encoding) -> Self {
         Self { uri, file, encoding, lines: Arc::default() }
+    }
+
+    /// Spares counting the lines of a buffer, which keeps them up to date.
+    pub fn with_lines(self, lines: Arc<Lines>) -> Self {
+        Self { lines: Arc::new(lines.into()), ..self }
     }
 
     pub fn directory(&self) -> &Path {
@@ -78,7 +83,7 @@ impl Source {
     }
 
     fn lines(&self) -> &Lines {
-        self.lines.get_or_init(|| Lines::new(&self.text, self.encoding))
+        self.lines.get_or_init(|| Lines::new(&self.text, self.encoding).into())
     }
 }
 

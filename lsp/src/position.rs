@@ -39,6 +39,7 @@ impl Encoding {
 }
 
 /// Where the lines of a text start. In the protocol, unlike Dippin, a lone CR ends a line too.
+#[derive(Clone)]
 pub struct Lines {
     starts: Vec<usize>,
     encoding: Encoding,
@@ -46,10 +47,21 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(text: &str, encoding: Encoding) -> Self {
-        let bytes = text.as_bytes();
-        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes);
-        let ends = ends.filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-        Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect(), encoding }
+        Self {
+            starts: [0].into_iter().chain(starts_after(text, 0..text.len())).collect(),
+            encoding,
+        }
+    }
+
+    /// Edits `text`, and counts only the lines that this touches.
+    pub fn replace(&mut self, text: &mut String, old: std::ops::Range<usize>, new: &str) {
+        text.replace_range(old.clone(), new);
+        // A CR just before may have gained or lost its LF.
+        let from = old.start.saturating_sub(1);
+        let [first, end] =
+            [from, old.end].map(|at| self.starts.partition_point(|&start| start <= at));
+        self.starts[end..].iter_mut().for_each(|start| *start = *start - old.len() + new.len());
+        self.starts.splice(first..end, starts_after(text, from..old.start + new.len()));
     }
 
     pub fn position(&self, text: &str, offset: TextSize) -> Position {
@@ -81,6 +93,13 @@ impl Lines {
     }
 }
 
+/// The start of each line whose predecessor ends among these bytes.
+fn starts_after(text: &str, bytes: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
+    let (text, from) = (text.as_bytes(), bytes.start);
+    let ends = memchr::memchr2_iter(b'\n', b'\r', &text[bytes]).map(move |at| from + at);
+    ends.filter(|&at| !text[at..].starts_with(b"\r\n")).map(|at| at + 1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -101,6 +120,18 @@ mod tests {
     fn every_kind_of_line_end_counts_once() {
         let lines = Lines::new(TEXT, Encoding::Utf16);
         assert_eq!(lines.position(TEXT, 11.into()), Position::new(2, 0));
+    }
+
+    #[test]
+    fn an_edit_leaves_the_lines_of_the_new_text() {
+        const BEFORE: &str = "a\r\n\rb\n\r";
+        for (start, end) in (0..=BEFORE.len()).flat_map(|end| (0..=end).map(move |it| (it, end))) {
+            for new in ["", "x", "\n", "\r", "\nx\r"] {
+                let (mut text, mut lines) = (BEFORE.to_owned(), Lines::new(BEFORE, Encoding::Utf8));
+                lines.replace(&mut text, start..end, new);
+                assert_eq!(lines.starts, Lines::new(&text, Encoding::Utf8).starts, "{text:?}");
+            }
+        }
     }
 
     #[test]

@@ -62,8 +62,10 @@ impl Server {
             }
         });
         let mut publisher = Publisher::new(reports);
-        let worker =
-            Worker::spawn(|| Workspace::new(cache), move |workspace| publisher.step(workspace));
+        let worker = Worker::spawn(
+            || Workspace::new(cache),
+            move |workspace, interrupt| publisher.step(workspace, interrupt),
+        );
         Self { client, features: OnceLock::new(), worker, is_shut_down }
     }
 

@@ -1,8 +1,11 @@
 //! The one thread that owns the workspace. It takes jobs in order, and lints when there are none.
+//! A lint gives way as soon as a job arrives.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
 
+use dip_check::Interrupt;
 use tokio::sync::oneshot;
 
 /// As much as a main thread has, so that whatever `dip lint` can read fits here too.
@@ -10,36 +13,47 @@ const STACK_BYTES: usize = 8 << 20;
 
 type Job<State> = Box<dyn FnOnce(&mut State) + Send>;
 
-pub struct Worker<State>(mpsc::Sender<Job<State>>);
+pub struct Worker<State> {
+    jobs: mpsc::Sender<Job<State>>,
+    waiting: Arc<AtomicUsize>,
+}
 
 impl<State: 'static> Worker<State> {
-    /// `when_idle` does one piece of background work, and says whether there may be more.
+    /// `when_idle` does one piece of background work, and says whether there may be more. Its
+    /// interrupt says whether a job is waiting.
     pub fn spawn(
         state: impl FnOnce() -> State + Send + 'static,
-        mut when_idle: impl FnMut(&mut State) -> bool + Send + 'static,
+        mut when_idle: impl FnMut(&mut State, Interrupt) -> bool + Send + 'static,
     ) -> Self {
         let (jobs, queue) = mpsc::channel::<Job<State>>();
+        let waiting = Arc::new(AtomicUsize::new(0));
+        let (taken, watched) = (waiting.clone(), waiting.clone());
+        let interrupt: Interrupt = Arc::new(move || watched.load(Ordering::Relaxed) > 0);
         let work = move || {
             let (mut state, mut has_chores) = (state(), false);
             loop {
                 let job = if has_chores { queue.try_recv().ok() } else { queue.recv().ok() };
                 has_chores = match job {
                     Some(job) => {
+                        taken.fetch_sub(1, Ordering::Relaxed);
                         survive(|| job(&mut state));
                         true
                     }
-                    None if has_chores => survive(|| when_idle(&mut state)).unwrap_or(true),
+                    None if has_chores => {
+                        survive(|| when_idle(&mut state, interrupt.clone())).unwrap_or(true)
+                    }
                     None => return,
                 };
             }
         };
         let thread = std::thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES);
         thread.spawn(work).expect("a thread for the language server");
-        Self(jobs)
+        Self { jobs, waiting }
     }
 
     pub fn tell(&self, job: impl FnOnce(&mut State) + Send + 'static) {
-        let _ = self.0.send(Box::new(job));
+        self.waiting.fetch_add(1, Ordering::Relaxed);
+        let _ = self.jobs.send(Box::new(job));
     }
 
     /// The job is queued at once. It is skipped if its answer has been dropped by its turn, which
@@ -68,7 +82,7 @@ mod tests {
     use super::*;
 
     fn worker() -> Worker<Vec<u8>> {
-        Worker::spawn(Vec::new, |_| false)
+        Worker::spawn(Vec::new, |_, _| false)
     }
 
     #[test]
@@ -76,6 +90,24 @@ mod tests {
         let worker = worker();
         worker.tell(|done| done.push(1));
         assert!(worker.ask(|done| done[9]).blocking_recv().is_err());
+        assert_eq!(worker.ask(|done| done.clone()).blocking_recv(), Ok(vec![1]));
+    }
+
+    #[test]
+    fn a_job_interrupts_background_work() {
+        let (started, has_started) = mpsc::channel();
+        let worker = Worker::spawn(Vec::new, move |done: &mut Vec<u8>, interrupt| {
+            if done.is_empty() {
+                started.send(()).unwrap();
+                while !interrupt() {
+                    std::thread::yield_now();
+                }
+                done.push(1);
+            }
+            false
+        });
+        worker.tell(|_| ());
+        has_started.recv().unwrap();
         assert_eq!(worker.ask(|done| done.clone()).blocking_recv(), Ok(vec![1]));
     }
 

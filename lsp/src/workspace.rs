@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_check::analysis::{Subject, cost};
-use dip_check::{Compiler, Diagnostic, Disk, ReadError, normalize};
+use dip_check::{Compiler, Diagnostic, Disk, Interrupt, ReadError, normalize};
 use dip_models::Catalog;
 use tower_lsp_server::ls_types::{
     TextDocumentContentChangeEvent, TextDocumentItem, Uri, VersionedTextDocumentIdentifier,
@@ -39,6 +39,7 @@ struct Buffer {
     uri: Uri,
     version: i32,
     text: String,
+    lines: Arc<Lines>,
     is_workflow: bool,
 }
 
@@ -66,7 +67,8 @@ impl Workspace {
         if is_workflow && !self.client.watches_files {
             self.compiler.refresh_all();
         }
-        self.buffers.insert(path.clone(), Buffer { uri, version, text, is_workflow });
+        let lines = Arc::new(Lines::new(&text, self.client.encoding));
+        self.buffers.insert(path.clone(), Buffer { uri, version, text, lines, is_workflow });
         self.changed(&path);
     }
 
@@ -76,15 +78,10 @@ impl Workspace {
         changes: Vec<TextDocumentContentChangeEvent>,
     ) {
         let path = path_of(&file.uri);
-        let Some(Buffer { text, version, .. }) = self.buffers.get_mut(&path) else { return };
+        let Some(Buffer { text, lines, version, .. }) = self.buffers.get_mut(&path) else { return };
         for change in changes {
-            match change.range {
-                Some(range) => {
-                    let span = Lines::new(text, self.client.encoding).span(text, range);
-                    text.replace_range(std::ops::Range::<usize>::from(span), &change.text);
-                }
-                None => *text = change.text,
-            }
+            let span = change.range.map_or(0..text.len(), |range| lines.span(text, range).into());
+            Arc::make_mut(lines).replace(text, span, &change.text);
         }
         *version = file.version;
         self.compiler.set_buffer(&path, text.clone());
@@ -141,6 +138,15 @@ impl Workspace {
         self.compiler.lint(path)
     }
 
+    /// An open workflow whose lint is interrupted stays stale.
+    pub fn lint_unless(&mut self, path: &Path, interrupt: Interrupt) -> Option<Vec<Diagnostic>> {
+        let found = self.compiler.lint_unless(path, interrupt);
+        if let Some(buffer) = self.buffers.get(path).filter(|_| found.is_none()) {
+            self.stale.push_front(buffer.uri.clone());
+        }
+        found
+    }
+
     /// What an open workflow would be after its safe fixes.
     pub fn fixed(&mut self, path: &Path) -> Option<String> {
         let text = self.buffers.get(path)?.text.clone();
@@ -166,9 +172,14 @@ impl Workspace {
     }
 
     pub fn located(&self, file: &Arc<dip_check::Source>) -> Option<Source> {
-        let open = self.buffers.get(&file.path).map(|buffer| buffer.uri.clone());
-        let uri = open.or_else(|| Uri::from_file_path(&file.path))?;
-        Some(Source::new(uri, file.clone(), self.client.encoding))
+        let open = self.buffers.get(&file.path);
+        let uri = open.map(|it| it.uri.clone()).or_else(|| Uri::from_file_path(&file.path))?;
+        let source = Source::new(uri, file.clone(), self.client.encoding);
+        let is_current = self.compiler.source(&file.path).is_ok_and(|now| now == file);
+        Some(match open.filter(|_| is_current) {
+            Some(buffer) => source.with_lines(buffer.lines.clone()),
+            None => source,
+        })
     }
 
     /// The file that a `*_file` or `prompt_include` value names.

@@ -1,12 +1,14 @@
 //! The door to the queries.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use salsa::Setter;
 
-use crate::db::{Content, Database, Db};
+use crate::buffer::Buffer;
+use crate::db::{Content, Database, Db, Interrupt, Interrupted};
 use crate::{
     Compiled, Diagnostic, Document, Files, ReadError, Rejected, Settings, Source, Sources,
 };
@@ -32,7 +34,7 @@ impl Sources {
 /// Reads each file once, and after an edit redoes only the work that the edit touches.
 pub struct Compiler {
     db: Database,
-    buffers: FxHashSet<PathBuf>,
+    buffers: FxHashMap<PathBuf, Buffer>,
 }
 
 impl Compiler {
@@ -54,7 +56,7 @@ impl Compiler {
     }
 
     fn with_storage(files: impl Files + 'static, storage: salsa::Storage<Database>) -> Self {
-        Self { db: Database::new(Arc::new(files), storage), buffers: FxHashSet::default() }
+        Self { db: Database::new(Arc::new(files), storage), buffers: FxHashMap::default() }
     }
 
     /// Adds models to the catalog, after those of `dip.toml`. It must come before any query.
@@ -75,9 +77,23 @@ impl Compiler {
 
     /// Every rule's findings in source order, at the levels that `dip.toml` gives them.
     pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
-        let mut found = rules::lint(&self.db, self.db.file(path)).clone();
+        let mut found = match self.buffers.get(path) {
+            Some(buffer) => buffer.lint(&self.db),
+            None => rules::lint(&self.db, self.db.file(path)).clone(),
+        };
         self.db.files().explain(path, &mut found);
         found
+    }
+
+    /// As [`Self::lint`], unless `interrupt` says yes first. The next lint keeps what has been read.
+    pub fn lint_unless(&mut self, path: &Path, interrupt: Interrupt) -> Option<Vec<Diagnostic>> {
+        self.db.interrupt = Some(interrupt);
+        let found = panic::catch_unwind(AssertUnwindSafe(|| self.lint(path)));
+        self.db.interrupt = None;
+        match found {
+            Err(cause) if !cause.is::<Interrupted>() => panic::resume_unwind(cause),
+            found => found.ok(),
+        }
     }
 
     pub(crate) fn lint_to_fix(&self, path: &Path) -> Vec<Diagnostic> {
@@ -98,8 +114,10 @@ impl Compiler {
 
     /// Puts `text` in place of the file until [`Compiler::close_buffer`].
     pub fn set_buffer(&mut self, path: &Path, text: String) {
-        self.buffers.insert(path.to_owned());
-        self.set(path, Source::new(path, text).map(Arc::new));
+        let content = Source::new(path, text).map(Arc::new);
+        let buffer = Buffer::new(&mut self.db, path, content.clone(), self.buffers.remove(path));
+        self.buffers.insert(path.to_owned(), buffer);
+        self.set(path, content);
     }
 
     pub fn close_buffer(&mut self, path: &Path) {
@@ -109,7 +127,7 @@ impl Compiler {
 
     /// Reads the file again, unless a buffer stands in for it. True if it has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
-        !self.buffers.contains(path) && self.set(path, self.db.read(path))
+        !self.buffers.contains_key(path) && self.set(path, self.db.read(path))
     }
 
     /// Refreshes every path that has been asked for, found or not.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dip_models::ModelEntry;
 use dip_syntax::Parse;
-use dip_syntax::summary::{self, Reading};
+use dip_syntax::summary::items::{self, Items};
+use dip_syntax::summary::{self, Part, Reading};
 use rustc_hash::FxHashMap;
 
 use crate::{Files, ReadError, Source};
@@ -17,7 +18,16 @@ pub(crate) type Content = Result<Arc<Source>, ReadError>;
 pub(crate) struct File {
     pub path: PathBuf,
     pub content: Content,
+    /// It is the abridged copy of a buffer, and is read a few items at a time.
+    #[default]
+    pub is_abridged: bool,
 }
+
+/// Says that the caller has something more urgent to do.
+pub type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
+
+/// What unwinds a query that gives way. Those that it had finished are kept.
+pub(crate) struct Interrupted;
 
 #[salsa::db]
 pub(crate) trait Db: salsa::Database {
@@ -25,6 +35,8 @@ pub(crate) trait Db: salsa::Database {
     fn file(&self, path: &Path) -> File;
     fn files(&self) -> &dyn Files;
     fn extra_models(&self) -> &[ModelEntry];
+    /// Unwinds with [`Interrupted`] if the work is to give way.
+    fn check_interrupt(&self);
 }
 
 #[salsa::db]
@@ -32,12 +44,13 @@ pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     files: Arc<dyn Files>,
     pub extra_models: Vec<ModelEntry>,
+    pub interrupt: Option<Interrupt>,
     known: Mutex<FxHashMap<PathBuf, File>>,
 }
 
 impl Database {
     pub fn new(files: Arc<dyn Files>, storage: salsa::Storage<Self>) -> Self {
-        Self { storage, files, extra_models: Vec::new(), known: Mutex::default() }
+        Self { storage, files, extra_models: Vec::new(), interrupt: None, known: Mutex::default() }
     }
 
     pub fn known(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
@@ -70,6 +83,12 @@ impl Db for Database {
     fn extra_models(&self) -> &[ModelEntry] {
         &self.extra_models
     }
+
+    fn check_interrupt(&self) {
+        if self.interrupt.as_ref().is_some_and(|is_urgent| is_urgent()) {
+            std::panic::resume_unwind(Box::new(Interrupted));
+        }
+    }
 }
 
 impl File {
@@ -92,5 +111,23 @@ pub(crate) fn tree(db: &dyn Db, file: File) -> Parse {
 
 #[salsa::tracked(no_eq)]
 pub(crate) fn reading(db: &dyn Db, file: File) -> Reading {
-    summary::read(tree(db, file), file.text(db))
+    // A file that is read only once is quicker read whole.
+    let joined = file.is_abridged(db).then(|| read_by_items(db, file)).flatten();
+    joined.unwrap_or_else(|| summary::read(tree(db, file), file.text(db)))
+}
+
+fn read_by_items(db: &dyn Db, file: File) -> Option<Reading> {
+    let mut version = None;
+    let parts = items::split(file.text(db)).into_iter().map(|(items, place)| {
+        db.check_interrupt();
+        let part = part(db, items, version.unwrap_or(1));
+        version.get_or_insert(part.version());
+        (part, place)
+    });
+    items::join(parts, file.text(db))
+}
+
+#[salsa::tracked(no_eq)]
+fn part(_db: &dyn Db, items: Items, version: u32) -> Part {
+    items.read(version)
 }

@@ -5,9 +5,11 @@
 //!
 //! Invariants: every file comes in through [`Files`], and only [`Disk`] touches the machine. Salsa
 //! appears in no public signature. A [`Diagnostic`] holds all that is needed to show it. Graph
-//! analyses see no prompt and no position, so rewording a prompt reruns none of them.
+//! analyses see no prompt and no position. A rule reads no more of a prompt than its `${...}`, so
+//! rewording one in an editor reruns nothing at all.
 
 pub mod analysis;
+mod buffer;
 mod compiler;
 mod db;
 mod diagnostic;
@@ -24,6 +26,7 @@ mod settings;
 mod source;
 
 pub use compiler::{Compiler, compile, compile_texts};
+pub use db::Interrupt;
 pub use diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
 pub use document::{Document, EdgeView, NodeView, Passage};
 pub use files::{Disk, Files, ReadError, Sources, normalize, read_limited};

@@ -6,6 +6,7 @@
 mod compare;
 mod damage;
 mod edges;
+pub mod items;
 mod order;
 mod reader;
 mod spans;
@@ -13,7 +14,7 @@ mod values;
 
 pub use self::compare::{Change, Changes, compare};
 pub(crate) use self::order::sort_entries;
-pub use self::reader::{Reading, read};
+pub use self::reader::{Part, Reading, read};
 pub use self::spans::{
     BodySpans, EdgeSpans, EntrySpans, FieldSpans, GuardSpans, NodeSpans, RuleSpans, Spans,
 };

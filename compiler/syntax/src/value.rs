@@ -30,6 +30,12 @@ impl TextMap {
         text_range(start..end.max(start))
     }
 
+    /// For a text whose source has moved. It wraps if it is negative.
+    pub(crate) fn shift(&mut self, by: u32) {
+        let sources = self.jumps.iter_mut().map(|(_, source)| source).chain([&mut self.start]);
+        sources.for_each(|source| *source = source.wrapping_add(by));
+    }
+
     fn offset(&self, offset: usize) -> usize {
         self.after_jumps(self.jumps.partition_point(|&(at, _)| at as usize <= offset), offset)
     }

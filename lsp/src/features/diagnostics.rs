@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use dip_check::{Severity, Span};
+use dip_check::{Interrupt, Severity, Span};
 use tokio::sync::mpsc::UnboundedSender;
 use tower_lsp_server::ls_types::{
     CodeDescription, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location,
@@ -24,11 +24,14 @@ impl Publisher {
         Self { outbox, sent: HashMap::new() }
     }
 
-    /// Brings one workflow up to date. False if they all were.
-    pub fn step(&mut self, workspace: &mut Workspace) -> bool {
+    /// Brings one workflow up to date, unless it is interrupted. False if they all were.
+    pub fn step(&mut self, workspace: &mut Workspace, interrupt: Interrupt) -> bool {
         let Some(uri) = workspace.take_stale() else { return false };
         let (path, version) = (path_of(&uri), workspace.version(&uri));
-        let now = version.map(|version| (version, workspace.lint(&path)));
+        let now = match version.map(|version| (version, workspace.lint_unless(&path, interrupt))) {
+            Some((_, None)) => return true,
+            now => now.and_then(|(version, found)| Some((version, found?))),
+        };
         if now != self.sent.remove(&path) {
             let mut renderer = Renderer::new(workspace, &path);
             let found = now.iter().flat_map(|(_, found)| found);

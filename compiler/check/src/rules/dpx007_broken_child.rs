@@ -34,7 +34,7 @@ agent Read
 
 fn check(document: &Document, findings: &mut Findings) {
     let mut walk = Walk { db: document.db, faults: FxHashMap::default() };
-    walk.faults.insert(document.file, Some(CYCLE.into()));
+    walk.faults.insert(document.db.file(&document.source.path), Some(CYCLE.into()));
     for node in document.nodes() {
         let Some(reference) = node.reference() else {
             if node.kind == NodeKind::Subgraph {

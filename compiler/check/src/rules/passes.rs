@@ -49,6 +49,7 @@ fn run(db: &dyn Db, file: File, is_for_run: bool, most: usize) -> Vec<Diagnostic
     let mut diagnostics = Vec::new();
     let resolved = document.resolved();
     for &rule in rules.iter().filter(|rule| !is_for_run || rule.stage != Stage::Lint) {
+        db.check_interrupt();
         if level(rule) == Some(Level::Allow) {
             continue;
         }

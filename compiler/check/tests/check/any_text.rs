@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::{flow, sources};
 
-const SCRAPS: &[&str] = &[
+pub const SCRAPS: &[&str] = &[
     "",
     "\n",
     "\r\n",

@@ -1,36 +1,36 @@
-//! Reads the `edges` sections, once every node is known.
+//! Reads the `edges` sections.
 
-use rowan::TextRange;
+use rowan::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
 use super::reader::{Body, odd_word, overwritten};
 use super::{Edge, EdgeSpans, EntrySpans, FieldSpans, GuardSpans, Reading, Value};
 use crate::ast::{self, AstNode, code_range};
 use crate::fields::{Key, Scope};
-use crate::value::{self, Text, TextMap};
+use crate::value::{self, Text};
 use crate::{Issue, SyntaxKind, quoted};
 
-/// What `on` needs to know about an edge's source.
-#[derive(Clone, Copy)]
-struct Source {
-    outcome_key: Option<&'static str>,
-    declared: TextRange,
+/// An `on`, whose meaning depends on the node that its edge leaves.
+#[derive(Debug, Clone)]
+pub(super) struct Shorthand {
+    pub edge: usize,
+    pub whole: TextRange,
+    /// As written.
+    outcome: String,
+    pub range: TextRange,
 }
 
 impl Reading {
-    pub(super) fn edges(&mut self, sections: &[ast::Section]) {
-        let nodes = std::mem::take(&mut self.summary.nodes);
-        let declared = nodes.iter().zip(&self.spans.nodes).rev().map(|(node, spans)| {
-            let source = Source { outcome_key: node.outcome_key(), declared: spans.body.name };
-            (node.id.as_str(), source)
-        });
-        let sources: FxHashMap<_, _> = declared.collect();
+    pub(super) fn edges(&mut self, sections: &[ast::Section]) -> Vec<Shorthand> {
+        let mut shorthands = Vec::new();
         for section in sections {
-            section.edges().for_each(|edge| self.edge(&edge, &sources));
+            section.edges().for_each(|edge| self.edge(&edge, &mut shorthands));
             section.elses().for_each(|otherwise| self.otherwise(&otherwise));
         }
-        self.summary.nodes = nodes;
+        shorthands
+    }
 
+    pub(super) fn refuse_implied_edges(&mut self) {
         if self.summary.version >= 2 {
             for index in self.summary.redundant_edges() {
                 let range = self.spans.edges[index].body.whole;
@@ -42,13 +42,38 @@ impl Reading {
         }
     }
 
-    fn edge(&mut self, written: &ast::Edge, sources: &FxHashMap<&str, Source>) {
+    /// Gives each `on` the key of its edge's source.
+    pub(super) fn spell_out(&mut self, shorthands: &[Shorthand]) {
+        let Self { summary, spans, issues } = self;
+        let nodes =
+            summary.nodes.iter().zip(&spans.nodes).rev().take_while(|_| !shorthands.is_empty());
+        let sources: FxHashMap<_, _> =
+            nodes.map(|(node, at)| (&node.id, (node.outcome_key(), at.body.name))).collect();
+        for on @ Shorthand { whole, outcome, range, .. } in shorthands {
+            let edge = &mut summary.edges[on.edge];
+            let source = sources.get(&edge.from).copied();
+            let key = source.and_then(|(key, _)| key).unwrap_or("ctx.outcome");
+            issues.extend(on.issue(&edge.from, key, source));
+            // A later guard on the same edge replaces it.
+            if let Some(guard) = spans.edges[on.edge].guard.as_mut().filter(|it| it.whole == *whole)
+            {
+                // The key has no place in the source. Placing it after the guard makes it stand for all of it.
+                let mut text = Text::empty(whole.end());
+                text.push(&format!("{key} = "), usize::from(whole.end()));
+                text.push(outcome, range.start().into());
+                (edge.guard, guard.text) = (Some(text.text), text.map);
+            }
+        }
+    }
+
+    fn edge(&mut self, written: &ast::Edge, shorthands: &mut Vec<Shorthand>) {
         let (Some(from), Some(to)) = (written.from(), written.to()) else { return };
         let mut edge = Edge { from: self.name(&from), to: self.name(&to), ..Edge::default() };
         self.arrow_after(&from);
         let mut body = Body::default();
         body.spans.whole = code_range(written.syntax());
         body.spans.name = from.range().cover(to.range());
+        body.spans.kind = body.spans.name;
 
         let mut guard: Option<GuardSpans> = None;
         for part in written.syntax().children() {
@@ -56,14 +81,21 @@ impl Reading {
             let text = match part.kind() {
                 SyntaxKind::When => self.when(&ast::When(part.clone())),
                 SyntaxKind::On => {
-                    self.on(&ast::On(part.clone()), &edge.from, sources.get(edge.from.as_str()))
+                    let outcome = ast::On(part.clone()).outcome().and_then(|name| name.token());
+                    shorthands.extend(outcome.map(|token| Shorthand {
+                        edge: self.summary.edges.len(),
+                        whole,
+                        outcome: token.text().to_owned(),
+                        range: token.text_range(),
+                    }));
+                    Text::empty(whole.end())
                 }
                 SyntaxKind::Attribute => {
                     self.attribute(&mut body, &ast::Field(part));
                     continue;
                 }
                 SyntaxKind::Loop => {
-                    let (text, items) = (TextMap::default(), Vec::new());
+                    let (text, items) = (Text::empty(whole.start()).map, Vec::new());
                     let spans =
                         FieldSpans { key: Key::Restart, name: whole, value: whole, text, items };
                     self.set(&mut body, Value::Bool(true), spans);
@@ -133,37 +165,6 @@ impl Reading {
         text
     }
 
-    fn on(&mut self, on: &ast::On, from: &str, source: Option<&Source>) -> Text {
-        let whole = on.syntax().text_range();
-        let mut text = Text::empty(whole.end());
-        let Some(outcome) = on.outcome().and_then(|name| name.token()) else { return text };
-        let key = source.and_then(|source| source.outcome_key).unwrap_or("ctx.outcome");
-        let spelt_out = format!("when {key} = {}", value::word(&ast::text_of(&outcome).text));
-        match source {
-            Some(Source { outcome_key: None, .. }) => {
-                let message = format!("`on` has nothing to compare after {}", quoted(from));
-                let issue = Issue::error(whole, message).replace(whole, spelt_out);
-                self.report(issue.help("It works from an agent, or from a tool with `marker_grep`. Elsewhere, write `when`."));
-            }
-            _ if !value::is_outcome(outcome.text()) => {
-                let issue = Issue::error(outcome.text_range(), "`on` takes one plain word");
-                self.report(
-                    issue.help("For anything else, write `when`.").replace(whole, spelt_out),
-                );
-            }
-            Some(source) if source.declared.start() > whole.start() => {
-                let message = "the Go tools drop an `on` that comes before its source is declared";
-                let issue = Issue::divergent(whole, message).replace(whole, spelt_out);
-                self.report(issue.related(source.declared, "declared here"));
-            }
-            _ => {}
-        }
-        // The key has no place in the source. Placing it after the guard makes it stand for all of it.
-        text.push(&format!("{key} = "), usize::from(whole.end()));
-        text.push(outcome.text(), outcome.text_range().start().into());
-        text
-    }
-
     fn otherwise(&mut self, written: &ast::Else) {
         let (Some(keyword), Some(target)) = (written.syntax().first_token(), written.target())
         else {
@@ -175,5 +176,32 @@ impl Reading {
             return self.report(issue.related(first.whole(), "the first is here"));
         }
         (self.summary.otherwise, self.spans.otherwise) = (Some(self.name(&target)), Some(spans));
+    }
+}
+
+impl Shorthand {
+    /// `source` is the key of the node that the edge leaves, and where that node is declared.
+    fn issue(
+        &self,
+        from: &str,
+        key: &str,
+        source: Option<(Option<&str>, TextRange)>,
+    ) -> Option<Issue> {
+        let issue = match source {
+            Some((None, _)) => {
+                Issue::error(self.whole, format!("`on` has nothing to compare after {}", quoted(from)))
+                    .help("It works from an agent, or from a tool with `marker_grep`. Elsewhere, write `when`.")
+            }
+            _ if !value::is_outcome(&self.outcome) => {
+                Issue::error(self.range, "`on` takes one plain word").help("For anything else, write `when`.")
+            }
+            Some((_, declared)) if declared.start() > self.whole.start() => {
+                let message = "the Go tools drop an `on` that comes before its source is declared";
+                Issue::divergent(self.whole, message).related(declared, "declared here")
+            }
+            _ => return None,
+        };
+        let outcome = Text::unquoted(&self.outcome, TextSize::new(0)).text;
+        Some(issue.replace(self.whole, format!("when {key} = {}", value::word(&outcome))))
     }
 }

@@ -3,6 +3,7 @@
 use rowan::TextRange;
 use rustc_hash::FxHashMap;
 
+use super::edges::Shorthand;
 use super::{
     BodySpans, Entry, EntrySpans, FieldSpans, Fields, Input, Node, NodeSpans, Spans, Summary, Value,
 };
@@ -27,20 +28,40 @@ impl Reading {
 
 /// Reads `parse`, which is the tree of `text`.
 pub fn read(parse: &Parse, text: &str) -> Reading {
+    read_part(parse, 1).finish(text)
+}
+
+/// Some or all of a workflow's items, each read without regard to the others.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub(super) reading: Reading,
+    pub(super) shorthands: Vec<Shorthand>,
+}
+
+pub(super) fn read_part(parse: &Parse, version: u32) -> Part {
     let mut reading = Reading { issues: parse.issues.clone(), ..Reading::default() };
-    reading.summary.version = 1;
+    reading.summary.version = version;
     let file = parse.file();
     for (index, version) in file.syntax().children().filter_map(ast::Version::cast).enumerate() {
         reading.version(&version, index);
     }
-    if let Some(workflow) = file.workflow() {
-        reading.workflow(&workflow);
+    let shorthands = file.workflow().map(|it| reading.workflow(&it)).unwrap_or_default();
+    Part { reading, shorthands }
+}
+
+impl Part {
+    /// Does what needs every item, once they are all here.
+    pub(super) fn finish(self, text: &str) -> Reading {
+        let Self { mut reading, shorthands } = self;
+        reading.spell_out(&shorthands);
+        reading.refuse_implied_edges();
+        reading.explicit_zeros();
+        reading.issues = one_error_per_line(reading.issues, text);
+        if let Some(cause) = super::damage::cause(text, &reading.issues) {
+            reading.issues = vec![cause];
+        }
+        reading
     }
-    reading.issues = one_error_per_line(reading.issues, text);
-    if let Some(cause) = super::damage::cause(text, &reading.issues) {
-        reading.issues = vec![cause];
-    }
-    reading
 }
 
 /// A field, and the file that may stand in its place.
@@ -75,7 +96,7 @@ impl Reading {
         }
     }
 
-    fn workflow(&mut self, workflow: &ast::Workflow) {
+    fn workflow(&mut self, workflow: &ast::Workflow) -> Vec<Shorthand> {
         let (mut header, mut defaults) = (Body::default(), Body::default());
         header.spans.whole = workflow.syntax().text_range();
         header.spans.kind = first_word(workflow.syntax());
@@ -96,6 +117,7 @@ impl Reading {
                     if defaults.spans.whole.is_empty() {
                         let keyword = first_word(&item);
                         (defaults.spans.whole, defaults.spans.name) = (code_range(&item), keyword);
+                        defaults.spans.kind = keyword;
                     }
                     fields.for_each(|field| self.field(&mut defaults, Scope::Defaults, &field));
                 }
@@ -107,8 +129,7 @@ impl Reading {
         header.fields.0.retain(|(key, _)| *key != Key::Stylesheet);
         (self.summary.header, self.spans.workflow) = (header.fields, header.spans);
         (self.summary.defaults, self.spans.defaults) = (defaults.fields, defaults.spans);
-        self.edges(&edges);
-        self.explicit_zeros();
+        self.edges(&edges)
     }
 
     fn input(&mut self, input: &ast::Field, seen: &mut FxHashMap<String, TextRange>) {
@@ -394,7 +415,7 @@ fn one_error_per_line(issues: Vec<Issue>, text: &str) -> Vec<Issue> {
     if issues.is_empty() {
         return issues;
     }
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line = |issue: &Issue| line_ends.partition_point(|&end| end < issue.range.start().into());
     let (mut kept, mut warnings): (Vec<_>, Vec<_>) = issues.into_iter().partition(Issue::is_error);
     let mut broken = rustc_hash::FxHashSet::default();

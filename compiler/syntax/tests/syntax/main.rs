@@ -1,3 +1,4 @@
+mod abridging;
 mod any_text;
 mod conditions;
 mod formatting;

@@ -79,19 +79,20 @@ impl<'db> Document<'db> {
     pub(crate) fn unrestricted_calls(&self) -> Vec<UnrestrictedCall> {
         let mut unrestricted_calls = Vec::new();
         let mut seen = FxHashSet::default();
+        let is_this = |file: File| *file.path(self.db) == self.source.path;
         let entry = interface(self.db, self.file).iter();
         let mut pending: Vec<_> =
             entry.map(|it| (self.file, it, PathBuf::new(), false, None, 1)).collect();
         while let Some((file, holder, directory, inherited, through, depth)) = pending.pop() {
             let is_restricted = inherited || holder.restricts_some;
-            if !seen.insert((file, is_restricted)) {
+            if !seen.insert((file.path(self.db), is_restricted)) {
                 continue;
             }
             for (node, reference) in &holder.calls {
                 let inside = normalize(&directory.join(reference.trim_start_matches('/')));
                 let child = self.confined_child(&inside);
                 let child_restricts_nothing = match child {
-                    Some((child, _)) if child == file && file == self.file => continue,
+                    Some((child, _)) if is_this(child) && is_this(file) => continue,
                     Some((_, child)) if !child.has_agents || child.restricts_all => None,
                     Some((_, child)) => Some(!child.restricts_some),
                     None => Some(false),
