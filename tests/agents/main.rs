@@ -3,6 +3,8 @@
 mod backends;
 mod fields;
 mod resume;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod session;
 
 use dip_sandbox::{Output, Sandbox, sandbox};

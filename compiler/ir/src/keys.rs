@@ -73,10 +73,6 @@ pub fn doc(name: &str) -> Option<&'static str> {
     find(name).map(|key| key.doc)
 }
 
-/// The only `ctx` keys that a command may use.
-pub const SAFE_IN_COMMANDS: [&str; 4] =
-    [OUTCOME, PREFERRED_LABEL, HUMAN_RESPONSE, INTERVIEW_ANSWERS];
-
 /// The keys that `writes:` may not list, besides `inputs.*`.
 pub const RESERVED: [&str; 9] = [
     OUTCOME,

@@ -21,9 +21,12 @@ pub fn prepare(pieces: &[Piece], lists: &CommandLists) -> Result<Bound, Refusal>
     if pieces.iter().all(|piece| matches!(piece, Piece::Code(code) if code.trim().is_empty())) {
         return Err(Refusal::Blank);
     }
-    if let [Piece::Code(start), ..] = pieces {
-        shell::interpreter(start)?;
-    }
+    // First, since another language's script is not valid shell.
+    let code = pieces.iter().map_while(|piece| match piece {
+        Piece::Code(code) => Some(*code),
+        Piece::Data { .. } => None,
+    });
+    shell::interpreter(&code.collect::<String>())?;
     let bound = data::bind(pieces)?;
     lists.check(&bound.script).map_err(Refusal::Listed)?;
     Ok(bound.with_long_values_assigned())

@@ -28,6 +28,8 @@ pub use policy::{SandboxError, SandboxMode, SandboxPolicy};
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     rules: Rules,
+    /// Where its commands start.
+    directory: PathBuf,
     jail: Option<Jail>,
     temporary: Arc<TempDir>,
     /// Set for each command, over its own.
@@ -51,7 +53,7 @@ struct Rules {
 }
 
 impl Sandbox {
-    /// Its commands' `TMPDIR`, which is deleted with the last clone of this value.
+    /// A directory that its commands can write, which is deleted with the last clone of this value.
     pub fn temporary(&self) -> &Path {
         self.temporary.path()
     }

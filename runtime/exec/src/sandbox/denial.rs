@@ -75,6 +75,9 @@ impl Sandbox {
             (path, Some(jail)) if path.as_ref().is_none_or(|it| it.starts_with(&jail.root)) => {
                 Denial::Jail(jail.paths.globs().iter().map(|it| it.as_str().into()).collect())
             }
+            (None, _) if let Some(hidden) = hidden_under(&self.directory) => {
+                Denial::Beside(hidden.clone())
+            }
             // The nearest directory that exists, unless that is as wide as the home directory.
             (path, _) => Denial::Write(path.and_then(|path| {
                 let narrow = path.ancestors().take_while(|it| hidden_under(it).is_none());

@@ -74,13 +74,11 @@ impl SandboxPolicy {
         }
         let (project, directory) = (real(project), real(&shell.directory));
         let mut granted: Vec<_> = self.writable.iter().map(|path| real(path)).collect();
-        // Or a workflow could open any directory by naming it as a `working_dir`.
-        if !granted.iter().chain([&project]).any(|allowed| directory.starts_with(allowed)) {
-            return Err(SandboxError::Outside(directory));
-        }
+        self.admit(&project, &directory)?;
         let environment = &shell.environment;
         let is_strict = self.mode == SandboxMode::Strict;
         let mut sandbox = Sandbox::closed()?;
+        sandbox.directory.clone_from(&directory);
         let rules = &mut sandbox.rules;
         rules.hidden = self.hidden.iter().map(|path| real(path)).collect();
         (rules.is_strict, rules.is_offline) = (is_strict, is_strict);
@@ -107,7 +105,22 @@ impl SandboxPolicy {
         } else {
             rules.writable.extend(places::general_caches(environment));
         }
+        // The usual one is kept where it can be, since later nodes may look for what a command left there.
+        let usual = real(environment.get("TMPDIR").unwrap_or("/tmp").as_ref());
+        if jail.is_some() || sandbox.rules.hidden.iter().any(|path| path.starts_with(&usual)) {
+            sandbox.variables.push(("TMPDIR", sandbox.temporary().to_owned()));
+        }
         Ok(Some(sandbox))
+    }
+
+    /// Whether an agent may work in `directory`. Otherwise a workflow could open any place by naming it.
+    pub fn admit(&self, project: &Path, directory: &Path) -> Result<(), SandboxError> {
+        let directory = real(directory);
+        let mut allowed = self.writable.iter().map(PathBuf::as_path).chain([project]);
+        match allowed.any(|place| directory.starts_with(real(place))) {
+            true => Ok(()),
+            false => Err(SandboxError::Outside(directory)),
+        }
     }
 
     /// Shows by trial that this machine stops a write outside a sandbox, and allows one inside.
@@ -142,8 +155,9 @@ impl Sandbox {
         writable.push(real(temporary.path()));
         Ok(Self {
             rules: Rules { writable, ..Rules::default() },
+            directory: temporary.path().to_owned(),
             jail: None,
-            variables: vec![("TMPDIR", temporary.path().to_owned())],
+            variables: Vec::new(),
             temporary: Arc::new(temporary),
             #[cfg(target_os = "linux")]
             cache: Arc::default(),

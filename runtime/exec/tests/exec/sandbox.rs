@@ -72,7 +72,7 @@ async fn by_default_only_the_project_and_caches_can_be_written() {
     let work = [
         "echo a > new && git add new && git commit -qm new && mv new src/",
         "mkdir ~/.cache/x && cat ~/thesis ~/.config/other && ls ~ /",
-        "mv $(mktemp) . && rm $(mktemp -p /tmp) $(mktemp -p /dev/shm)",
+        "test -z \"$TMPDIR\" && mv $(mktemp) . && rm $(mktemp -p /tmp) $(mktemp -p /dev/shm)",
         "echo a > /dev/null > /dev/stderr && script -qec 'test -t 0' /dev/null",
     ];
     allowed(&shell, &work).await;
@@ -198,4 +198,14 @@ async fn each_command_sees_the_files_as_they_then_are() {
     allowed(&shell, &["echo b > README.md"]).await;
     allowed(&home.open(), &["touch ~/later"]).await;
     allowed(&shell, &["cat ~/later"]).await;
+}
+
+#[tokio::test]
+async fn a_run_in_the_home_directory_still_cannot_reach_the_keys() {
+    let mut home = Home::new().await;
+    home.project = "";
+    let shell = home.confined(&[]);
+    allowed(&shell, &["echo a > thesis > work/new"]).await;
+    let denial = denied(&shell, &["cat .config/dip/.env", "mv .local work", "touch new"]).await;
+    assert!(matches!(denial, Some(Denial::Beside(_))));
 }

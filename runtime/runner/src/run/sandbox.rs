@@ -18,6 +18,8 @@ pub enum Unconfined {
         "`{0}` has `writable_paths`, but {1}. With `writable_paths_mode: prefer` its commands would run unconfined"
     )]
     Jail(String, SandboxError),
+    #[error("`{0}` cannot run: {1}")]
+    Node(String, SandboxError),
     #[error(transparent)]
     Glob(#[from] GlobError),
     #[error(transparent)]
@@ -45,6 +47,10 @@ pub async fn check(
     let policy = SandboxPolicy { mode, writable: options.sandbox_write.clone(), hidden };
     let shell = Shell { environment: launch.environment.clone(), ..Shell::default() };
     let Err(missing) = policy.prove(&shell).await else {
+        if mode != SandboxMode::Off {
+            let mut nodes = workflows().flat_map(|it| &it.nodes).filter(|node| has_tools(node));
+            nodes.try_for_each(|node| admit(&policy, node, &manifest.directory))?;
+        }
         let absent = policy.writable.iter().filter(|path| !path.exists());
         warnings.extend(absent.map(|path| {
             format!("agents cannot write {} until it exists; create it first", path.display())
@@ -85,6 +91,14 @@ pub fn shell(
         sandbox => sandbox?,
     };
     Ok(shell)
+}
+
+/// A `working_dir` with a value in it is judged when its node is reached.
+fn admit(policy: &SandboxPolicy, node: &Node, project: &Path) -> Result<(), Unconfined> {
+    let named = node.prompted_agent().and_then(|agent| agent.working_dir.as_ref());
+    let Some(known) = named.filter(|it| it.references().is_empty()) else { return Ok(()) };
+    let directory = dip_check::normalize(&project.join(known.text()));
+    policy.admit(project, &directory).map_err(|why| Unconfined::Node(node.name.to_string(), why))
 }
 
 /// Each node that sets a jail, for itself or for a branch, with the jail's mode.
