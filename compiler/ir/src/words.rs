@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dip_words::words;
-pub use dip_words::{Backend, Effort, SessionKey, ToolAccess, value};
+pub use dip_words::{Backend, CostLimit, Effort, SessionKey, ToolAccess, value};
 
 words! {
     NodeKind {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::AddAssign;
 
-use dip_ir::{NodeKind, Text, Workflow};
+use dip_ir::{CostLimit, NodeKind, Text, Workflow};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint};
@@ -23,6 +23,8 @@ pub struct Task {
     pub lists: WorkflowLists,
     /// The run may come back to it, so a failure should say what [`Outcome::files`] it left.
     pub is_in_a_loop: bool,
+    /// Set if anything limits what the task may cost.
+    pub cost_limit: Option<CostLimit>,
     pub work: Work,
 }
 

@@ -84,8 +84,8 @@ impl<'a> Completion<'a> {
     }
 
     /// What the attempt that was cancelled may be billed, if one was under way.
-    pub fn abandon(self) -> Option<Charge> {
-        self.meter.is_billable.then(|| self.metered())
+    pub fn abandon(&mut self) -> Option<Charge> {
+        self.meter.is_billable.then(|| self.read_meter())
     }
 
     async fn attempt(&mut self, sink: Sink<'_>) -> Result<Answer, Recovery> {
@@ -180,20 +180,18 @@ impl<'a> Completion<'a> {
         Outcome::Reply(Reply { target, blocks, finish, usage, cost_usd, estimated })
     }
 
-    /// Takes the meter's reading, so that it is charged once.
     fn charge(&mut self, sink: Sink<'_>) -> Charge {
         if let Some(warning) =
             self.client.price_warning(&self.route.target, self.request.cost_limit)
         {
             self.warn_once(warning.clone(), warning, sink);
         }
-        let charge = self.metered();
-        self.meter = Meter::default();
-        charge
+        self.read_meter()
     }
 
-    fn metered(&self) -> Charge {
-        let (usage, is_guessed) = self.meter.usage(self.request);
+    /// Resets it too, so that an attempt is charged once.
+    fn read_meter(&mut self) -> Charge {
+        let (usage, is_guessed) = mem::take(&mut self.meter).usage(self.request);
         let charge = self.client.charge(&self.route.target, usage, self.request.cost_limit);
         Charge { estimated: charge.estimated || is_guessed, ..charge }
     }

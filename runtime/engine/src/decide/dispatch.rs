@@ -1,7 +1,7 @@
 //! Handing a node's work to the driver.
 
 use dip_ir::keys::{EPISODE_SUMMARIES, EPISODE_SUMMARY, LAST_COST, LAST_TURNS, OUTCOME};
-use dip_ir::{Agent, Fidelity, Human, Tool};
+use dip_ir::{Agent, CostLimit, Fidelity, Human, Tool};
 
 use crate::engine::Out;
 use crate::{
@@ -54,10 +54,20 @@ impl Engine {
             is_in_a_loop: around.iter().any(|frame| {
                 !frame.marks.restarts.is_empty() || frame.plan.graph.is_on_a_loop(frame.node_id())
             }),
+            cost_limit: self.cost_limit(id, &work),
             work,
         };
         self.out.insert(task.id, Out { frame: id, cancelled: false });
         self.step.effects.push(Effect::Run(Box::new(task)));
+    }
+
+    fn cost_limit(&self, id: Id, work: &Work) -> Option<CostLimit> {
+        if self.state.setup.budget.cost_cents.is_some() {
+            return Some(CostLimit::Flag);
+        }
+        let has_own = matches!(work, Work::Agent(it) if it.settings.params.max_cost_usd.is_some());
+        let mut budgets = self.state.outwards(id).map(|frame| self.state.budget_of(frame));
+        (has_own || budgets.any(|it| it.cost_cents.is_some())).then_some(CostLimit::Workflow)
     }
 
     pub(super) fn is_handed_over(&self, id: Id) -> bool {

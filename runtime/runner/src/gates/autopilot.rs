@@ -1,22 +1,24 @@
 //! Has a model answer a gate.
 
-use std::time::Duration;
+mod call;
 
-use dip_engine::{Actor, Answer, Obstacle, Progress, Question, Reply, Return, find_object};
+use dip_engine::{Actor, Answer, Question, Reply, Return, find_object};
 use dip_history::{Options, Persona};
 use dip_ir::HumanMode;
-use dip_llm::{Client, ErrorClass, Message, Request, Target};
+use dip_llm::{Client, Message, Request, Target};
 
+use self::call::call;
 use crate::Job;
 use crate::handlers::agent;
-
-const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 const REMINDER: &str = "\n\nYour last reply could not be used. Send only the JSON object, and copy the option letter for letter.";
 
 /// With no `--provider`, the first of these that has a key answers.
-const MODELS: [(&str, &str); 3] =
-    [("anthropic", "claude-sonnet-4-6"), ("openai", "gpt-5.2"), ("gemini", "gemini-2.5-pro")];
+const MODELS: [(&str, &str); 3] = [
+    ("anthropic", "claude-sonnet-4-6"),
+    ("openai", "gpt-5.2"),
+    ("gemini", "gemini-3.1-pro-preview"),
+];
 
 struct Decision {
     choice: String,
@@ -36,10 +38,10 @@ pub async fn ask(job: &Job, question: &Question, persona: Persona) -> Result<Ret
         Ok(Some(answer)) => question.outcome(&answer, Actor::Autopilot).map(Return::Done),
         // Not even the default is taken, since the model may have been refusing just that.
         Ok(None) => Ok(super::unanswered(job, "the autopilot chose none of the options")),
-        Err(error) if error.class == ErrorClass::Billing => {
-            Ok(Return::NotReady(Obstacle::Credit, error.message))
-        }
-        Err(error) => Err(format!("the autopilot gave no answer: {error}")),
+        Err(error) => Ok(match agent::obstacle(error.class) {
+            Some(obstacle) => Return::NotReady(obstacle, error.message),
+            None => super::unanswered(job, &format!("the autopilot gave no answer ({error})")),
+        }),
     }
 }
 
@@ -98,6 +100,7 @@ async fn decide<T>(
                 attitude(persona)
             ),
             messages: vec![Message::user(text)],
+            cost_limit: job.task.cost_limit,
             ..Request::default()
         };
         if let Some(answer) = read(Decision::of(call(job, &request).await?)) {
@@ -105,24 +108,6 @@ async fn decide<T>(
         }
     }
     Ok(None)
-}
-
-async fn call(job: &Job, request: &Request) -> Result<String, dip_llm::Error> {
-    let reply =
-        tokio::time::timeout(REPLY_TIMEOUT, job.context.client.complete(request, &mut |_| {}))
-            .await;
-    let reply = reply.map_err(|_| {
-        dip_llm::Error::new(ErrorClass::Transient, "no reply came within 30 seconds")
-    })??;
-    let text = job.context.secrets.redact(reply.text());
-    job.record(Progress::Worked {
-        session: String::new(),
-        model: Some(reply.target.to_string()),
-        spend: agent::spend(reply.usage, reply.cost_usd.unwrap_or_default()),
-        detail: serde_json::json!({ "type": "autopilot", "reply": text }),
-    })
-    .await;
-    Ok(text)
 }
 
 impl Decision {

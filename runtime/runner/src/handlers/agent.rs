@@ -7,7 +7,7 @@ mod wording;
 use dip_agent::{Config, Ending, Record, Session, Verdict};
 use dip_engine::{AgentWork, Obstacle, Outcome, Return, Spend, Status};
 use dip_ir::keys::TURN_BREACH_CLASS;
-use dip_llm::Usage;
+use dip_llm::{ErrorClass, Event, Usage};
 use dip_policy::backend::Backend;
 
 pub use config::{problems, target};
@@ -48,6 +48,32 @@ pub fn spend(usage: Usage, cost_usd: f64) -> Spend {
     }
 }
 
+/// What the world lacks, unless it is the work that failed.
+pub fn obstacle(class: ErrorClass) -> Option<Obstacle> {
+    match class {
+        ErrorClass::Key => Some(Obstacle::Key),
+        ErrorClass::Model => Some(Obstacle::Model),
+        ErrorClass::Billing => Some(Obstacle::Credit),
+        ErrorClass::RateLimit | ErrorClass::Transient => Some(Obstacle::Outage),
+        ErrorClass::ContextLength | ErrorClass::Garbled | ErrorClass::Fatal => None,
+    }
+}
+
+/// Puts a wait, a failover or a warning in the journal.
+pub fn announce(job: &Job, event: &Event) {
+    match event {
+        Event::Warning { message } => job.warn(message),
+        Event::Failover { to, error, .. } => {
+            job.notice("llm_failover", format!("trying {to}, since {error}"));
+        }
+        Event::Retry { delay_ms, error, .. } => {
+            let seconds = delay_ms / 1000;
+            job.notice("llm_retry", format!("asking again in {seconds} s, since {error}"));
+        }
+        Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. } => {}
+    }
+}
+
 /// A native session that is continued goes on with the prompt that it was first given.
 fn brief(config: &Config, past: &[Record]) -> String {
     let opened = past.iter().rev().find_map(|record| match record {
@@ -64,7 +90,9 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
         Verdict::Retry => Status::Retry,
         Verdict::Fatal => return Return::Fatal(judged.reason.unwrap_or_default()),
         Verdict::Pause => {
-            return Return::NotReady(Obstacle::Credit, judged.reason.unwrap_or_default());
+            let class = if let Ending::NotReady(class, _) = ending { Some(*class) } else { None };
+            let obstacle = class.and_then(obstacle).unwrap_or(Obstacle::Outage);
+            return Return::NotReady(obstacle, judged.reason.unwrap_or_default());
         }
         Verdict::Cancelled => return Return::Cancelled,
     };

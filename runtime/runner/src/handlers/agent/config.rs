@@ -36,7 +36,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         format: format(agent)?,
         needs_verdict: agent.auto_status,
         spent_usd: work.spent_usd,
-        cost_limit: None,
+        cost_limit: job.task.cost_limit,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         secrets: context.secrets.clone(),
         ..outline
