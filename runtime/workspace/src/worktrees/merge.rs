@@ -137,7 +137,13 @@ impl Worktrees {
         let is_small =
             |_: &Path, standing, bytes| standing != Standing::Untracked || bytes <= MAX_FILE_BYTES;
         let ours = trees.write(&survey, &self.rules, is_small)?;
-        let after = match trees.merge(&base, &ours.tree, &theirs)? {
+        let mut unmerged = ours.tree.clone();
+        if sealed.state.landing.is_some() {
+            // What was done before the kill is taken back first, since half a rename would be a conflict.
+            let done = &trees.differing(&base, &theirs)? - &trees.differing(&ours.tree, &theirs)?;
+            unmerged = trees.graft(&ours.tree, &base, &done)?;
+        }
+        let after = match trees.merge(&base, &unmerged, &theirs)? {
             Ok(merged) => merged,
             Err(conflicts) => return Ok(Err(Unmerged::Conflicts(conflicts.into_iter().collect()))),
         };

@@ -180,10 +180,15 @@ fn everything_can_be_cut_short_at_any_git_and_done_again() {
         let project = Project::new(FILES);
         project.sh("sed -i s/^1$/one/ app/a; echo mine > draft");
         let worktree = project.worktree("a");
-        let locks = r#"case "$*" in *"update-ref -m"*) touch .git/HEAD.lock .git/refs/heads/main.lock;; esac"#;
+        // What a kill leaves inside the last steps: git's locks, and half of a rename.
+        let debris = r#"case "$GIT_INDEX_FILE $*" in
+            *"update-ref -m"*) touch .git/HEAD.lock .git/refs/heads/main.lock;;
+            *index-dip*--index-info) rm -r moved;;
+            *index-dip*--refresh) touch .git/index.lock;;
+        esac"#;
         let count = "echo >> ~/calls; n=$(wc -l < ~/calls)";
         let cut = cut.map(|at| {
-            format!("if [ $n -ge {at} ] && [ ! -e ~/alive ]; then {locks}; kill -9 $$; fi")
+            format!("if [ $n -ge {at} ] && [ ! -e ~/alive ]; then {debris}; kill -9 $$; fi")
         });
         project.before_git(&format!("{count}\n{}", cut.unwrap_or_default()));
         let attempt = || {
