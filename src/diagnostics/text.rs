@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use ariadne::{Cache, Color, Label, Report, ReportKind};
 use dip_check::{Diagnostic, Severity, Span};
+use dip_history::text::LOG_COMMANDS;
 
 use crate::output::plain;
 
@@ -74,7 +75,7 @@ impl Excerpts {
     }
 }
 
-/// The text at the same offsets, without what a terminal would act on or ariadne end a line at.
+/// The text at the same offsets, without what a terminal or a CI log would act on, or ariadne end a line at.
 fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -87,7 +88,7 @@ fn harmless(text: &str) -> String {
             _ => shown.push(c),
         }
     }
-    shown
+    LOG_COMMANDS.iter().fold(shown, |text, it| text.replace(it, &it.replacen("##", "#?", 1)))
 }
 
 impl Cache<String> for Excerpts {

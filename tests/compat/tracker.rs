@@ -18,7 +18,7 @@ fn a_pipeline_runs_by_path_or_by_name_with_flags_on_either_side() {
 #[test]
 fn a_dot_pipeline_runs_as_it_is() {
     let machine = Machine::new();
-    machine.0.write("check.dot", include_str!("../convert/fixtures/check.dot"));
+    machine.0.write("check.dot", include_str!("../converting/fixtures/check.dot"));
     machine.sh("tracker --format dot check.dot").exits(0);
     assert_eq!(machine.0.read("tries.txt"), "my crate\nmy crate\n");
 }

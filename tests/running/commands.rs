@@ -44,7 +44,7 @@ edges\n  Start -> Ask\n  Ask -> A\n  A -> Done",
 #[test]
 fn the_denylist_reads_commands_and_not_their_text() {
     let refused = command("", "touch ran\neval true");
-    assert!(halt(run(&refused, &["--tool-allowlist", "*"])).contains("eval *"));
+    assert!(run(&refused, &["--tool-allowlist", "*"]).exits(1).stderr.contains("eval *"));
     assert!(!refused.path("ran").exists());
     run(&refused, &["--bypass-denylist"]).exits(0);
     run(&refused, &["--tool-denylist-except", "exec *"]).exits(1);

@@ -3,18 +3,22 @@
 use std::borrow::Cow;
 
 /// What a CI service takes for a command, wherever it stands in a line of its log.
-const LOG_COMMANDS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
+pub const LOG_COMMANDS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
 
 /// Text from a file, a command or a model, with nothing left that a terminal or a CI log would act on.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let text = without_controls(text);
+    defused(without_controls(text))
+}
+
+/// For text whose control codes are our own colours.
+pub fn defused(text: Cow<'_, str>) -> Cow<'_, str> {
     let is_command =
         |line: &str| line.trim_start().strip_prefix("::").is_some_and(|rest| rest.contains("::"));
     if !text.lines().any(is_command) && !LOG_COMMANDS.iter().any(|it| text.contains(it)) {
         return text;
     }
-    let defused = |line: &str| line.replacen("::", ": :", is_command(line).into());
-    let text: String = text.split_inclusive('\n').map(defused).collect();
+    let broken = |line: &str| line.replacen("::", ": :", is_command(line).into());
+    let text: String = text.split_inclusive('\n').map(broken).collect();
     LOG_COMMANDS.iter().fold(text, |text, it| text.replace(it, &format!("# {}", &it[1..]))).into()
 }
 

@@ -24,12 +24,12 @@ fn a_cheat_is_refused_and_the_audit_sees_only_the_agents_changes() {
 }
 
 #[test]
-fn a_stuck_agent_gets_a_persons_advice_and_with_nobody_there_the_run_fails() {
+fn a_stuck_agent_gets_a_persons_advice_and_with_nobody_there_the_run_parks() {
     let project = Project::new(vec![
         ("Repair", status("Which spelling?", "fail")),
         ("Repair", status("Still unsure.", "fail")),
     ]);
-    project.run(&RUN, "Two Ls.\n").exits(1);
+    project.run(&RUN, "Two Ls.\n").exits(4);
     assert!(project.requests("Repair")[1].mentions("Two Ls."));
     let ended = project.files.dip(&["resume", "--auto-approve", "--format", "json"]).exits(1);
     assert_eq!(ended.json()["halt"]["cause"], "abandoned");
