@@ -41,6 +41,9 @@ pub fn execute(
     let runtime = tokio::runtime::Runtime::new()?;
     let run = runtime.block_on(opening)?;
     run.warnings.iter().for_each(|warning| _ = warn(warning));
+    if let Some(backend) = run.stored.manifest.options.auto_backend {
+        let _ = writeln!(io::stderr(), "`backend: auto` is {backend} in this run");
+    }
     let (stored, id) = (run.stored.clone(), run.stored.manifest.id.clone());
     runtime.block_on(async { stop_on_signals(&run.control()) })?;
     let watchers = watch(&run, flags, json);

@@ -6,7 +6,7 @@ use dip_sandbox::Sandbox;
 use dip_scripted_model::ScriptedModel;
 use serde_json::{Value, json};
 
-use crate::{bash, done, lineage, project, run};
+use crate::{bash, done, lineage, project, resume, run};
 
 /// Puts a shell script on the `PATH`.
 fn with_program(sandbox: Sandbox, name: &str, script: &str) -> Sandbox {
@@ -115,4 +115,42 @@ fn claude_code_is_told_a_familys_model_and_the_format_and_what_it_ignores_is_sai
     assert!(sandbox.read("flags").contains("--model claude-opus-"));
     assert!(sandbox.read("prompt").ends_with("one JSON object."));
     assert!(output.stderr.contains("claude-code backend ignores `no_progress_turns`"));
+}
+
+#[test]
+fn auto_is_the_flag_else_claude_else_a_key_and_stays_so_on_resume() {
+    let model = ScriptedModel::start([done(), done(), done()]);
+    let chosen = |sandbox: &Sandbox, flags: &[&str]| {
+        run(sandbox, flags).exits(0);
+        lineage(sandbox, &["fingerprint"])[0][0]["backend"].clone()
+    };
+    let bare = project(&model, "backend: auto");
+    assert!(run(&bare, &["--max-tokens", "1"]).exits(1).stderr.contains("auto` is native"));
+    let with = with_claude(bare, "touch started", "Done.");
+    assert!(resume(&with, &["--max-tokens", "99999"]).exits(0).stderr.contains("auto` is native"));
+    assert!(!with.path("started").exists());
+
+    assert_eq!(chosen(&with, &[]), "claude-code");
+    assert_eq!(chosen(&with, &["--backend", "native"]), "native");
+    assert_eq!(chosen(&with, &["--provider", "openai", "--model", "gpt-5.2"]), "native");
+}
+
+#[test]
+fn what_stops_a_program_is_said_before_the_first_node() {
+    let model = ScriptedModel::start([]);
+    let cases: [(&str, &[&str], &str); 4] = [
+        ("backend: acp\nprovider: gemini", &[], "`gemini` is not on PATH"),
+        ("backend: acp\ntool_access: none\nparams:\n  acp_agent: sh", &[], "`tool_access: none`"),
+        ("backend: claude-code", &["--sandbox", "strict"], "needs the network"),
+        ("backend: claude-code", &[], "claude auth login"),
+    ];
+    for (fields, flags, reason) in cases {
+        let logged_out = r#"echo '{"loggedIn": false}'; exit 1"#;
+        let sandbox = with_program(project(&model, fields), "claude", logged_out);
+        let refused = run(&sandbox.env("ANTHROPIC_API_KEY", ""), flags).exits(1);
+        assert!(
+            refused.stderr.contains(reason) && !refused.stdout.contains("spend"),
+            "{refused:?}"
+        );
+    }
 }

@@ -130,7 +130,7 @@ fn fields_are_spelt_as_the_version_spells_them() {
 
 #[test]
 fn a_field_offers_its_values() {
-    assert_eq!(labels("agent", "backend: "), "native claude-code acp");
+    assert_eq!(labels("agent", "backend: "), "native claude-code acp auto");
     assert_eq!(labels("agent", "goal_gate: t"), "true false");
     assert_eq!(labels("agent", "retry_target: "), "Plan Test Review Done");
     assert_eq!(labels("inputs", "size: "), "text number bool enum file secret");

@@ -47,7 +47,7 @@ fn hover(place: &str) -> String {
 fn a_field_says_what_it_takes() {
     assert_eq!(
         hover("back‸end"),
-        "`backend`: `native`, `claude-code` or `acp`\n\nWhat runs the agent."
+        "`backend`: `native`, `claude-code`, `acp` or `auto`\n\nWhat runs the agent."
     );
 }
 

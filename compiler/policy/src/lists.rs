@@ -110,12 +110,6 @@ impl CommandLists {
         self
     }
 
-    /// Drops the allowlists, for commands that only the denylist governs.
-    pub fn without_allowlists(mut self) -> Self {
-        self.allowlists.clear();
-        self
-    }
-
     /// Checks a script as it will be run. The denylist comes first.
     pub fn check(&self, source: &str) -> Result<(), Refusal> {
         if self.bypass && self.allowlists.is_empty() {

@@ -44,15 +44,15 @@ params! {
         /// The models to try, in order, when one is down, unknown or unpaid, or rejects its key.
         llm_fallbacks: Vec<Target> = TARGETS, on Native;
 
-        /// What `claude` may do without asking. It refuses `bypassPermissions` as root.
+        /// What `claude` may do without asking.
         permission_mode: PermissionMode = word::<PermissionMode>(), default "bypassPermissions", on ClaudeCode;
-        /// The tools that `claude` may use.
+        /// The only tools that `claude` has.
         allowed_tools: Vec<String> = NAMES, on ClaudeCode, unless disallowed_tools;
         /// The tools that `claude` may not use.
         disallowed_tools: Vec<String> = NAMES, on ClaudeCode, unless allowed_tools;
         /// The MCP servers whose tools the agent gets.
         mcp_servers: BTreeMap<String, Vec<String>> = NAMED_COMMANDS, on Native | ClaudeCode;
-        /// Outranks `max_cost_usd` as `claude`'s own limit.
+        /// One more limit on what `claude` may cost.
         max_budget_usd: Option<f64> = DOLLARS, on ClaudeCode;
 
         /// The agent's program; chosen by the provider if unset.

@@ -32,9 +32,9 @@ words! {
 }
 
 words! {
-    /// What runs an agent.
+    /// What runs an agent. `auto` becomes one of the others when a run starts.
     #[derive(Default)]
-    Backend { #[default] Native = "native" | "codergen", ClaudeCode = "claude-code", Acp = "acp" }
+    Backend { #[default] Native = "native" | "codergen", ClaudeCode = "claude-code", Acp = "acp", Auto = "auto" }
 }
 
 words! {

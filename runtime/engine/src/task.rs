@@ -211,6 +211,9 @@ pub struct Spend {
     /// Some of the tokens were guessed from the length of a text.
     #[serde(skip_serializing_if = "is_default")]
     pub estimated: bool,
+    /// Input tokens that earlier estimates of the same session counted too many. Adding takes them back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overcounted_input_tokens: u64,
 }
 
 impl Spend {
@@ -227,7 +230,10 @@ impl Spend {
 
 impl AddAssign for Spend {
     fn add_assign(&mut self, more: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.input_tokens = self
+            .input_tokens
+            .saturating_add(more.input_tokens)
+            .saturating_sub(more.overcounted_input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);

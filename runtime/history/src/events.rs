@@ -182,7 +182,11 @@ impl<'e> Events<'e> {
         self.line("agent", "turn_metrics")
             .with("provider", provider)
             .with("model", model)
-            .with("token_input", spend.input_tokens)
+            // Negative when it corrects an estimate.
+            .with(
+                "token_input",
+                spend.input_tokens.cast_signed() - spend.overcounted_input_tokens.cast_signed(),
+            )
             .with("token_output", spend.output_tokens)
             .with("cache_read_tokens", spend.cache_read_tokens)
             .with("cache_write_tokens", spend.cache_write_tokens)

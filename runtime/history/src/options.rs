@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 pub struct Options {
     /// For the agents that name none.
     pub backend: Option<Backend>,
+    /// What `backend: auto` came to mean when the run began.
+    pub auto_backend: Option<Backend>,
     /// These two replace every agent's own.
     pub provider: Option<String>,
     pub model: Option<String>,
@@ -63,6 +65,7 @@ impl Options {
     pub fn or(self, stored: Self) -> Self {
         Self {
             backend: self.backend.or(stored.backend),
+            auto_backend: stored.auto_backend,
             provider: self.provider.or(stored.provider),
             model: self.model.or(stored.model),
             allow: joined(stored.allow, self.allow),

@@ -96,7 +96,7 @@ impl Run {
         launch: Launch,
     ) -> Result<Self, Error> {
         let mut manifest = manifest_of(&compiled, directory, &launch);
-        let mut checked = check(&compiled, &manifest, &launch, Setup::default(), None).await?;
+        let mut checked = check(&compiled, &mut manifest, &launch, Setup::default(), None).await?;
         if launch.worktree {
             isolate(&mut manifest, preflight::has_worktrees(&compiled.program));
         } else {
@@ -118,8 +118,8 @@ impl Run {
         if launch.git == GitCheck::Init {
             launch.git = GitCheck::Off;
         }
-        let manifest = manifest_of(compiled, directory, &launch);
-        Ok(check(compiled, &manifest, &launch, Setup::default(), None).await?.warnings)
+        let mut manifest = manifest_of(compiled, directory, &launch);
+        Ok(check(compiled, &mut manifest, &launch, Setup::default(), None).await?.warnings)
     }
 
     pub fn control(&self) -> Control {
@@ -257,7 +257,7 @@ fn isolate(manifest: &mut Manifest, has_forks: bool) {
 /// `former` is the run that is being resumed or rewound, and `earlier` its setup.
 async fn check(
     compiled: &Compiled,
-    manifest: &Manifest,
+    manifest: &mut Manifest,
     launch: &Launch,
     earlier: Setup,
     former: Option<&StoredRun>,
@@ -265,7 +265,8 @@ async fn check(
     let program = &compiled.program;
     // A run's own worktree may have yet to be made, or mended after a move.
     let directory =
-        if manifest.worktree().is_some() { manifest.home() } else { &manifest.directory };
+        &if manifest.worktree().is_some() { manifest.home() } else { &manifest.directory }
+            .to_owned();
     let client = launch.providers.client(compiled.settings.catalog().clone());
     let mut warnings = launch.providers.warnings().to_vec();
     let mut problems: Vec<String> = preflight::children(program).collect();
@@ -300,7 +301,8 @@ async fn check(
             Ok(policy) => sandbox = policy,
             Err(problem) => problems.push(problem.to_string()),
         }
-        problems.extend(handlers::agent::problems(program, manifest, &client));
+        let shell = sandbox::sample(sandbox.as_ref(), launch, directory);
+        problems.extend(handlers::agent::prepare(program, manifest, shell, &client).await);
     }
     problems.extend(launch.answerer.problems(program, &manifest.options, &client));
     // Last, since it may make a repository.

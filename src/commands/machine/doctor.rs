@@ -67,6 +67,11 @@ pub fn examine(args: Args, json: bool) -> anyhow::Result<Status> {
         checks.extend(probes(&settings, named)?);
     }
     checks.extend(PROGRAMS.map(program));
+    if let Some(claude) =
+        checks.iter_mut().find(|it| it.name == "claude" && it.status == Status::Ok)
+    {
+        check_login(claude, &settings)?;
+    }
     checks.extend([work_tree(), sandbox()?]);
 
     let worst = checks.iter().map(|check| check.status).fold(Status::Ok, Status::max);
@@ -148,6 +153,17 @@ fn program((name, need, if_absent): (&str, &str, Status)) -> Check {
         Err(_) => (if_absent, format!("not on PATH; {need}")),
     };
     Check { area: "programs", name: name.into(), status, detail }
+}
+
+fn check_login(claude: &mut Check, settings: &Settings) -> std::io::Result<()> {
+    let (directory, environment) = (std::env::current_dir()?, std::env::vars_os().collect());
+    let shell = Shell { directory, environment, ..Shell::default() };
+    let client = settings.client(Catalog::default());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    if let Err(unready) = runtime.block_on(dip_agent::check_claude_login(&shell, &client)) {
+        (claude.status, claude.detail) = (Status::Warn, unready.to_string());
+    }
+    Ok(())
 }
 
 fn has_mode(file: &Path, any_of: u32) -> bool {

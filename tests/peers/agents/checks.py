@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import subprocess
 import sys
 import time
 import traceback
@@ -10,7 +11,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from model import Error, Json, Reply, Request, in_turn
-from project import AGENTS, CLAUDE, CLAUDE_ACP, CODEX, GEMINI, Agent, Ended, Project, finish, until
+from project import (
+    AGENTS,
+    CLAUDE,
+    CLAUDE_ACP,
+    CODEX,
+    GEMINI,
+    Agent,
+    Ended,
+    Project,
+    finish,
+    until,
+)
 
 Check = Callable[[Project], None]
 CHECKS: list[tuple[Agent, Check]] = []
@@ -114,7 +126,7 @@ def waits_out_an_outage_and_stops_at_a_bad_key(project: Project) -> None:
         return errors.pop() if errors else error(401, "authentication_error") if is_key_bad else SUCCESS
 
     project.flow(script, "auto_status: true")
-    assert project.run().exits(1).summary["halt"]["obstacle"] == "key" and not errors
+    assert project.run().exits(1).summary["halt"]["cause"] == "key_rejected" and not errors
     is_key_bad = False
     project.dip("resume").exits(0)
     assert project.read("log") == "ran\n"
@@ -123,10 +135,12 @@ def waits_out_an_outage_and_stops_at_a_bad_key(project: Project) -> None:
 @check(CLAUDE, CLAUDE_ACP, CODEX)
 def stops_at_a_limit_of_the_account(project: Project) -> None:
     limit = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": "4102444800"}
+    if project.agent == CLAUDE_ACP:
+        limit["anthropic-ratelimit-unified-representative-claim"] = "five_hour"
     del project.environment["ANTHROPIC_API_KEY"]
     project.subscribe()
     project.flow(in_turn(error(429, "insufficient_quota", **limit)))
-    assert project.run().exits(1).summary["halt"]["obstacle"] == "credit"
+    assert project.run().exits(1).summary["halt"]["cause"] == "billing"
 
 
 # Money and durability
@@ -141,8 +155,9 @@ def stops_at_its_budget_with_all_counted(project: Project) -> None:
     project.flow(script)
     ended = project.run("--max-cost", "50").exits(1)
     assert ended.summary["status"] == "budget_exceeded" and 0.5 < ended.summary["spend"]["cost_usd"] < 1, ended.printed
-    # A request that was under way when the agent was stopped has no figures.
-    assert 0 <= billed(project) - counted(ended) <= 100_100, (billed(project), counted(ended))
+    # `claude` is given the limit. Another agent may have begun a request, which then has no figures.
+    uncounted = billed(project) - counted(ended)
+    assert uncounted in ([0] if project.agent == CLAUDE else [0, 100_100]), uncounted
 
 
 @check()
@@ -172,7 +187,11 @@ def starts_again_if_the_conversation_is_gone(project: Project) -> None:
 
 
 def by_node(**scripts: list[Reply]) -> Callable[[Request], Reply | Error]:
-    return lambda request: next(in_turn(*it) for node, it in scripts.items() if request.mentions(f"Node: {node}"))(request)
+    def script(request: Request) -> Reply | Error:
+        steps = next(steps for node, steps in scripts.items() if request.mentions(f"Node: {node}"))
+        return in_turn(*steps)(request)
+
+    return script
 
 
 def repository(project: Project) -> None:
@@ -224,7 +243,7 @@ def writes_only_the_project_by_default(project: Project) -> None:
     project.run().exits(0)
     last = project.model.requests[-1]
     assert (project.work / "inside").exists() and last.mentions("dip-escaped': Permission denied")
-    assert not last.mentions("started_at")
+    assert not last.mentions("Try an agent")
 
 
 def tempt(project: Project, access: str) -> None:
@@ -326,7 +345,7 @@ def main(scratch: Path, programs: str, filters: list[str]) -> int:
         began, result = time.monotonic(), "ok"
         try:
             function(project)
-        except Exception:
+        except (AssertionError, LookupError, subprocess.SubprocessError):
             traceback.print_exc(file=sys.stdout)
             result, failures = "FAIL", failures + 1
         finally:

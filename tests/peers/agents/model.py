@@ -183,7 +183,8 @@ def responses(request: Request, reply: Reply) -> Iterator[Json]:
         item = {"type": "custom_tool_call", "call_id": fresh("call"), "name": "exec", "input": program}
         yield {"type": "response.output_item.done", "item": item}
     usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-    yield {"type": "response.completed", "response": {**response, "usage": {**usage, "total_tokens": sum(usage.values())}}}
+    usage["total_tokens"] = sum(usage.values())
+    yield {"type": "response.completed", "response": {**response, "usage": usage}}
 
 
 def gemini(request: Request, reply: Reply) -> Iterator[Json]:

@@ -40,7 +40,8 @@ def main(scratch: Path, programs: str) -> None:
             project.flow(script, "auto_status: true\nreasoning_effort: high")
             project.run()
             project.close()
-            lines = project.read("printed").replace(str(project.root), "/scratch").replace(programs, "/bin").splitlines()
+            printed = project.read("printed").replace(str(project.root), "/scratch")
+            lines = printed.replace(programs, "/bin").splitlines()
             short = (json.dumps(json.loads(line, object_hook=shortened), separators=(",", ":")) for line in lines)
             (RECORDED / f"{agent.name}-{name}.jsonl").write_text("".join(f"{line}\n" for line in short))
 

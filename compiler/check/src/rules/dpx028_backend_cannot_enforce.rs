@@ -1,5 +1,4 @@
-use dip_ir::params;
-use dip_policy::backend::Restriction;
+use dip_ir::{Backend, params};
 
 use super::prelude::*;
 use crate::NodeView;
@@ -9,20 +8,20 @@ pub static RULE: Rule = Rule {
     name: "backend-cannot-enforce",
     severity: Severity::Warning,
     stage: Stage::Lint,
-    summary: "An agent's backend cannot enforce its restriction",
-    explanation: "Only `native` enforces `writable_paths`, and `acp` cannot enforce \
-        `tool_access` either. The agent fails before any model call, so as not to run \
-        unrestricted. Other settings, such as `max_turns` under `acp` or `allowed_tools` under \
-        `native`, are ignored, and the agent runs without them.",
-    remedy: "Use a backend that has it, or delete the restriction.",
+    summary: "An agent's backend ignores one of its settings",
+    explanation: "Some params belong to one backend, such as `verify_command` to `native` and \
+        `allowed_tools` to `claude-code`. On another, the agent runs without them.",
+    remedy: "Use a backend that has it, or delete the setting.",
     bad: "
 agent Write
-  backend: claude-code
-  writable_paths: docs/**
+  params:
+    allowed_tools: Read,Edit
   prompt: Write the manual.",
     good: "
 agent Write
-  writable_paths: docs/**
+  backend: claude-code
+  params:
+    allowed_tools: Read,Edit
   prompt: Write the manual.",
     check,
 };
@@ -35,30 +34,18 @@ fn check(document: &Document, findings: &mut Findings) {
         };
         let (backend, body) = (agent.backend.unwrap_or_default(), &node.spans.body);
         let chosen = match agent.backend {
+            // The run warns, once it has chosen.
+            Some(Backend::Auto) => continue,
             Some(_) => "chosen here",
             // DPX006 reports a backend that does not exist.
             None if node.fields.is_set(Key::Backend) => continue,
             None => "this agent names no `backend`",
         };
-        for (key, restriction) in [
-            (Key::ToolAccess, Restriction::ToolAccess),
-            (Key::WritablePaths, Restriction::WritablePaths),
-        ] {
-            if node.fields.is_set(key) && !restriction.is_enforced_by(backend) {
-                findings
-                    .at(
-                        body.whole_field(key),
-                        format!("the `{backend}` backend cannot enforce `{}`", restriction.field()),
-                    )
-                    .related(body.value(Key::Backend), chosen)
-                    .help("The agent refuses to start.");
-            }
-        }
         for name in agent.ignored_by(backend) {
             let is_it = |key| params::find(params::of(node.kind), key).is_some_and(|it| it.name == name);
             let span = match node.fields.map(Key::Params).iter().position(|it| is_it(&it.key)) {
                 Some(index) => body.item(Key::Params, index).key,
-                None => body.key(Key::MaxTurns),
+                None => body.key(Key::Params),
             };
             findings
                 .at(span, format!("the `{backend}` backend ignores `{name}`"))

@@ -59,10 +59,7 @@ fn a_near_miss_is_an_error_and_any_other_name_a_warning() {
 #[test]
 fn a_param_that_the_backend_ignores_is_reported() {
     assert_eq!(marked("DPX028", &with_params("acp_agent: my-agent")), ["acp_agent"]);
-    assert_eq!(
-        marked("DPX028", &styled("backend: acp\nplan: true\nmax_turns: 3")),
-        ["plan", "max_turns"]
-    );
+    assert_eq!(marked("DPX028", &styled("backend: acp\nplan: true\nmax_turns: 3")), ["plan"]);
     assert!(marked("DPX028", &styled("backend: acp\nacp_agent: my-agent")).is_empty());
 }
 

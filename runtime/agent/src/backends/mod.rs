@@ -50,7 +50,8 @@ fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
         Schema::new(schema)?;
     }
     Ok(match config.backend {
-        backend::Backend::Native => &native::Native,
+        // Whoever runs a session has decided `auto`; if not, it needs no other program.
+        backend::Backend::Native | backend::Backend::Auto => &native::Native,
         backend::Backend::ClaudeCode => &claude_code::ClaudeCode,
         backend::Backend::Acp => &acp::Acp,
     })

@@ -145,10 +145,12 @@ fn the_model_that_is_named_is_chosen_or_nothing_runs() {
 #[test]
 fn what_a_program_cannot_do_is_refused_and_a_forbidden_call_fails_the_node() {
     let codex = |access| {
-        named("codex-acp").set("acp_agent", "codex-acp").with(|config| config.tool_access = access)
+        named("codex-acp")
+            .set("acp_agent", "env A=1 codex-acp")
+            .with(|config| config.tool_access = access)
     };
     let refusals = [
-        (stand_in().with(|config| config.tool_access = ToolAccess::None), "`tool_access: none`"),
+        (codex(ToolAccess::None).set("acp_agent", "sh --model gemini"), "`tool_access: none`"),
         (codex(ToolAccess::ReadOnly), "`tool_access: read-only`"),
         (codex(ToolAccess::Full).with(|config| config.names_model = true), "cannot run anthropic/"),
     ];

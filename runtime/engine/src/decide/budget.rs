@@ -33,6 +33,16 @@ impl Engine {
         self.state.clock.is_running().then(|| self.now.saturating_add(left).saturating_add(1))
     }
 
+    /// Costs are rounded to cents, so a budget is breached half a cent past it.
+    pub(super) fn budget_left_usd(&self, id: Id) -> Option<f64> {
+        let around = self.state.outwards(id).filter(|it| self.state.meters.contains_key(&it.id));
+        let left = around.filter_map(|frame| {
+            let cents = self.state.budget_of(frame).cost_cents?;
+            Some((cents as f64 + 0.5) / 100.0 - frame.spend.cost_usd)
+        });
+        left.reduce(f64::min)
+    }
+
     /// The frames whose budget could still stop something.
     fn metered(&self) -> impl Iterator<Item = (&Frame, &Meter)> {
         let has_stopped =

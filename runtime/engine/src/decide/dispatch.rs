@@ -33,6 +33,7 @@ impl Engine {
         let frame = self.frame(id);
         let episodes = self.state.episodes.get(&frame.scoped(&frame.node)).cloned();
         let work = AgentWork::new(frame, self.settings_of(id, agent), episodes)?;
+        let work = AgentWork { budget_left_usd: self.budget_left_usd(id), ..work };
         self.dispatch(id, task, Work::Agent(Box::new(work)));
         Ok(())
     }

@@ -24,6 +24,8 @@ pub struct AgentWork {
     pub episodes: Option<Text>,
     /// What its earlier attempts have cost, which counts against `max_cost_usd`.
     pub spent_usd: f64,
+    /// How much more would breach the cost budget of the run, or of a child workflow around the node.
+    pub budget_left_usd: Option<f64>,
     pub writes: Writes,
     /// The rest of the node, with its branch's overrides. Its templates are expanded above.
     pub settings: Agent,
@@ -58,6 +60,7 @@ impl AgentWork {
             working_dir: field(&settings.working_dir, true),
             episodes,
             spent_usd: frame.retried_cost_usd(),
+            budget_left_usd: None,
             writes: Writes(frame.current().writes.clone()),
             settings,
         })

@@ -1,5 +1,6 @@
 //! Runs an agent node as a session, and keeps the session's records in the journal.
 
+mod backend;
 mod config;
 mod host;
 mod wording;
@@ -10,7 +11,8 @@ use dip_ir::keys::TURN_BREACH_CLASS;
 use dip_llm::{ErrorClass, Event, Usage};
 use dip_policy::backend::Backend;
 
-pub use config::{problems, target};
+pub use backend::prepare;
+pub use config::target;
 
 use self::host::Journaling;
 use crate::Job;
@@ -19,6 +21,7 @@ pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
     let config = config::of(job, work).await?;
     let past = wording::still_valid(&job.past, work)
         .iter()
+        .filter(|detail| !wording::is_another_runs(detail, &job.context.manifest.id))
         .map(|detail| serde_json::from_value(detail.clone()));
     let past: Vec<Record> =
         past.collect::<Result<_, _>>().map_err(|error| format!("its stored turns: {error}"))?;
@@ -44,7 +47,7 @@ pub fn spend(usage: Usage, cost_usd: f64) -> Spend {
         cache_read_tokens: usage.cache_read,
         cache_write_tokens: usage.cache_write,
         cost_usd,
-        estimated: false,
+        ..Spend::default()
     }
 }
 
@@ -74,10 +77,10 @@ pub fn announce(job: &Job, event: &Event) {
     }
 }
 
-/// A native session that is continued goes on with the prompt that it was first given.
+/// A session that is continued goes on with the prompt that it was first given.
 fn brief(config: &Config, past: &[Record]) -> String {
     let opened = past.iter().rev().find_map(|record| match record {
-        Record::Opened { prompt, .. } if config.backend == Backend::Native => Some(prompt.clone()),
+        Record::Opened { prompt, .. } => Some(prompt.clone()),
         _ => None,
     });
     opened.unwrap_or_else(|| config.opening())

@@ -4,7 +4,7 @@ use dip_check::analysis::diff;
 use dip_check::{Compiled, Sources};
 use dip_engine::{Engine, Plan, RunStatus, Setup, State};
 use dip_history::journal::{Journal, Problem};
-use dip_history::{StoredRun, now};
+use dip_history::{Manifest, StoredRun, now};
 
 use super::{Launch, Run, check};
 use crate::Error;
@@ -69,11 +69,12 @@ impl Run {
             return Err(refused(Unresumable::NotIsolated));
         }
         launch.options = launch.options.or(stored.manifest.options.clone());
-        stored.manifest.options = launch.options.clone();
+        let mut manifest = Manifest { options: launch.options.clone(), ..stored.manifest.clone() };
 
         let mut checked =
-            check(&compiled, &stored.manifest, &launch, Setup::clone(&state.setup), Some(&stored))
+            check(&compiled, &mut manifest, &launch, Setup::clone(&state.setup), Some(&stored))
                 .await?;
+        stored.manifest = manifest;
         checked.warnings.extend(reader.problems.iter().map(ToString::to_string));
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             let changes = changes.join("\n  - ");

@@ -89,7 +89,7 @@ impl Run {
         SecretParams::of(&launch.params).restore(&mut records);
         let state = State::fold(Plan::new(compiled.program.clone()), &records);
         let earlier = Setup::clone(&state.setup);
-        let mut checked = check(&compiled, &manifest, &launch, earlier, Some(from)).await?;
+        let mut checked = check(&compiled, &mut manifest, &launch, earlier, Some(from)).await?;
         let setup = Setup { rewinds: true, ..checked.setup.clone() };
         let resumed = Engine::resume(state, setup, now())
             .map_err(|why| refused(Unrewindable::Misfit(why)))?;

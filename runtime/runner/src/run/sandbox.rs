@@ -101,6 +101,14 @@ fn admit(policy: &SandboxPolicy, node: &Node, project: &Path) -> Result<(), Unco
     policy.admit(project, &directory).map_err(|why| Unconfined::Node(node.name.to_string(), why))
 }
 
+/// A shell like that of the run's agents, for the checks before a start.
+pub fn sample(policy: Option<&SandboxPolicy>, launch: &Launch, directory: &Path) -> Shell {
+    let (environment, directory) = (launch.environment.clone(), directory.to_owned());
+    let shell = Shell { environment, directory, ..Shell::default() };
+    let sandbox = policy.and_then(|it| it.sandbox(&shell, &shell.directory, None).ok().flatten());
+    Shell { sandbox, ..shell }
+}
+
 /// Each node that sets a jail, for itself or for a branch, with the jail's mode.
 fn jails(workflow: &Workflow) -> Vec<(&Node, JailMode)> {
     let mut jails = Vec::new();

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::Config;
 use crate::backends::claude_code;
 use crate::backends::external::{Launch, Maker, Unready};
+use crate::session::Log;
 
 const GEMINI_NO_TOOLS: &str = "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 998\n";
 const GEMINI_READING: &str = "[[rule]]\ndecision = 'allow'\npriority = 999\n\
@@ -41,14 +42,21 @@ pub fn launch(config: &Config) -> Result<Launch, Unready> {
 }
 
 /// What Claude's adapter passes on to Claude Code when a session is opened.
-pub fn session_meta(config: &Config) -> Option<Map<String, Value>> {
-    let options = json!({
-        "tools": claude_code::tools(config.tool_access)?,
-        "settingSources": ["user"],
-        "settings": {"disableAllHooks": true},
-        "strictMcpConfig": true,
-    });
-    Some(Map::from_iter([("claudeCode".into(), json!({"options": options}))]))
+pub fn session_meta(log: &Log) -> Map<String, Value> {
+    let mut options = match claude_code::tools(log.config.tool_access) {
+        None => json!({}),
+        Some(tools) => json!({
+            "tools": tools,
+            "settingSources": ["user"],
+            "settings": {"disableAllHooks": true},
+            "strictMcpConfig": true,
+        }),
+    };
+    // It says nothing of a sub-agent's spending until the end.
+    if let Some(left) = claude_code::left_usd(log) {
+        options["maxBudgetUsd"] = json!(left);
+    }
+    Map::from_iter([("claudeCode".into(), json!({"options": options}))])
 }
 
 fn set_up_codex(launch: &mut Launch, config: &Config) {
@@ -58,6 +66,8 @@ fn set_up_codex(launch: &mut Launch, config: &Config) {
     if config.names_model {
         settings.insert("model".into(), json!(config.target.model));
     }
+    // For a client that takes its failures, it would pay the model to suggest each next prompt.
+    launch.set("CODEX_ACP_PROMPT_SUGGESTIONS", "false");
     if config.tool_access != ToolAccess::Full {
         // With no place to run them, it has no commands, patches or local MCP servers.
         launch.set("CODEX_EXEC_SERVER_URL", "none");

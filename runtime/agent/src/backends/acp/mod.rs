@@ -11,9 +11,10 @@ use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     AgentRequest, CancelNotification, ContentBlock, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome, SessionId,
-    SessionNotification, SessionUpdate,
+    SessionNotification,
 };
 use agent_client_protocol::{self as acp, ByteStreams, UntypedMessage};
+use dip_llm::ErrorClass;
 use dip_policy::backend::ToolAccess;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -31,6 +32,7 @@ use crate::{Ending, text};
 pub struct Acp;
 
 type Connection = ConnectionTo<acp::Agent>;
+type Queue = mpsc::UnboundedReceiver<SessionNotification>;
 
 impl Backend for Acp {
     fn converse<'a>(&self, log: &'a Log<'a>) -> BoxFuture<'a, (Ending, Answer)> {
@@ -57,7 +59,7 @@ async fn run(conversation: &mut Conversation<'_>, name: &str) -> Result<Infallib
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
-                to_queue.send(notification.update).map_err(acp::Error::into_internal_error)
+                to_queue.send(notification).map_err(acp::Error::into_internal_error)
             },
             acp::on_receive_notification!(),
         )
@@ -107,12 +109,12 @@ fn permit(request: AgentRequest, access: ToolAccess) -> acp::Result<Value> {
 
 async fn talk(
     connection: Connection,
-    queue: mpsc::UnboundedReceiver<SessionUpdate>,
+    mut queue: Queue,
     conversation: &mut Conversation<'_>,
     maker: Option<Maker>,
 ) -> acp::Result<Ending> {
     let cancel = conversation.log.cancel;
-    let opening = setup::open(&connection, conversation, maker);
+    let opening = setup::open(&connection, &mut queue, conversation, maker);
     let Some(id) = cancel.run_until_cancelled(opening).await.transpose()? else {
         return Ok(Ending::Cancelled);
     };
@@ -133,7 +135,7 @@ async fn talk(
 struct Session {
     connection: Connection,
     id: SessionId,
-    queue: mpsc::UnboundedReceiver<SessionUpdate>,
+    queue: Queue,
     updates: Updates,
 }
 
@@ -166,13 +168,14 @@ impl Session {
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     break Ok(Value::Null);
                 }
-                Some(update) = self.queue.recv() => self.updates.take(conversation, update).await,
+                Some(news) = self.queue.recv() => if news.session_id == self.id {
+                    self.updates.take(conversation, news.update).await;
+                },
                 answer = &mut answer => break answer,
                 () = cancel.cancelled(), if deadline.is_none() => {}
             }
         };
-        let usage = answer.as_ref().map_or(&Value::Null, |answer| &answer["usage"]);
-        self.updates.settle(conversation, usage).await;
+        self.updates.settle(conversation, answer.as_ref().unwrap_or(&Value::Null)).await;
         match answer {
             Ok(answer) => Ok(self.judge(&answer, deadline.is_some())),
             Err(_) if deadline.is_some() => Ok(self.judge(&Value::Null, true)),
@@ -186,6 +189,9 @@ impl Session {
             return Err(Stop::Ended(Ending::Failed(reason)));
         } else if let Some(error) = failure::of_meta(&answer["_meta"]) {
             return Err(Stop::Service(error));
+        } else if self.updates.has_failed {
+            let said = std::mem::take(&mut self.updates.answer);
+            return Err(Stop::Service(dip_llm::Error::new(ErrorClass::Transient, said.trim())));
         }
         Err(Stop::Ended(match answer["stopReason"].as_str().unwrap_or_default() {
             "end_turn" => return Ok(std::mem::take(&mut self.updates.answer)),

@@ -4,14 +4,14 @@ use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     AuthenticateRequest, ClientCapabilities, InitializeRequest, LoadSessionRequest,
     NewSessionRequest, SessionConfigKind, SessionConfigOption, SessionConfigOptionCategory,
-    SessionConfigSelectOptions, SessionId, SetSessionConfigOptionRequest,
+    SessionConfigSelectOptions, SessionId, SessionUpdate, SetSessionConfigOptionRequest,
 };
 use agent_client_protocol::{Error, Result};
 use dip_llm::Effort;
 use serde_json::{Map, json};
 
 use super::failure::{LOG_IN_FIRST, UNKNOWN_MODEL};
-use super::{Connection, launch};
+use super::{Connection, Queue, launch};
 use crate::backends::external::{Conversation, Maker};
 
 /// Codex's way to log in with the key in its environment.
@@ -19,6 +19,7 @@ const BY_KEY: &str = "api-key";
 
 pub async fn open(
     connection: &Connection,
+    queue: &mut Queue,
     conversation: &mut Conversation<'_>,
     maker: Option<Maker>,
 ) -> Result<SessionId> {
@@ -32,12 +33,12 @@ pub async fn open(
         conversation.start_again().await;
     }
     let takes_key = agent.auth_methods.iter().any(|method| &*method.id().0 == BY_KEY);
-    let (id, options) = match begin(connection, conversation, maker).await {
+    let (id, options) = match begin(connection, queue, conversation, maker).await {
         Err(error) if i32::from(error.code) == LOG_IN_FIRST && takes_key => {
             let login = connection.send_request(AuthenticateRequest::new(BY_KEY));
             login.block_task().await.map_err(|_| error)?;
             conversation.log.warn("the agent had no login, so it has stored your API key as one");
-            begin(connection, conversation, maker).await?
+            begin(connection, queue, conversation, maker).await?
         }
         begun => begun?,
     };
@@ -55,30 +56,32 @@ pub async fn open(
     Ok(session.id)
 }
 
-/// Without this extension Codex reports a failure as if it were the model's answer. Claude's adapter
-/// has it too, but its own errors say more.
+/// Without this extension Codex reports a failure as if it were the model's answer.
 fn abilities(maker: Option<Maker>) -> ClientCapabilities {
     let failures = json!({"air": {"version": 1, "capabilities": ["sessionFailure"]}});
     let meta = Map::from_iter([("jetbrains".into(), failures)]);
-    ClientCapabilities::new().meta((maker != Some(Maker::Claude)).then_some(meta))
+    ClientCapabilities::new().meta((maker == Some(Maker::Codex)).then_some(meta))
 }
 
 /// Loads the earlier session if there is one, and else makes one.
 async fn begin(
     connection: &Connection,
+    queue: &mut Queue,
     conversation: &mut Conversation<'_>,
     maker: Option<Maker>,
 ) -> Result<(SessionId, Vec<SessionConfigOption>)> {
     let config = conversation.log.config;
     let directory = config.shell.directory.canonicalize().map_err(Error::into_internal_error)?;
-    let meta = launch::session_meta(config).filter(|_| maker == Some(Maker::Claude));
+    let meta = (maker == Some(Maker::Claude)).then(|| launch::session_meta(conversation.log));
     if let Some(id) = conversation.session().map(|id| SessionId::new(id.to_owned())) {
         let load = LoadSessionRequest::new(id.clone(), &directory).meta(meta.clone());
         match connection.send_request(load).block_task().await {
-            Ok(loaded) => return Ok((id, loaded.config_options.unwrap_or_default())),
+            Ok(loaded) if has_replayed(queue) => {
+                return Ok((id, loaded.config_options.unwrap_or_default()));
+            }
             Err(error) if i32::from(error.code) == LOG_IN_FIRST => return Err(error),
             // The agents have no common code for a session that is gone.
-            Err(_) => {}
+            _ => {}
         }
     }
     let new = NewSessionRequest::new(directory).meta(meta);
@@ -88,6 +91,12 @@ async fn begin(
         conversation.start_again().await;
     }
     Ok((new.session_id, new.config_options.unwrap_or_default()))
+}
+
+/// An agent tells the history of a session that it loads. Codex also loads one that has lost its own.
+fn has_replayed(queue: &mut Queue) -> bool {
+    let mut told = std::iter::from_fn(|| queue.try_recv().ok());
+    told.any(|notification| matches!(notification.update, SessionUpdate::UserMessageChunk(_)))
 }
 
 struct Session<'a> {

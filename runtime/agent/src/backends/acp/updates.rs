@@ -20,6 +20,8 @@ pub struct Updates {
     maker: Option<Maker>,
     /// What the agent has said since its last tool call.
     pub answer: String,
+    /// Codex says so even under another name, when its answer is the error's text.
+    pub has_failed: bool,
     /// A call that `tool_access` should have made impossible.
     pub trespass: Option<String>,
     calls: HashMap<String, Call>,
@@ -48,6 +50,7 @@ impl Updates {
 
     pub fn begin(&mut self, prompt: &[String]) {
         self.bytes += prompt.iter().map(String::len).sum::<usize>();
+        self.has_failed = false;
         self.answer.clear();
     }
 
@@ -83,7 +86,9 @@ impl Updates {
                 }
             }
             SessionUpdate::SessionInfoUpdate(info) => {
-                if let Some(notice) = info.meta.and_then(|meta| failure::of_meta(&meta.into())) {
+                let meta = Value::from(info.meta);
+                self.has_failed |= meta["codex"]["threadStatus"]["type"] == "systemError";
+                if let Some(notice) = failure::of_meta(&meta) {
                     conversation.log.warn(notice.message);
                 }
             }
@@ -91,12 +96,12 @@ impl Updates {
         }
     }
 
-    /// Takes the `usage` with which the agent answered the prompt, or null.
-    pub async fn settle(&mut self, conversation: &mut Conversation<'_>, usage: &Value) {
+    /// Takes the totals in the agent's answer to the prompt, which is null if it gave none.
+    pub async fn settle(&mut self, conversation: &mut Conversation<'_>, answer: &Value) {
         if self.written > 0 && !self.reports_each_reply() {
             self.count_reply(conversation).await;
         }
-        conversation.meter.settle(self.tokens(usage), self.cost_usd()).await;
+        conversation.meter.settle(self.tokens(answer), self.cost_usd()).await;
         // After a prompt with no total, the next one's would include what was priced here.
         self.settled_usd = self.reported_usd.take();
     }
@@ -111,18 +116,20 @@ impl Updates {
         matches!(self.maker, Some(Maker::Codex | Maker::Gemini))
     }
 
-    /// Gemini CLI counts cached tokens in the input too, and thoughts in neither output nor total.
-    fn tokens(&self, usage: &Value) -> Option<Usage> {
-        let count = |name: &str| usage[name].as_u64().unwrap_or_default();
-        let mut tokens = Usage {
-            input: usage["inputTokens"].as_u64()?,
-            output: count("outputTokens"),
-            cache_read: count("cachedReadTokens"),
-            cache_write: count("cachedWriteTokens"),
-        };
-        if self.maker == Some(Maker::Gemini) {
-            tokens.input = tokens.input.saturating_sub(tokens.cache_read);
-            tokens.output = tokens.output.saturating_add(count("thoughtTokens"));
+    fn tokens(&self, answer: &Value) -> Option<Usage> {
+        let mut tokens = tokens_of(&answer["usage"])?;
+        match (self.maker, answer["_meta"]["quota"]["model_usage"].as_array()) {
+            // Only these include its sub-agents.
+            (Some(Maker::Claude), Some(models)) if !models.is_empty() => {
+                tokens = models.iter().filter_map(|it| tokens_of(&it["token_count"])).sum();
+            }
+            // It counts cached tokens in the input too, and leaves thoughts out of the output.
+            (Some(Maker::Gemini), _) => {
+                let thoughts = answer["usage"]["thoughtTokens"].as_u64().unwrap_or_default();
+                tokens.input = tokens.input.saturating_sub(tokens.cache_read);
+                tokens.output = tokens.output.saturating_add(thoughts);
+            }
+            _ => {}
         }
         Some(tokens)
     }
@@ -190,6 +197,16 @@ impl Updates {
         self.bytes += result.len();
         conversation.record(log.tool_ended(id, &result, status == ToolCallStatus::Failed)).await;
     }
+}
+
+fn tokens_of(usage: &Value) -> Option<Usage> {
+    let count = |name: &str| usage[name].as_u64();
+    Some(Usage {
+        input: count("inputTokens")?,
+        output: count("outputTokens")?,
+        cache_read: count("cachedReadTokens").or(count("cachedInputTokens")).unwrap_or_default(),
+        cache_write: count("cachedWriteTokens").unwrap_or_default(),
+    })
 }
 
 fn text_of(block: ContentBlock) -> String {

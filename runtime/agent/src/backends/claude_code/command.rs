@@ -6,6 +6,7 @@ use dip_words::PermissionMode;
 use serde_json::{Map, Value, json};
 
 use crate::backends::external::{Conversation, Launch, Unready};
+use crate::session::Log;
 use crate::{Config, Record};
 
 pub const PROGRAM: &str = "claude";
@@ -33,13 +34,8 @@ pub fn launch(
     if let Some(effort) = config.effort {
         launch.flag("--effort", effort.max(Effort::Low));
     }
-    let spent = log.spend().cost_usd;
-    let limits = [config.settings.max_budget_usd, config.allowance_usd()].into_iter().flatten();
-    // The run's budget has already had what this session spent before a resume.
-    let earlier: f64 = log.past.iter().filter_map(Record::spend).map(|it| it.cost_usd).sum();
-    let budget = config.budget_left_usd.map(|left| left + earlier);
-    if let Some(left) = limits.chain(budget).map(|limit| limit - spent).reduce(f64::min) {
-        launch.flag("--max-budget-usd", format!("{:.6}", left.max(1e-6)));
+    if let Some(left) = left_usd(log) {
+        launch.flag("--max-budget-usd", format!("{left:.6}"));
     }
     if let Some(schema) = schema {
         launch.flag("--json-schema", schema);
@@ -61,8 +57,19 @@ pub fn launch(
     Ok(launch)
 }
 
+/// The least that any limit leaves. `claude` takes only an amount above zero.
+pub fn left_usd(log: &Log) -> Option<f64> {
+    let config = log.config;
+    // The run's budget has already had what this session spent before a resume.
+    let earlier: f64 = log.past.iter().filter_map(Record::spend).map(|it| it.cost_usd).sum();
+    let budget = config.budget_left_usd.map(|left| left + earlier);
+    let limits = [config.settings.max_budget_usd, config.allowance_usd(), budget];
+    let least = limits.into_iter().flatten().reduce(f64::min)?;
+    Some((least - log.spend().cost_usd).max(1e-6))
+}
+
 fn is_claude(model: &str) -> bool {
-    model.starts_with("claude") || model.starts_with("anthropic")
+    ["claude", "anthropic", "opus", "sonnet", "haiku"].iter().any(|start| model.starts_with(start))
 }
 
 pub fn bypasses_permissions(config: &Config) -> bool {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout_at};
 
-pub use self::command::{PROGRAM, bypasses_permissions, tools};
+pub use self::command::{PROGRAM, bypasses_permissions, left_usd, tools};
 use self::line::Summary;
 use self::stream::Stream;
 use super::Backend;

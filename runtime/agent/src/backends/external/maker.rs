@@ -15,12 +15,15 @@ pub enum Maker {
 impl Maker {
     /// By the name of the program, or of the package that `npx` or the like is given.
     pub fn of(command: &[String]) -> Option<Self> {
-        command.iter().find_map(|word| match word.rsplit('/').next()?.split('@').next()? {
+        const LAUNCHERS: [&str; 7] = ["env", "node", "npx", "bunx", "pnpm", "yarn", "dlx"];
+        let words = command.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
+        let mut names = words.filter_map(|word| word.rsplit('/').next()?.split('@').next());
+        match names.find(|name| !LAUNCHERS.contains(name))? {
             "claude" | "claude-agent-acp" | "claude-code-acp" => Some(Self::Claude),
             "codex-acp" => Some(Self::Codex),
             "gemini" | "gemini-cli" => Some(Self::Gemini),
             _ => None,
-        })
+        }
     }
 
     pub fn provider(self) -> Provider {

@@ -1,13 +1,12 @@
 //! From an agent node's fields to a session's configuration.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
 use dip_exec::Shell;
-use dip_history::{Manifest, Options};
-use dip_ir::{Agent, Backend, JailMode, Program, Template};
+use dip_history::Options;
+use dip_ir::{Agent, Backend, JailMode};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
 use crate::Job;
@@ -36,6 +35,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
         format: format(agent)?,
         needs_verdict: agent.auto_status,
         spent_usd: work.spent_usd,
+        budget_left_usd: work.budget_left_usd,
         cost_limit: job.task.cost_limit,
         jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
         secrets: context.secrets.clone(),
@@ -52,9 +52,14 @@ pub fn outline(
     shell: Shell,
     client: &Client,
 ) -> Config {
-    let target = target(provider, model, options, client);
+    let mut target = target(provider, model, options, client);
+    let backend = super::backend::of(agent, &target.provider, options);
+    if backend != Backend::Native {
+        // Another program knows none of the catalog's other spellings.
+        target.model = client.catalog().wire_name(&target.provider, &target.model).into_owned();
+    }
     Config {
-        backend: backend(agent, options),
+        backend,
         target,
         names_model: options.model.is_some() || model.is_some(),
         effort: agent.reasoning_effort,
@@ -63,30 +68,6 @@ pub fn outline(
         settings: settings(agent),
         ..Config::default()
     }
-}
-
-/// What would stop any of the program's agents, found before one has run.
-pub fn problems(program: &Program, manifest: &Manifest, client: &Client) -> Vec<String> {
-    let mut problems = Vec::new();
-    let mut checked = BTreeSet::new();
-    for node in program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes) {
-        let Some(agent) = node.prompted_agent() else { continue };
-        problems
-            .extend(format(agent).err().map(|problem| format!("in `{}`, {problem}", node.name)));
-
-        // A provider that comes from a param is known only when the node runs.
-        let [provider, model] =
-            [&agent.provider, &agent.model].map(|it| it.as_ref().map(Template::text));
-        let provider = target(provider, model, &manifest.options, client).provider;
-        let is_native = backend(agent, &manifest.options) == Backend::Native;
-        if is_native && !provider.contains("${") && checked.insert(provider.clone()) {
-            problems.extend(client.settings().check(&provider).err().map(|error| {
-                let file = manifest.file.display();
-                format!("`{}` needs a model, but {error}\n    To follow the route with no model: dip simulate {file}", node.name)
-            }));
-        }
-    }
-    problems
 }
 
 /// A family such as `opus@latest` is resolved here, since no external agent knows that form.
@@ -102,10 +83,6 @@ pub fn target(
     Target::new(provider, model)
 }
 
-pub fn backend(agent: &Agent, options: &Options) -> Backend {
-    agent.backend.or(options.backend).unwrap_or_default()
-}
-
 fn settings(agent: &Agent) -> Settings {
     let settings = Settings::default();
     Settings {
@@ -118,7 +95,7 @@ fn settings(agent: &Agent) -> Settings {
     }
 }
 
-fn format(agent: &Agent) -> Result<ResponseFormat, String> {
+pub fn format(agent: &Agent) -> Result<ResponseFormat, String> {
     Ok(match agent.response_format {
         None => ResponseFormat::Text,
         Some(dip_ir::ResponseFormat::JsonObject) => ResponseFormat::JsonObject,

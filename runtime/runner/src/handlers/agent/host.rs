@@ -11,7 +11,7 @@ use dip_llm::{Charge, Event, Reply, Target};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{config, spend};
+use super::{announce, spend};
 use crate::{Job, Update};
 
 const DEGRADED: &str =
@@ -36,7 +36,7 @@ impl<'a> Journaling<'a> {
         let (context, agent) = (&self.job.context, &self.work.settings);
         let options = &context.manifest.options;
         let fingerprint = Box::new(Fingerprint {
-            backend: config::backend(agent, options),
+            backend: self.config.backend,
             provider: target.provider.clone(),
             model: target.model.clone(),
             reasoning_effort: agent.reasoning_effort,
@@ -63,15 +63,18 @@ impl<'a> Journaling<'a> {
             Record::Reply(Reply { target, .. }) | Record::Charged(Charge { target, .. }) => target,
             _ => &self.config.target,
         };
-        let spent =
-            own.spend().map(|it| Spend { estimated: it.estimated, ..spend(it.usage, it.cost_usd) });
+        let spent = own.spend().map(|it| Spend {
+            estimated: it.estimated,
+            overcounted_input_tokens: it.overcounted_input,
+            ..spend(it.usage, it.cost_usd)
+        });
         let (model, spend) = (spent.map(|_| target.to_string()), spent.unwrap_or_default());
         self.job
             .record(Progress::Worked {
                 session,
                 model,
                 spend,
-                detail: super::wording::detail(&record, self.work),
+                detail: super::wording::detail(&record, self.work, &self.job.context.manifest.id),
             })
             .await;
         if record.may_have_changed_files() {
@@ -100,15 +103,7 @@ impl Host for Journaling<'_> {
         let job = self.job;
         match &progress {
             Warning(message) | Model(Event::Warning { message }) => return job.warn(message),
-            Model(Event::Failover { to, error, .. }) => {
-                job.notice("llm_failover", format!("trying {to}, since {error}"));
-            }
-            Model(Event::Retry { delay_ms, error, .. }) => {
-                job.notice(
-                    "llm_retry",
-                    format!("asking again in {} s, since {error}", delay_ms / 1000),
-                );
-            }
+            Model(event) => announce(job, event),
             _ => {}
         }
         job.context.control.publish(Update::Live {
