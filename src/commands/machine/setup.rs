@@ -98,7 +98,7 @@ fn changes(args: Args, providers: &[Provider]) -> anyhow::Result<Vec<Change>> {
             io::read_to_string(io::stdin()).context("cannot read the key")?
         };
         for (name, value) in [(keys[0], key), (url_variable, url)] {
-            let value = Settings::clean(name, &value).map_err(Usage)?;
+            let value = Settings::clean(name, &value).map_err(|error| Usage(error.message))?;
             changes.extend(value.map(|value| (name, Some(value))));
         }
     }

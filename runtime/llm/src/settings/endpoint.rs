@@ -23,11 +23,6 @@ pub struct Endpoint {
 }
 
 impl Settings {
-    /// The error names the variable that is missing or wrong.
-    pub fn endpoint(&self, provider: Provider) -> Result<Endpoint, Error> {
-        self.find_endpoint(provider).map_err(|message| Error::new(ErrorClass::Key, message))
-    }
-
     /// Whether the user has given this provider a key or, if it needs none, an address.
     pub fn mentions(&self, provider: Provider) -> bool {
         let by_url =
@@ -36,20 +31,21 @@ impl Settings {
     }
 
     /// A key or base URL that someone typed, ready to store. `None` if it is blank.
-    pub fn clean(name: &str, typed: &str) -> Result<Option<String>, String> {
+    pub fn clean(name: &str, typed: &str) -> Result<Option<String>, Error> {
         match bare(typed) {
             value if value.is_empty() => Ok(None),
             value if name.ends_with("_URL") && http_url(&value).is_none() => {
-                Err(format!("{name} {NOT_A_URL}"))
+                Err(bad_address(format!("{name} {NOT_A_URL}")))
             }
             value if !name.ends_with("_URL") && !is_key(&value) => {
-                Err(format!("{name} {NOT_A_KEY}"))
+                Err(bad_key(format!("{name} {NOT_A_KEY}")))
             }
             value => Ok(Some(value)),
         }
     }
 
-    fn find_endpoint(&self, provider: Provider) -> Result<Endpoint, String> {
+    /// The error names the variable that is missing or wrong.
+    pub fn endpoint(&self, provider: Provider) -> Result<Endpoint, Error> {
         let (base, url_source) = self.base_url(provider)?;
         let variable = provider.key_variables()[0];
         // An address from the working directory gets no key but the one written beside it.
@@ -58,25 +54,27 @@ impl Settings {
         let key = keys.find(|key| project_url.is_none() || key.origin.is_project());
         match (key, project_url) {
             (Some(Found { name, value, origin }), _) if !is_key(value) => {
-                return Err(format!("{name} in {origin} {NOT_A_KEY}"));
+                return Err(bad_key(format!("{name} in {origin} {NOT_A_KEY}")));
             }
             (Some(_), _) => {}
             (None, _) if provider.default_url().is_none() => {}
             (None, Some(Found { name, origin, .. })) => {
-                return Err(format!(
+                return Err(bad_key(format!(
                     "{name} is set in {origin}, so {provider} takes its key from there alone: \
                      add {variable} to that file, or set {name} in the environment"
-                ));
+                )));
             }
             (None, None) => {
-                return Err(format!("{provider} needs a key: set {variable}, or run `dip setup`"));
+                return Err(bad_key(format!(
+                    "{provider} needs a key: set {variable}, or run `dip setup`"
+                )));
             }
         }
         let key_source = key.map(|key| (key.name.to_owned(), key.origin.clone()));
         Ok(Endpoint { provider, key_source, key: key.map(|key| key.value.to_owned()), base })
     }
 
-    fn base_url(&self, provider: Provider) -> Result<(Url, Option<Found<'_>>), String> {
+    fn base_url(&self, provider: Provider) -> Result<(Url, Option<Found<'_>>), Error> {
         let variable = provider.url_variable();
         if let Some(own) = self.all(&[variable]).next() {
             return Ok((parse_url(own)?, Some(own)));
@@ -89,11 +87,11 @@ impl Settings {
         }
         let default = provider.default_url().and_then(|url| url.parse().ok());
         default.map(|url| (url, None)).ok_or_else(|| {
-            format!("{provider} needs an address: set {variable}, or run `dip setup`")
+            bad_address(format!("{provider} needs an address: set {variable}, or run `dip setup`"))
         })
     }
 
-    fn gateway_route(&self, provider: Provider) -> Result<&'static str, String> {
+    fn gateway_route(&self, provider: Provider) -> Result<&'static str, Error> {
         let kind = self.all(&GATEWAY_KIND).next();
         match (kind.map_or("cf-aig", |kind| kind.value), provider) {
             ("cf-aig", Provider::Anthropic) => Ok("/anthropic"),
@@ -101,13 +99,23 @@ impl Settings {
             ("cf-aig", Provider::Gemini) => Ok("/google-ai-studio"),
             ("cf-aig", Provider::OpenAiCompat) => Ok("/compat"),
             ("bedrock", Provider::Anthropic | Provider::OpenAi | Provider::Gemini) => Ok(""),
-            (kind @ ("cf-aig" | "bedrock"), _) => Err(format!(
+            (kind @ ("cf-aig" | "bedrock"), _) => Err(bad_address(format!(
                 "a {kind} gateway does not serve {provider}: set {}",
                 provider.url_variable()
-            )),
-            (other, _) => Err(format!("the gateway kind `{other}` is neither cf-aig nor bedrock")),
+            ))),
+            (other, _) => Err(bad_address(format!(
+                "the gateway kind `{other}` is neither cf-aig nor bedrock"
+            ))),
         }
     }
+}
+
+fn bad_key(message: String) -> Error {
+    Error::new(ErrorClass::Key, message)
+}
+
+fn bad_address(message: String) -> Error {
+    Error::new(ErrorClass::Model, message)
 }
 
 fn is_key(value: &str) -> bool {
@@ -119,8 +127,8 @@ fn http_url(value: &str) -> Option<Url> {
 }
 
 /// The error leaves the value out, which may hold a password or be a misplaced key.
-fn parse_url(Found { name, value, origin }: Found<'_>) -> Result<Url, String> {
-    http_url(value).ok_or_else(|| format!("{name} in {origin} {NOT_A_URL}"))
+fn parse_url(Found { name, value, origin }: Found<'_>) -> Result<Url, Error> {
+    http_url(value).ok_or_else(|| bad_address(format!("{name} in {origin} {NOT_A_URL}")))
 }
 
 impl Endpoint {
