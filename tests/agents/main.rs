@@ -2,6 +2,7 @@
 
 mod backends;
 mod fields;
+mod providers;
 mod resume;
 #[cfg(target_os = "linux")]
 mod sandbox;

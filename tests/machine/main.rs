@@ -77,7 +77,7 @@ fn setup_refuses_what_it_cannot_use_and_stores_nothing() {
     let sandbox = sandbox!();
     for (args, input, code, reason) in [
         (&["setup"][..], "key", 2, "name the provider"),
-        (&["setup", "acme"], "key", 2, "cannot call the provider `mistral`"),
+        (&["setup", "acme"], "key", 2, "cannot call the provider `acme`"),
         (&["setup", "openai"], "\n", 2, "holds no key"),
         (&["setup", "openai"], "key\nDIP_PASS_ENV=1", 2, "no key has"),
         (&["setup", "openai"], "k'ey", 1, "cannot hold a quote"),
