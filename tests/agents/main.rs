@@ -7,6 +7,7 @@ mod resume;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod session;
+mod tools;
 
 use dip_sandbox::{Output, Sandbox, sandbox};
 use dip_scripted_model::{ScriptedModel, Turn};

@@ -63,7 +63,9 @@ def check(dip: Path, server: Path, scratch: Path) -> dict[str, bool]:
     def run(directory: Path) -> "subprocess.CompletedProcess[str]":
         (work / "mcp.dip").write_text(WORKFLOW.format(server=server, directory=directory))
         command = [str(dip), "run", "mcp.dip"]
-        return subprocess.run(command, cwd=work, env=environment, input="", capture_output=True, text=True, timeout=300)
+        return subprocess.run(
+            command, cwd=work, env=environment, input="", capture_output=True, check=False, text=True, timeout=300
+        )
 
     refused = run(work / "absent")
     calls_when_refused = len(model.requests)
@@ -83,7 +85,10 @@ def check(dip: Path, server: Path, scratch: Path) -> dict[str, bool]:
         "it writes": (work / "out/made").read_text() == "by the server",
         "the sandbox binds it": '"is_error": true' in denied and SECRET in (work / "notes").read_text(),
         "the journal has its calls": "mcp__files__write_file" in journals,
-        "it ends with the session": subprocess.run(["pgrep", "-f", str(work)], capture_output=True).returncode == 1,
+        "it ends with the session": subprocess.run(
+            ["pgrep", "-f", str(work)], capture_output=True, check=False
+        ).returncode
+        == 1,
     }
 
 

@@ -19,13 +19,13 @@ from typing import Any
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "peers/agents"))
 
-from model import Model, Reply, Request, Script
+from model import Reply, Request, Script
+from project import CODEX, Project
 
 FILES = 10
 TURNS = 3 * FILES
 LONG_TURNS = 500
 ROUNDS = 5
-NOBODY = 65534
 TASK = "Raise the limit in each module."
 # Its window is 200,000 tokens.
 CLAUDE = "claude-sonnet-4-5"
@@ -40,28 +40,6 @@ workflow Bench
     prompt: {TASK}
 """
 
-CODEX_SETTINGS = """\
-model = "gpt-6-sol"
-model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-[model_providers.mock]
-name = "mock"
-base_url = "{url}/v1"
-env_key = "OPENAI_API_KEY"
-wire_api = "responses"
-"""
-
-NO_CALLS_HOME = (
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "DISABLE_TELEMETRY",
-    "DISABLE_ERROR_REPORTING",
-    "DISABLE_AUTOUPDATER",
-    "NO_BROWSER",
-)
-
 
 @dataclass
 class Agent:
@@ -73,9 +51,9 @@ class Agent:
     edit: Callable[[str, str, str], Reply]
     run: Callable[[str], Reply]
 
-    def step(self, project: Path, turn: int) -> Reply:
+    def step(self, project: Project, turn: int) -> Reply:
         """Reads a module, changes a line of it, and runs a command on it."""
-        path, limit = str(project / f"module{turn // 3 % FILES}.py"), turn // TURNS
+        path, limit = str(project.work / f"module{turn // 3 % FILES}.py"), turn // TURNS
         edit = self.edit(path, f"LIMIT = {limit}", f"LIMIT = {limit + 1}")
         return (self.read(path), edit, self.run(f"grep -n LIMIT {path}"))[turn % 3]
 
@@ -108,7 +86,7 @@ def codex(program: Path) -> Agent:
 
     return Agent(
         "Codex",
-        [str(program), "exec", "--dangerously-bypass-approvals-and-sandbox", TASK],
+        [str(program), "exec", "--model", CODEX.model, "--dangerously-bypass-approvals-and-sandbox", TASK],
         lambda path: Reply(run=f"cat {path}"),
         patch,
         lambda command: Reply(run=command),
@@ -116,76 +94,51 @@ def codex(program: Path) -> Agent:
 
 
 @contextmanager
-def scratch_project() -> Iterator[Path]:
-    """A git repository of small modules, beside an empty home."""
+def scratch_project() -> Iterator[Project]:
+    """A git repository of small modules, with a scripted model and a home that is set up for it."""
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve()
-        for name in ("project", "home/.codex", "tmp"):
-            (root / name).mkdir(parents=True)
+        project = Project(CODEX, Path(scratch).resolve(), os.environ["PATH"])
         for file in range(FILES):
             functions = (f"def step_{file}_{n}(value):\n    return value * {n} + {file}\n\n\n" for n in range(80))
-            (root / f"project/module{file}.py").write_text("LIMIT = 0\n\n\n" + "".join(functions))
-        (root / "bench.dip").write_text(WORKFLOW)
-        git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm start"
-        subprocess.run(git, shell=True, check=True, cwd=root / "project", env={"PATH": os.defpath})
-        yield root / "project"
+            project.write(f"module{file}.py", "LIMIT = 0\n\n\n" + "".join(functions))
+        project.write("../bench.dip", WORKFLOW)
+        git = "git init -q && git add . && git commit -qm start"
+        subprocess.run(git, shell=True, check=True, cwd=project.work, env=project.environment)
+        yield project
+        project.model.shutdown()
 
 
-def play(agent: Agent, project: Path, script: Script, started: Callable[[int], None] = lambda _: None) -> float:
+def play(agent: Agent, project: Project, script: Script, started: Callable[[int], None] = lambda _: None) -> float:
     """Gives the processor time of the agent and of all that it started."""
-    root, model = project.parent, Model(script)
-    (root / "home/.codex/config.toml").write_text(CODEX_SETTINGS.format(url=model.url))
-    subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", root], check=True)
-    environment = {
-        "PATH": os.environ["PATH"],
-        "SHELL": "/bin/bash",
-        "HOME": str(root / "home"),
-        "TMPDIR": str(root / "tmp"),
-        "ANTHROPIC_BASE_URL": model.url,
-        "ANTHROPIC_API_KEY": "made-up-key-1",
-        "OPENAI_API_KEY": "made-up-key-2",
-        **dict.fromkeys(NO_CALLS_HOME, "1"),
-    }
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    with (root / "log").open("w") as log:
-        process = subprocess.Popen(
-            agent.command,
-            cwd=project,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            user=NOBODY,
-            group=NOBODY,
-            extra_groups=[],
-        )
-        started(process.pid)
-        if process.wait(timeout=900) != 0:
-            raise SystemExit(f"{agent.name} failed:\n{(root / 'log').read_text()[-2000:]}")
+    project.model.script = script
+    process = project.spawn(*agent.command)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    started(process.pid)
+    printed = "".join(process.communicate(timeout=900))
+    if process.returncode != 0:
+        raise SystemExit(f"{agent.name} failed:\n{printed[-2000:]}")
     with suppress(ChildProcessError):
         while True:
             os.wait()
-    model.shutdown()
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - usage.ru_utime - usage.ru_stime
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def check_work(agent: Agent, project: Path, limit: int, last: Request) -> None:
-    is_edited = all(path.read_text().startswith(f"LIMIT = {limit}\n") for path in project.glob("*.py"))
+def check_work(agent: Agent, project: Project, limit: int, last: Request) -> None:
+    is_edited = all(path.read_text().startswith(f"LIMIT = {limit}\n") for path in project.work.glob("*.py"))
     if not (is_edited and last.mentions(f"def step_{FILES - 1}_79") and last.mentions(f"1:LIMIT = {limit}")):
         raise SystemExit(f"{agent.name} did not do the work: {json.dumps(last.body)[-2000:]}")
 
 
 def session(agent: Agent, turns: int) -> tuple[float, int]:
     """Gives the processor time, and the bytes sent."""
-    requests: list[Request] = []
     with scratch_project() as project:
 
         def script(request: Request) -> Reply:
-            requests.append(request)
             return agent.step(project, request.replies()) if request.replies() < turns else Reply("Done.")
 
         seconds = play(agent, project, script)
+        requests = project.model.requests
         if turns:
             check_work(agent, project, 1, requests[-1])
     return seconds, sum(int(request.headers["content-length"]) for request in requests)
@@ -245,8 +198,8 @@ def search(agent: Agent, tree: Path) -> None:
     ours: list[float] = []
     theirs: list[float] = []
     with scratch_project() as project:
-        subprocess.run(["rm", "-r", project], check=True)
-        subprocess.run(["cp", "-r", tree, project], check=True)
+        subprocess.run(["rm", "-r", project.work], check=True)
+        subprocess.run(["cp", "-r", tree, project.work], check=True)
         asked = 0.0
 
         def script(_: Request) -> Reply:
@@ -256,7 +209,9 @@ def search(agent: Agent, tree: Path) -> None:
             if len(ours) == ROUNDS * len(patterns):
                 return Reply("Done.")
             pattern, start = patterns[len(ours) % len(patterns)], time.perf_counter()
-            subprocess.run(["grep", "-rEn", pattern], cwd=project, env={"PATH": os.defpath}, capture_output=True)
+            subprocess.run(
+                ["grep", "-rEn", pattern], cwd=project.work, env={"PATH": os.defpath}, capture_output=True, check=False
+            )
             asked = time.perf_counter()
             theirs.append(asked - start)
             return Reply(call=("grep_search", {"pattern": pattern}))

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from editor import PLACES
+from many_files import Project
 from measure import Figure, Program, in_turns
-from project import Project
 from shapes import SHAPES
 
 ROOT = Path(__file__).resolve().parents[2]

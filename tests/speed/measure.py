@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from editor import Editor
-from project import Project
+from many_files import Project
 
 MOST_RUNS = 21
 ENOUGH_SECONDS = 0.5

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use dip_exec::{Environment, Shell};
-use dip_ir::{Action, Child, Program};
+use dip_ir::{Action, Child, Node, Program, ToolAccess};
 
 use dip_workspace::Readiness;
 
@@ -32,7 +32,7 @@ pub fn params(program: &Program, given: &BTreeMap<String, String>) -> Vec<String
     unknown.map(|name| format!("the workflow has no param `{name}`: {known}")).collect()
 }
 
-/// `requires:`, git aside, and the shells that `#!` lines name.
+/// `requires:`, git aside, the shells that `#!` lines name, and MCP servers.
 pub fn programs(program: &Program, environment: &Environment, directory: &Path) -> Vec<String> {
     let is_found = |name| which::which_in(name, environment.get("PATH"), directory).is_ok();
     let missing = required(program).into_iter().filter(|name| *name != "git" && !is_found(*name));
@@ -50,7 +50,16 @@ pub fn programs(program: &Program, environment: &Environment, directory: &Path) 
         }
         _ => None,
     });
-    missing.chain(shells).collect()
+    // One that is given by its path may be built on the way.
+    let is_named = |name: &&String| !name.contains(['/', '$']);
+    let nodes = program.with_descendants().into_iter().flat_map(|program| &program.workflow.nodes);
+    let agents = nodes.filter_map(Node::prompted_agent);
+    let agents = agents.filter(|agent| agent.tool_access == ToolAccess::Full);
+    let servers = agents.flat_map(|agent| agent.params.mcp_servers.values());
+    let servers: BTreeSet<_> = servers.filter_map(|words| words.first()).filter(is_named).collect();
+    let servers = servers.into_iter().filter(|name| !is_found(name.as_str()));
+    let servers = servers.map(|name| format!("the MCP server `{name}` is not on PATH"));
+    missing.chain(shells).chain(servers).collect()
 }
 
 #[derive(Debug, thiserror::Error)]

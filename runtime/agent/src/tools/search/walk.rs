@@ -38,6 +38,10 @@ impl Walk<'_> {
     ) -> Result<String, ToolError> {
         let skipped = Mutex::new(BTreeMap::<Skip, BTreeSet<(usize, String)>>::new());
         let skip = |why, path: &Path, is_dir| {
+            // What runs keep for themselves is no part of the project.
+            if why == Skip::Ignored && path.starts_with(".tracker") {
+                return;
+            }
             let name = format!("{}{}", path.display(), if is_dir { "/" } else { "" });
             let mut skipped = skipped.lock().unwrap_or_else(PoisonError::into_inner);
             // Directories first, and the shallowest, since they hide the most.
