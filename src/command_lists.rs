@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clap::Args;
-use dip_engine::Plan;
+use dip_engine::{Plan, Refusal};
 use dip_history::Options;
 
 #[derive(Args)]
@@ -38,14 +38,18 @@ impl ListFlags {
         }
     }
 
+    pub fn refusals(&self, plan: &Arc<Plan>, params: &BTreeMap<String, String>) -> Vec<Refusal> {
+        let options = self.options();
+        dip_engine::refusals(plan, params, |own| options.command_lists(own))
+    }
+
     /// Fails as a run would, for what the files show could never work.
     pub fn ensure_runnable(
         &self,
         plan: &Arc<Plan>,
         params: &BTreeMap<String, String>,
     ) -> anyhow::Result<()> {
-        let options = self.options();
-        let refusals = dip_engine::refusals(plan, params, |own| options.command_lists(own));
+        let refusals = self.refusals(plan, params);
         Ok(dip_runner::Error::unless_empty(refusals.iter().map(ToString::to_string).collect())?)
     }
 }

@@ -3,13 +3,15 @@
 mod machine;
 mod text;
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 
 use dip_check::{Diagnostic, Severity};
 use dip_convert::sarif;
 use dip_history::text::without_controls;
 
-pub use self::machine::check_line;
+pub use self::machine::{check_line, json};
+pub use self::text::Excerpts;
 use crate::output::{Format, plain, plain_json, print_json};
 use crate::tool::Tool;
 
@@ -45,10 +47,18 @@ pub fn eprint(diagnostics: &[Diagnostic]) -> io::Result<()> {
 
 /// With their source lines and in colour, which an `anstream` stream removes where it must.
 pub fn write(mut out: impl Write, diagnostics: &[Diagnostic]) -> io::Result<()> {
-    let mut excerpts = text::Excerpts::default();
+    let mut excerpts = Excerpts::default();
     diagnostics.iter().try_for_each(|diagnostic| out.write_all(&excerpts.render(diagnostic)?))
 }
 
 pub fn tally(diagnostics: &[Diagnostic], severity: Severity) -> usize {
     diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).map(|it| it.count).sum()
+}
+
+/// A fault in `dip.toml` or in a shared child is found once for each workflow that uses it.
+pub fn distinct(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    let key =
+        |it: &Diagnostic| (it.span.path().to_owned(), it.span.range, it.code, it.message.clone());
+    diagnostics.filter(|diagnostic| seen.insert(key(diagnostic))).collect()
 }

@@ -10,5 +10,6 @@ pub mod hints;
 pub mod hover;
 pub mod navigation;
 pub mod rename;
+pub mod routes;
 pub mod symbols;
 pub mod tokens;

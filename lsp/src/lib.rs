@@ -11,6 +11,7 @@ mod document;
 mod features;
 mod model;
 mod position;
+mod proofs;
 mod rule_pages;
 mod server;
 mod worker;

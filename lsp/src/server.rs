@@ -18,7 +18,8 @@ use crate::features::{
     actions, completion, folding, formatting, graph, hints, hover, navigation, rename, symbols,
     tokens,
 };
-use crate::worker::Worker;
+use crate::proofs;
+use crate::worker::{STACK_BYTES, Worker};
 use crate::workspace::{ClientFeatures, Workspace};
 
 /// A cancellation is not read while this many requests are waiting.
@@ -62,10 +63,13 @@ impl Server {
             }
         });
         let mut publisher = Publisher::new(reports);
-        let worker = Worker::spawn(
-            || Workspace::new(cache),
-            move |workspace, interrupt| publisher.step(workspace, interrupt),
-        );
+        let (changed, changes) = std::sync::mpsc::channel();
+        let workspace = || Workspace::new(cache, changed);
+        let worker = Worker::spawn(workspace, move |workspace, interrupt| {
+            publisher.step(workspace, interrupt)
+        });
+        let (asker, thread) = (worker.clone(), std::thread::Builder::new().stack_size(STACK_BYTES));
+        thread.spawn(|| proofs::seek(asker, changes)).expect("a thread for the explorer");
         Self { client, features: OnceLock::new(), worker, is_shut_down }
     }
 
@@ -94,14 +98,15 @@ impl Server {
         self.about(place.text_document, move |w, file| job(w, file, file.offset(position))).await
     }
 
-    async fn graph(&self, file: TextDocumentIdentifier) -> Result<Option<graph::Graph>> {
-        self.about(file, |_, file| graph::graph(file)).await
+    async fn graph(&self, asked: graph::Request) -> Result<Option<graph::Graph>> {
+        let file = TextDocumentIdentifier::new(asked.uri);
+        self.about(file, |workspace, file| graph::graph(workspace, file, asked.route)).await
     }
 }
 
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let features = *self.features.get_or_init(|| capabilities::of_client(&params.capabilities));
+        let features = *self.features.get_or_init(|| capabilities::of_client(&params));
         #[expect(deprecated, reason = "some clients send no workspace folders")]
         let roots = match params.workspace_folders {
             Some(folders) => folders.into_iter().map(|folder| folder.uri).collect(),

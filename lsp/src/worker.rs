@@ -9,13 +9,19 @@ use dip_check::Interrupt;
 use tokio::sync::oneshot;
 
 /// As much as a main thread has, so that whatever `dip lint` can read fits here too.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 type Job<State> = Box<dyn FnOnce(&mut State) + Send>;
 
 pub struct Worker<State> {
     jobs: mpsc::Sender<Job<State>>,
     waiting: Arc<AtomicUsize>,
+}
+
+impl<State> Clone for Worker<State> {
+    fn clone(&self) -> Self {
+        Self { jobs: self.jobs.clone(), waiting: self.waiting.clone() }
+    }
 }
 
 impl<State: 'static> Worker<State> {
@@ -73,7 +79,7 @@ impl<State: 'static> Worker<State> {
 }
 
 /// The panic hook has already written the cause to stderr, which editors keep as the server's log.
-fn survive<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn survive<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 

@@ -4,11 +4,11 @@ mod calls;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use dip_check::analysis::{Subject, cost};
-use dip_check::{Compiler, Diagnostic, Disk, Interrupt, ReadError, normalize};
+use dip_check::{Compiled, Compiler, Diagnostic, Disk, Interrupt, ReadError, normalize};
 use dip_models::Catalog;
+use dip_simulator::explore::{self, Finding, Severity};
 use tower_lsp_server::ls_types::{
     TextDocumentContentChangeEvent, TextDocumentItem, Uri, VersionedTextDocumentIdentifier,
 };
@@ -25,6 +25,11 @@ pub struct Workspace {
     buffers: BTreeMap<PathBuf, Buffer>,
     /// The workflows whose diagnostics may have changed, most urgent first.
     stale: VecDeque<Uri>,
+    /// Rises with each change to any file, which is also announced on `changes`.
+    pub revision: u64,
+    changes: mpsc::Sender<()>,
+    /// The explorer's errors and warnings, for the open workflows that it has seen since the last change.
+    proofs: BTreeMap<PathBuf, Vec<(Finding, Diagnostic)>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +37,10 @@ pub struct ClientFeatures {
     pub encoding: Encoding,
     pub snippets: bool,
     pub watches_files: bool,
+    /// It has a graph preview, and the command that draws a route there.
+    pub shows_routes: bool,
+    /// It has not turned the explorer off.
+    pub explores: bool,
 }
 
 struct Buffer {
@@ -44,7 +53,7 @@ struct Buffer {
 }
 
 impl Workspace {
-    pub fn new(cache: Option<PathBuf>) -> Self {
+    pub fn new(cache: Option<PathBuf>, changes: mpsc::Sender<()>) -> Self {
         Self {
             client: ClientFeatures::default(),
             rule_pages: RulePages::new(cache),
@@ -52,6 +61,9 @@ impl Workspace {
             roots: Vec::new(),
             buffers: BTreeMap::new(),
             stale: VecDeque::new(),
+            revision: 0,
+            changes,
+            proofs: BTreeMap::new(),
         }
     }
 
@@ -115,6 +127,9 @@ impl Workspace {
 
     /// Any open workflow may depend on `path`. Asking the compiler about one that does not is cheap.
     fn changed(&mut self, path: &Path) {
+        self.revision += 1;
+        self.proofs.clear();
+        _ = self.changes.send(());
         for (open, buffer) in self.buffers.iter().filter(|(_, buffer)| buffer.is_workflow) {
             if open == path {
                 self.stale.retain(|uri| *uri != buffer.uri);
@@ -135,7 +150,36 @@ impl Workspace {
     }
 
     pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
-        self.compiler.lint(path)
+        self.with_proofs(path, self.compiler.lint(path))
+    }
+
+    fn with_proofs(&self, path: &Path, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        found.extend(self.proofs(path).iter().map(|(_, diagnostic)| diagnostic.clone()));
+        found
+    }
+
+    pub fn compile(&self, path: &Path) -> Option<Compiled> {
+        self.compiler.compile(path).ok()
+    }
+
+    pub fn unproved(&self) -> Vec<PathBuf> {
+        let open = self.buffers.iter().filter(|(_, it)| it.is_workflow && self.client.explores);
+        open.map(|(path, _)| path.clone()).filter(|path| !self.proofs.contains_key(path)).collect()
+    }
+
+    /// Findings about an earlier `revision` are dropped, as their places may have moved.
+    pub fn proved(&mut self, path: &Path, revision: u64, findings: Vec<Finding>) {
+        let Some(buffer) = self.buffers.get(path).filter(|_| revision == self.revision) else {
+            return;
+        };
+        let mut found = explore::diagnose(&self.compiler, path, findings);
+        found.retain(|(finding, _)| finding.severity != Severity::Note);
+        self.stale.push_back(buffer.uri.clone());
+        self.proofs.insert(path.to_owned(), found);
+    }
+
+    pub fn proofs(&self, path: &Path) -> &[(Finding, Diagnostic)] {
+        self.proofs.get(path).map_or(&[], Vec::as_slice)
     }
 
     /// An open workflow whose lint is interrupted stays stale.
@@ -144,7 +188,7 @@ impl Workspace {
         if let Some(buffer) = self.buffers.get(path).filter(|_| found.is_none()) {
             self.stale.push_front(buffer.uri.clone());
         }
-        found
+        Some(self.with_proofs(path, found?))
     }
 
     /// What an open workflow would be after its safe fixes.
@@ -185,11 +229,6 @@ impl Workspace {
     /// The file that a `*_file` or `prompt_include` value names.
     pub fn included(&self, document: &Document, written: &str) -> Option<Source> {
         self.source(document.checked.included_path(written)?).ok()
-    }
-
-    /// As `dip cost`. `None` for a workflow with syntax errors.
-    pub fn cost(&self, document: &Document) -> Option<cost::Report> {
-        Some(Subject::new(&self.compiler, &document.path).ok()?.cost())
     }
 
     pub fn catalog(&self, document: &Document) -> &Catalog {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dip_engine::{
-    Effect, Engine, Id, Input, Millis, Obstacle, Outcome, Plan, Record, Return, Setup, State, Step,
-    Task,
+    Effect, Engine, Id, Input, Millis, Obstacle, Outcome, Plan, Progress, Record, Return, Setup,
+    Spend, State, Step, Task,
 };
 
 /// Cheap to clone, so that a reply can be tried on a copy.
@@ -71,6 +71,17 @@ impl Driver {
             self.due.insert((self.now.saturating_add(takes), task.id), result);
         }
         self.leave()
+    }
+
+    /// Tells the engine of a turn of this task. False if a budget has then cancelled it.
+    pub fn spend(&mut self, task: Id, spend: Spend) -> bool {
+        let (session, model, detail) = Default::default();
+        let progress = Progress::Worked { session, model, spend, detail };
+        let step = self.engine.step(self.now, Input::Progress { task, progress });
+        let is_cancelled = step.effects.contains(&Effect::Cancel(task));
+        let mut records = self.absorb(step);
+        self.settle(&mut records);
+        !is_cancelled
     }
 
     /// Goes on to the next task. Unless this one was given a result, it never returns.

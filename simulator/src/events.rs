@@ -11,6 +11,7 @@ use crate::{Simulated, Stubbed, Visit, names};
 /// Each event has `event` first and `timestamp` last.
 pub fn of<'s>(
     plan: &'s Plan,
+    catalog: &dip_models::Catalog,
     run: &'s Simulated,
     run_id: &str,
 ) -> impl Iterator<Item = Value> + use<'s> {
@@ -22,7 +23,7 @@ pub fn of<'s>(
         "nodes_visited": trace.nodes_visited(),
         "error": trace.halt().map(|halt| &halt.message),
         "agent_calls": run.agent_calls(),
-        "estimated_cost": run.cost(),
+        "estimated_cost": run.cost(catalog),
     });
 
     // A visit is left once those inside it have been, except that a fork is left before its branches begin.

@@ -13,6 +13,7 @@ use dip_ir::keys::{
 use dip_ir::{Action, HumanMode, Node, NodeKind};
 use rustc_hash::FxHashSet;
 
+pub use self::output::printouts_of;
 pub use self::texts::texts;
 use crate::driver::Reply;
 use crate::read::{Read, Seen};

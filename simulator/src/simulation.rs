@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dip_check::analysis::Dollars;
-use dip_check::analysis::cost::Session;
-use dip_engine::{AgentWork, Id, Millis, Plan, Question, Record, Status, Task, Work};
-use dip_ir::{Agent, Template, Text};
+use dip_engine::{Id, Millis, Plan, Question, Record, Status, Task, Work};
+use dip_ir::Text;
 use dip_models::Catalog;
 use rustc_hash::FxHashMap;
 
 use crate::driver::Driver;
+use crate::forecast::{self, Session};
 use crate::script::Script;
 use crate::stub::{ANSWER, LABEL, OUTCOME, Stub, Values};
 use crate::{Scenario, Trace, names};
@@ -51,8 +51,8 @@ pub struct Stubbed {
     pub given: Values,
     pub assumptions: Vec<String>,
     pub left_loop: bool,
-    /// For an agent. The cost is `None` if its model has no price.
-    pub session: Option<(Session, Option<Dollars>)>,
+    /// For an agent.
+    pub session: Option<Session>,
 }
 
 /// A simulation under way.
@@ -168,7 +168,9 @@ impl<'r> Run<'r> {
     fn keep(&mut self, task: &Task, mut stubbed: Stubbed, records: Vec<Record>) -> &[Record] {
         *self.visits.entry(task.node.clone()).or_default() += 1;
         match &task.work {
-            Work::Agent(agent) => stubbed.session = Some(session(agent, self.simulation.catalog)),
+            Work::Agent(agent) => {
+                stubbed.session = Some(Session::of_work(agent, self.simulation.catalog))
+            }
             Work::Ask(_) => self.gates += 1,
             _ => {}
         }
@@ -184,28 +186,16 @@ impl Simulated {
         self.sessions().count()
     }
 
-    pub fn cost(&self) -> Dollars {
-        self.sessions().filter_map(|(_, cost)| *cost).sum()
+    pub fn cost(&self, catalog: &Catalog) -> Dollars {
+        forecast::of_sessions(&self.sessions().collect::<Vec<_>>(), catalog)
     }
 
     /// The models that the cost leaves out.
-    pub fn unpriced(&self) -> BTreeSet<&str> {
-        self.sessions()
-            .filter(|(_, cost)| cost.is_none())
-            .map(|(it, _)| it.model.as_str())
-            .collect()
+    pub fn unpriced(&self, catalog: &Catalog) -> BTreeSet<&str> {
+        self.sessions().filter(|it| !it.is_priced(catalog)).map(|it| it.model.as_str()).collect()
     }
 
-    fn sessions(&self) -> impl Iterator<Item = &(Session, Option<Dollars>)> {
+    fn sessions(&self) -> impl Iterator<Item = &Session> {
         self.trace.visits.iter().filter_map(|visit| self.stubs.get(&visit.task)?.session.as_ref())
     }
-}
-
-pub(crate) fn session(work: &AgentWork, catalog: &Catalog) -> (Session, Option<Dollars>) {
-    let expanded = |text: &Option<String>| text.as_deref().map(Template::parse);
-    let (model, provider) = (expanded(&work.model), expanded(&work.provider));
-    let agent = Agent { model, provider, ..work.settings.clone() };
-    let session = Session::of(&agent, &Default::default(), catalog);
-    let cost = session.cost(catalog);
-    (session, cost)
 }

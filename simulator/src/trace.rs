@@ -1,5 +1,8 @@
 //! Where a run went, read from its records. A real run and a simulated one read alike.
 
+use std::collections::BTreeMap;
+
+use dip_convert::picture::Route;
 use dip_engine::visits::{Visit, VisitLog};
 use dip_engine::{Cause, Halt, Millis, Move, Record, RunEnd, RunStatus};
 use rustc_hash::FxHashSet;
@@ -78,5 +81,27 @@ impl Verdict {
 impl std::fmt::Display for Verdict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
+    }
+}
+
+/// What to mark on a picture of the workflow whose nodes' names begin with `scope`.
+pub fn drawn<'v, T: 'v>(scope: &str, visits: impl IntoIterator<Item = &'v Visit<T>>) -> Route {
+    let visits = Vec::from_iter(visits);
+    let local = |name: &str| name.strip_prefix(scope).unwrap_or(name).to_owned();
+    let last: BTreeMap<_, _> =
+        visits.iter().map(|visit| (&visit.node, visit.has_failed())).collect();
+    let steps = visits.iter().flat_map(|visit| &visit.moves);
+    Route {
+        visits: visits
+            .iter()
+            .filter(|visit| !visit.reopens)
+            .map(|visit| local(&visit.node))
+            .collect(),
+        steps: steps.map(|step| (local(&step.from), local(&step.to))).collect(),
+        failed: last
+            .into_iter()
+            .filter(|(_, failed)| *failed)
+            .map(|(node, _)| local(node))
+            .collect(),
     }
 }

@@ -3,9 +3,11 @@
 mod analysis;
 mod authoring;
 mod converting;
+mod forecast;
 mod history;
 mod lsp;
 pub mod machine;
+mod parallel;
 mod running;
 mod simulating;
 mod watching;

@@ -58,12 +58,13 @@ fn the_flags_override_every_agents_model() {
 fn a_status_line_routes_only_with_auto_status() {
     assert_eq!(route("", [Turn::text("STATUS: fail")]), "passed");
     assert_eq!(route("auto_status: true", [Turn::text("STATUS: fail")]), "failed");
-    assert_eq!(route("auto_status: true", [done()]), "passed");
+    assert_eq!(route("auto_status: true", [done(), done()]), "failed");
 }
 
 #[test]
 fn a_retry_is_a_new_session_that_remembers_the_last() {
-    let model = ScriptedModel::start([bash("exit 7"), Turn::text("STATUS: retry"), done()]);
+    let verdicts = ["STATUS: retry", "STATUS: success"].map(Turn::text);
+    let model = ScriptedModel::start([bash("exit 7")].into_iter().chain(verdicts));
     let sandbox = project(&model, "auto_status: true\nbase_delay: 1ms");
     run(&sandbox, &[]).exits(0);
     let second = model.requests().pop().unwrap();
@@ -97,7 +98,7 @@ fn a_models_text_cannot_become_a_childs_verify_command() {
         "subgraph Passed\n    ref: child.dip\n    params:\n      check: ${ctx.last_response}";
     edit(&sandbox, "tool Passed\n    command:\n      printf passed > route", call);
     let output = run(&sandbox, &[]).exits(1);
-    assert!(output.stdout.contains("its `verify_command` uses a param"), "{output:?}");
+    assert!(output.stderr.contains("its `verify_command` uses a param"), "{output:?}");
 }
 
 #[test]

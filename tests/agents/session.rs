@@ -79,12 +79,13 @@ fn a_detected_test_command_is_run_after_an_edit_and_its_failure_is_repaired() {
 #[test]
 fn a_long_session_is_told_to_reflect_and_to_wrap_up_and_is_compacted() {
     let missing = Turn::call("read", json!({"path": "absent"}));
-    let full = (1..=6).map(|turn| bash(&format!("echo {turn}")).cached(700_000, 0));
+    let command = |turn| if turn == 1 { "seq 4000".to_owned() } else { format!("echo {turn}") };
+    let full = (1..=6).map(|turn| bash(&command(turn)).cached(700_000, 0));
     let turns = [missing].into_iter().chain(full).chain([done()]);
-    let requests = ending("ctx.outcome = success", "max_turns: 10\ncompaction: auto", turns);
+    let requests = ending("ctx.outcome = success", "max_turns: 10", turns);
     let last = requests.last().unwrap();
     assert!(requests[1].mentions("A tool call failed") && last.mentions("turn 8 of 10"));
-    assert!(last.results()[1].starts_with("[An old bash result: `echo 1`"));
+    assert!(last.results()[1].starts_with("[An old result"));
     assert_eq!(last.results()[2..], ["2", "3", "4", "5", "6"]);
 }
 

@@ -1,7 +1,9 @@
 //! `dip cost`, `coverage`, `doctor`, `unused`, `optimize`, `diff` and `feedback`.
 
+mod budgets;
 mod changes;
 mod health;
+mod learning;
 mod money;
 
 use dip_sandbox::{Sandbox, sandbox};
@@ -11,7 +13,7 @@ use serde_json::Value;
 const PRICES: &str = r#"
 models = [
   { provider = "anthropic", id = "claude-opus-4-6", input = 10, output = 40 },
-  { provider = "anthropic", id = "claude-sonnet-4-6", input = 5, output = 10 },
+  { provider = "anthropic", id = "claude-sonnet-4-6", input = 5, output = 10, cache_write = 6.25, cache_read = 0.5 },
   { provider = "anthropic", id = "claude-haiku-4-5", input = 1, output = 5 },
   { provider = "openai", id = "house", input = 1, output = 10 },
 ]

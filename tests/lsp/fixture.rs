@@ -29,7 +29,12 @@ impl Editor {
         Self::with_capabilities(fixture, json!({ "textDocument": snippets }))
     }
 
+    /// Without the explorer, whose findings would come at a moment of their own.
     pub fn with_capabilities(fixture: &str, capabilities: Value) -> Self {
+        Self::with_options(fixture, capabilities, json!({ "explore": false }))
+    }
+
+    pub fn with_options(fixture: &str, capabilities: Value, options: Value) -> Self {
         let (sandbox, mut cursor) = (sandbox!(), (FLOW.to_owned(), 0));
         for file in format!("{FLOW}\n{}", fixture.trim_start_matches('\n')).split("\n--- ") {
             let (name, text) = file.split_once('\n').unwrap_or((file, ""));
@@ -39,7 +44,7 @@ impl Editor {
         let mut client = Client::spawn(sandbox.command(&["lsp"]));
         let root = format!("file://{}", sandbox.dir().display());
         let mut server =
-            client.initialize(json!({ "rootUri": root, "capabilities": capabilities }));
+            client.initialize(json!({ "rootUri": root, "capabilities": capabilities, "initializationOptions": options }));
         let capabilities = server["capabilities"].take();
         let mut editor = Self { client, sandbox, capabilities, buffers: HashMap::new(), cursor };
         editor.open(&editor.cursor.0.clone());

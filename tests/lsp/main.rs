@@ -7,6 +7,7 @@ mod diagnostics;
 mod fixture;
 mod hover;
 mod navigation;
+mod proofs;
 mod protocol;
 mod random_edits;
 mod structure;

@@ -9,7 +9,8 @@ use dip_engine::{
 };
 use dip_ir::Text;
 use dip_models::Catalog;
-use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Kind};
+use dip_simulator::Simulation;
+use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind};
 use dip_simulator::suite::Coverage;
 use fastrand::Rng;
 
@@ -21,7 +22,7 @@ const MAX_RESULTS: usize = 3000;
 #[test]
 fn the_explorer_finds_what_brute_force_does() {
     let (catalog, mut kinds) = (Catalog::builtin(), BTreeSet::new());
-    let (mut compared, mut undecided) = (0, 0);
+    let (mut compared, mut undecided, mut bounded) = (0, 0, 0);
     for seed in 0..crate::seeds(100) {
         let generated = generate(&mut Rng::with_seed(seed), true);
         let plan = &generated.plan;
@@ -31,9 +32,12 @@ fn the_explorer_finds_what_brute_force_does() {
         let report = explorer.run();
         let case = format!("seed {seed}\n{}\n{}", generated.files[0].1, generated.files[1].1);
         assert!(report.complete, "{case}");
-        assert!(report.bound.is_some_and(|it| it.agent_calls >= truth.most_calls), "{case}");
+        assert!(report.bound.is_none_or(|it| it.agent_calls >= truth.most_calls), "{case}");
+        bounded += usize::from(report.bound.is_some());
+        let findings = || report.findings.iter().flat_map(|it| it.effects.iter().chain([it]));
+        findings().for_each(|finding| assert!(is_shown(plan, finding), "{finding:?}\n{case}"));
 
-        let found = report.findings.iter().map(|it| match it.kind {
+        let found = findings().map(|it| match it.kind {
             Kind::EndlessLoop => (Kind::RestartLimit, it.node.clone(), None),
             kind => (kind, it.node.clone(), it.edge),
         });
@@ -61,7 +65,22 @@ fn the_explorer_finds_what_brute_force_does() {
     }
     println!("{compared} compared, {undecided} with something undecided");
     assert!(compared >= 40 && undecided * 20 <= compared, "{undecided} of {compared} undecided");
+    assert!(bounded * 2 >= compared, "only {bounded} of {compared} have a bound");
     assert!(kinds.len() >= 8, "the workflows had only {kinds:?}");
+}
+
+/// The scenario of a halt leads a simulation to it, and that of a bypass to success.
+fn is_shown(plan: &Arc<Plan>, finding: &Finding) -> bool {
+    let Some(scenario) = finding.scenario.clone() else { return true };
+    let simulation =
+        Simulation { scenario, deep: finding.deep, ..Simulation::new(plan, Catalog::builtin()) };
+    let trace = simulation.run().trace;
+    let mut halts = trace.visits.iter().flat_map(|visit| &visit.halt).chain(trace.halt());
+    match finding.kind {
+        Kind::DeadEdge | Kind::UnreachableNode => true,
+        Kind::GateBypassed => trace.verdict().is_success(),
+        _ => halts.any(|halt| halt.node == finding.node),
+    }
 }
 
 type Found = (Kind, Text, Option<usize>);

@@ -1,15 +1,12 @@
-//! What can be said of a workflow without running it: its cost, its gaps and its changes.
+//! What can be said of a workflow without running it: its gaps and its changes.
 //!
 //! Each report serialises to the JSON of the `dippin` command of the same name. Analyses accept a
 //! workflow that could not run, since finding out why is one of their uses.
 
-pub mod cost;
 pub mod coverage;
 pub mod diff;
 pub mod doctor;
 mod dollars;
-pub mod feedback;
-pub mod optimize;
 pub mod unused;
 
 use std::path::Path;
@@ -27,6 +24,7 @@ pub struct Subject<'db> {
     pub document: Document<'db>,
     /// If the workflow is not valid, this lacks its children and whatever is broken.
     pub program: Arc<Program>,
+    pub is_valid: bool,
     settings: &'db Settings,
 }
 
@@ -40,27 +38,24 @@ impl<'db> Subject<'db> {
             let diagnostics = compiled.err().map(|it| it.diagnostics).unwrap_or_default();
             return Err(Rejected { diagnostics });
         };
+        let is_valid = compiled.is_ok();
         let program = compiled.unwrap_or_else(|_| {
             let (workflow, path) = (workflow.clone(), path.display().to_string());
             Arc::new(Program { workflow, path, ..Program::default() })
         });
-        Ok(Self { document, program, settings })
+        Ok(Self { document, program, is_valid, settings })
     }
 
     pub fn catalog(&self) -> &'db Catalog {
         self.settings.catalog()
     }
-
-    pub fn cost(&self) -> cost::Report {
-        cost::of(&self.program, self.catalog())
-    }
 }
 
 /// A row of a report that JSON lists under its node's name.
-trait OfNode: Serialize {
+pub trait OfNode: Serialize {
     fn node_id(&self) -> &str;
 }
 
-fn by_node<S: Serializer>(rows: &[impl OfNode], serializer: S) -> Result<S::Ok, S::Error> {
+pub fn by_node<S: Serializer>(rows: &[impl OfNode], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(rows.iter().map(|row| (row.node_id(), row)))
 }

@@ -100,6 +100,11 @@ impl Compiler {
         rules::to_fix(&self.db, self.db.file(path))
     }
 
+    /// Applies `dip.toml`'s levels and the allow comments to what the explorer has found in this workflow.
+    pub fn sift(&self, path: &Path, found: Vec<Diagnostic>) -> Vec<Option<Diagnostic>> {
+        rules::sift(&self.db, self.db.file(path), found)
+    }
+
     pub fn compile(&self, path: &Path) -> Result<Compiled, Rejected> {
         let mut linked = link::link(&self.db, self.db.file(path));
         let found = linked.as_mut().map_or_else(|it| &mut it.diagnostics, |it| &mut it.warnings);

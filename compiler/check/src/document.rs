@@ -63,7 +63,7 @@ pub struct Passage<'db> {
 }
 
 /// A comparison in an edge's guard.
-pub(crate) struct Test<'db> {
+pub struct Test<'db> {
     pub comparison: &'db Comparison,
     pub is_negated: bool,
     pub variable: TextRange,
@@ -291,7 +291,7 @@ impl<'db> EdgeView<'db> {
         self.spans.guard.as_ref().map_or(self.ends(), |guard| guard.range(offsets))
     }
 
-    pub(crate) fn tests(&self) -> Vec<Test<'db>> {
+    pub fn tests(&self) -> Vec<Test<'db>> {
         let Some(Ok(parsed)) = self.parsed else { return Vec::new() };
         let leaves = parsed.condition.comparisons().into_iter().zip(&parsed.leaves);
         leaves

@@ -28,7 +28,7 @@ mod source;
 pub use compiler::{Compiler, compile, compile_texts};
 pub use db::Interrupt;
 pub use diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
-pub use document::{Document, EdgeView, NodeView, Passage};
+pub use document::{Document, EdgeView, NodeView, Passage, Test};
 pub use files::{Disk, Files, ReadError, Sources, normalize, read_limited};
 pub use fix::Fixed;
 pub use link::{Compiled, Rejected};

@@ -3,11 +3,13 @@
 //! An example shows only the lines that matter; the test that runs it supplies the rest.
 
 mod allow;
+mod explored;
 mod findings;
 mod passes;
 mod support;
 
-pub(crate) use self::passes::{before_a_run, lint, not_read, to_fix, unreadable};
+pub use self::explored::EXPLORED;
+pub(crate) use self::passes::{before_a_run, lint, not_read, sift, to_fix, unreadable};
 use crate::{Document, Severity};
 
 pub struct Rule {
@@ -37,6 +39,8 @@ pub enum Stage {
     Notice,
     /// Only `lint` and `check` look for it.
     Lint,
+    /// Only `explore` looks for it.
+    Explore,
 }
 
 impl Rule {
@@ -52,6 +56,7 @@ impl Rule {
             Stage::Structure | Stage::Load => ", stops a run",
             Stage::Notice => ", also shown before a run",
             Stage::Lint => "",
+            Stage::Explore => ", found by `dip explore`",
         };
         format!(
             "`{name}`: {severity}{stage}\n\n{explanation}\n\n```dip{bad}\n```\n\n{remedy}\n\n```dip{good}\n```\n"
@@ -59,11 +64,16 @@ impl Rule {
     }
 }
 
+/// Lint's rules, and then the explorer's.
+pub fn every() -> impl Iterator<Item = &'static Rule> {
+    ALL.iter().copied().chain(&EXPLORED)
+}
+
 /// By code or name, in any case.
 pub fn find(word: &str) -> Option<&'static Rule> {
     let names =
         |rule: &&Rule| [rule.code, rule.name].iter().any(|it| it.eq_ignore_ascii_case(word));
-    ALL.iter().copied().find(names)
+    every().find(names)
 }
 
 /// What nearly every rule needs.

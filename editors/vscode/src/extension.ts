@@ -1,6 +1,6 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { type ClientCapabilities, LanguageClient } from "vscode-languageclient/node";
 
 import { GraphPreview } from "./preview";
 import { UnsavedFiles } from "./unsaved";
@@ -23,6 +23,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     preview,
     unsaved,
     vscode.commands.registerCommand("dip.showGraph", withWorkflow(preview.show.bind(preview))),
+    vscode.commands.registerCommand("dip.showRoute", async (uri: string, route: unknown) => {
+      preview.show(await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)), route);
+    }),
     vscode.commands.registerCommand("dip.simulate", withWorkflow((workflow) => runTask("simulate", workflow))),
     vscode.commands.registerCommand("dip.run", withWorkflow((workflow) => runTask("run", workflow))),
     vscode.commands.registerCommand("dip.restartServer", restart),
@@ -49,6 +52,12 @@ async function startServer(outputChannel: vscode.LogOutputChannel): Promise<void
     { command: program(), args: ["lsp"] },
     { documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "dippin" })), outputChannel },
   );
+  client.registerFeature({
+    fillClientCapabilities: (capabilities: ClientCapabilities) => (capabilities.experimental = { showRoute: true }),
+    initialize: () => undefined,
+    getState: () => ({ kind: "static" }),
+    clear: () => undefined,
+  });
   try {
     await client.start();
   } catch {

@@ -8,7 +8,7 @@ interface Graph {
 }
 
 /** The answer is null while the workflow has errors that leave it without a graph. */
-const graphRequest = new RequestType<{ uri: string }, Graph | null, void>("dip/graph");
+const graphRequest = new RequestType<{ uri: string; route?: unknown }, Graph | null, void>("dip/graph");
 
 const TYPING_PAUSE_MS = 200;
 
@@ -16,6 +16,8 @@ const TYPING_PAUSE_MS = 200;
 export class GraphPreview implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private workflow: vscode.TextDocument | undefined;
+  /** What the server needs to mark a route. It is followed through edits, until the graph is asked for afresh. */
+  private route: unknown;
   private nodes: Graph["nodes"] = [];
   private timer: NodeJS.Timeout | undefined;
   private readonly listeners = vscode.Disposable.from(
@@ -32,10 +34,10 @@ export class GraphPreview implements vscode.Disposable {
     private readonly client: () => LanguageClient | undefined,
   ) {}
 
-  show(workflow: vscode.TextDocument): void {
+  show(workflow: vscode.TextDocument, route?: unknown): void {
     this.panel ??= this.createPanel();
     this.panel.reveal(undefined, true);
-    this.follow(workflow);
+    this.follow(workflow, route);
   }
 
   dispose(): void {
@@ -61,7 +63,8 @@ export class GraphPreview implements vscode.Disposable {
     return panel;
   }
 
-  private follow(workflow: vscode.TextDocument): void {
+  private follow(workflow: vscode.TextDocument, route?: unknown): void {
+    this.route = route;
     this.workflow = workflow;
     if (this.panel) this.panel.title = `Graph of ${path.basename(workflow.fileName)}`;
     this.drawSoon();
@@ -76,7 +79,7 @@ export class GraphPreview implements vscode.Disposable {
     const client = this.client();
     if (!this.panel || !this.workflow || !client?.isRunning()) return;
     const uri = client.code2ProtocolConverter.asUri(this.workflow.uri);
-    const graph = await client.sendRequest(graphRequest, { uri });
+    const graph = await client.sendRequest(graphRequest, { uri, route: this.route });
     this.nodes = graph?.nodes ?? [];
     await this.post({ uri, svg: graph?.svg });
   }

@@ -10,7 +10,7 @@ use tower_lsp_server::ls_types::{
 };
 
 use super::diagnostics::Renderer;
-use super::formatting;
+use super::{formatting, routes};
 use crate::document::{Document, Source};
 use crate::model::mentions::{self, Mention};
 use crate::workspace::Workspace;
@@ -59,7 +59,9 @@ fn quick_fixes(
             is_preferred: Some(index == 0 && fix.is_safe),
             ..action(&fix.title, source, &fix.edits)
         });
+        let proof = workspace.proofs(&document.path).iter().filter(|it| it.1 == *found);
         let own = fixes
+            .chain(proof.flat_map(|(finding, _)| routes::actions(workspace, document, finding)))
             .chain(declarations(document, &undeclared, found))
             .chain(allowances(document, found));
         actions.extend(own.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));

@@ -6,7 +6,8 @@ use crate::features::{actions, completion, tokens};
 use crate::position::Encoding;
 use crate::workspace::ClientFeatures;
 
-pub fn of_client(client: &ClientCapabilities) -> ClientFeatures {
+pub fn of_client(params: &InitializeParams) -> ClientFeatures {
+    let (client, options) = (&params.capabilities, params.initialization_options.as_ref());
     let encodings = || client.general.as_ref()?.position_encodings.as_deref();
     let completion = || client.text_document.as_ref()?.completion.as_ref();
     let snippets = || completion()?.completion_item.as_ref()?.snippet_support;
@@ -15,6 +16,8 @@ pub fn of_client(client: &ClientCapabilities) -> ClientFeatures {
         encoding: Encoding::choose(encodings().unwrap_or_default()),
         snippets: snippets() == Some(true),
         watches_files: watches() == Some(true),
+        explores: options.is_none_or(|it| it["explore"] != false),
+        shows_routes: client.experimental.as_ref().is_some_and(|it| it["showRoute"] == true),
     }
 }
 

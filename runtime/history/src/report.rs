@@ -16,7 +16,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::text::plain;
 use crate::{Error, History, StoredRun};
-pub use graphs::route;
 
 /// A browser labours under more. The latest are the ones listed.
 const MOST_VISITS: usize = 10_000;

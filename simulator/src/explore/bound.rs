@@ -3,20 +3,40 @@
 //! Every cycle of states adds to some counter. Within a group of states that reach each other, a counter that is not
 //! cleared there allows only so many laps; between two such laps, the same holds of the steps that remain.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use dip_engine::{Plan, Tally, Work};
+use dip_ir::Text;
+use dip_models::Catalog;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::counter::Counter;
-use super::space::{START, Space, Step};
+use super::space::{START, Space, State, Step};
+use crate::forecast::Session;
 
-/// No run exceeds it. With nested loops, none may come near it.
+/// One loop with the default limits and retries allows each agent 18 calls. A bound far beyond that says nothing.
+const MOST_CALLS_FOR_EACH_AGENT: f64 = 20.0;
+const MOST_LOOPS_NAMED: usize = 6;
+
+/// No run makes more calls.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Bound {
     pub agent_calls: u64,
-    /// With every call at the top of its estimate.
+    /// With every call taking every turn that it may.
     pub cost_usd: f64,
+}
+
+/// Why no bound would mean anything.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Loose {
+    /// The nodes at which loops restart, those with the highest limits first.
+    pub loops: Vec<Text>,
+    /// The budget that bounds the run in any case.
+    pub max_cost_cents: Option<u64>,
 }
 
 /// The state that a step leaves, and the step.
@@ -25,15 +45,31 @@ type Link<'s> = (usize, &'s Step);
 /// Stands for the end of the run.
 const END: usize = usize::MAX;
 
-pub fn of(space: &Space) -> Option<Bound> {
-    let states = space.states.iter().enumerate();
-    let links: Vec<Link> =
-        states.flat_map(|(id, state)| state.steps.iter().map(move |it| (id, it))).collect();
+pub fn of(space: &Space, plan: &Plan, catalog: &Catalog) -> Result<Bound, Loose> {
+    let steps = || space.states.iter().flat_map(|state| &state.steps);
+    let links: Vec<Link> = steps().map(|step| (step.from, step)).collect();
+    let mut costs = FxHashMap::default();
+    for State { node, task, .. } in &space.states {
+        if let Some(Work::Agent(work)) = task.as_ref().map(|task| &task.work) {
+            costs.entry(node).or_insert_with(|| Session::of_work(work, catalog).most_usd(catalog));
+        }
+    }
     let most = |weight: fn(f64) -> f64| {
-        let weight = |state: usize| space.states[state].cost.map_or(0.0, weight);
+        let weight =
+            |state: usize| costs.get(&space.states[state].node).map_or(0.0, |it| weight(*it));
         Some(longest(space, &links, &weight)?.get(&START).copied().unwrap_or(0.0))
     };
-    Some(Bound { agent_calls: most(|_| 1.0)? as u64, cost_usd: most(|cost| cost)?.min(f64::MAX) })
+    let calls = most(|_| 1.0).filter(|&it| it <= MOST_CALLS_FOR_EACH_AGENT * costs.len() as f64);
+    let bound =
+        calls.and_then(|it| Some(Bound { agent_calls: it as u64, cost_usd: most(|cost| cost)? }));
+    bound.ok_or_else(|| {
+        let restarts =
+            steps().flat_map(|step| &step.uses).filter(|it| it.counter.tally == Tally::Restarts);
+        let loops: BTreeSet<_> = restarts.map(|it| (Reverse(it.limit), &it.counter.node)).collect();
+        let loops =
+            loops.into_iter().take(MOST_LOOPS_NAMED).map(|(_, node)| node.clone()).collect();
+        Loose { loops, max_cost_cents: plan.workflow().budget.cost_cents }
+    })
 }
 
 /// By state, the most weight on any walk from it. `None` if some cycle has no limit.

@@ -3,6 +3,7 @@
 use dip_engine::{Ending, Event, Frame, Id, Move, Plan, Reason, Record, Role, State, Tally};
 use dip_ir::Text;
 
+use crate::driver::Driver;
 use crate::names;
 
 /// A frame, told by where it was opened rather than when.
@@ -28,6 +29,14 @@ pub struct Use {
 }
 
 impl Scope {
+    pub fn is_child(&self) -> bool {
+        matches!(self.1, Role::Subgraph { .. } | Role::ManagerChild { .. })
+    }
+
+    pub fn caller(&self) -> &str {
+        &self.0
+    }
+
     pub fn of(state: &State, frame: &Frame) -> Self {
         let parent = frame.parent.and_then(|id| state.frames.get(&id));
         Self(parent.map(|it| it.scoped(&it.node)).unwrap_or_default(), frame.role.clone())
@@ -40,6 +49,14 @@ impl Counter {
             && frame.role == self.scope.1
             && Scope::of(state, frame) == self.scope;
         is_here.then(|| frame.marks.tally(&frame.plan, self.tally, &frame.local(&self.node)))
+    }
+
+    pub fn suppose(&self, driver: &mut Driver, count: u32) {
+        let state = driver.state();
+        let frame = state.frames.values().find(|frame| self.value(state, frame).is_some());
+        if let Some(id) = frame.map(|frame| frame.id) {
+            driver.engine.suppose(id, self.tally, &self.node, count);
+        }
     }
 
     /// False only if counting the other leaves this one as it is. A restart clears what is inside its loop.

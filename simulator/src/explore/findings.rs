@@ -1,22 +1,22 @@
 //! What a search found, in words.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use dip_engine::{Cause, Halt, Plan};
-use dip_ir::{Edge, Guard, Text};
+use dip_ir::{Edge, Text};
 use dip_syntax::quoted;
 use serde::Serialize;
 
-use super::space::{Fact, Space};
-use super::walk::Goal;
-use super::witness::Witness;
-use crate::read::Read;
+use super::dead::Remedy;
+use super::space::Fact;
+use super::walk::{Goal, Walk};
 use crate::stub::OUTCOME;
 use crate::{Scenario, why};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub kind: Kind,
+    pub code: &'static str,
     pub severity: Severity,
     /// Scoped.
     pub node: Text,
@@ -28,13 +28,22 @@ pub struct Finding {
     pub message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
-    /// A simulation of this shows it.
+    /// A simulation of this shows it, or one of its effects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scenario: Option<Scenario>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deep: bool,
+    /// The findings that are only owed to this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Finding>,
+    #[serde(skip)]
+    pub(super) remedy: Option<Remedy>,
+    /// The state from which the run halts.
+    #[serde(skip)]
+    pub(super) state: Option<usize>,
 }
 
+/// In the order of their codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -57,47 +66,36 @@ pub enum Severity {
     /// The run stops although nothing has failed.
     Error,
     Warning,
-    /// The run stops as the language says it should, for want of a route that the author may not want.
+    /// The run does as the language says it should, and probably as its author wants.
     Note,
 }
 
-/// `possible` is `None` after a search that was not complete.
-pub fn all(
-    plan: &Plan,
-    space: &Space,
-    possible: Option<&BTreeSet<Fact>>,
-    mut witnesses: BTreeMap<Goal, Witness>,
-) -> Vec<Finding> {
-    let trapped = witnesses.keys().filter_map(|goal| match goal {
-        Goal::Trapped(node) => Some(Goal::Fact(Fact::Halted(Cause::RestartLimit, node.clone()))),
-        _ => None,
-    });
-    trapped.collect::<Vec<_>>().iter().for_each(|told| _ = witnesses.remove(told));
-    let mut findings: Vec<_> =
-        witnesses.into_iter().filter_map(|(goal, it)| shown(&goal, it)).collect();
-    if let Some(possible) = possible {
-        findings.extend(impossible(plan, space, possible));
+impl Finding {
+    pub(super) fn new(kind: Kind, severity: Severity, node: &Text, message: String) -> Self {
+        let (to, edge, details, scenario, deep, effects, remedy, state) = Default::default();
+        let (code, node) = (dip_check::rules::EXPLORED[kind as usize].code, node.clone());
+        Self {
+            kind,
+            code,
+            severity,
+            node,
+            to,
+            edge,
+            message,
+            details,
+            scenario,
+            deep,
+            effects,
+            remedy,
+            state,
+        }
     }
-    findings.sort_by_key(|it| {
-        (it.severity, it.kind, plan.graph.find(&it.node).map_or(u32::MAX, |id| id.0))
-    });
-    findings
 }
 
-fn shown(goal: &Goal, witness: Witness) -> Option<Finding> {
-    let finding = match (goal, goal.halt_in(&witness.trace)) {
-        (Goal::Bypass(gate), _) => {
-            let path = witness.trace.path();
-            let how = if path.contains(&&**gate) { "has failed" } else { "has not run" };
-            let message =
-                format!("the run can succeed although the goal gate {} {how}", quoted(gate));
-            let tail = path[path.len().saturating_sub(6)..].join(" → ");
-            let details = vec![format!("it ends with {tail}")];
-            Finding {
-                details,
-                ..Finding::new(Kind::GateBypassed, Severity::Warning, gate, message)
-            }
-        }
+/// What there is to say of a goal that the walk has just reached. An edge or a node is as it should be.
+pub fn shown(goal: &Goal, walk: &Walk) -> Option<Finding> {
+    let mut finding = match (goal, goal.halt_among(&walk.halts)) {
+        (Goal::Bypass { gate, .. }, _) => bypassed(gate, walk),
         (Goal::Trapped(node), Some(halt)) => {
             let message = format!("only `max_restarts` can end the loop through {}", quoted(node));
             let details = vec![halt.message.clone()];
@@ -105,7 +103,32 @@ fn shown(goal: &Goal, witness: Witness) -> Option<Finding> {
         }
         (_, halt) => halted(halt?),
     };
-    Some(Finding { scenario: Some(witness.scenario), deep: witness.deep, ..finding })
+    if let Some((from, to)) = walk.trail.last_tie().filter(|_| finding.severity != Severity::Note) {
+        let (from, to) = (quoted(&from), quoted(&to));
+        finding.details.push(format!(
+            "this depends on {from} going to {to}, which of its unguarded edges wins only by name"
+        ));
+    }
+    let (scenario, deep) = walk.trail.scenario();
+    let state = walk.space.exact.is_empty().then(|| walk.trail.last_state());
+    Some(Finding { scenario: Some(scenario), deep, state, ..finding })
+}
+
+fn bypassed(gate: &Text, walk: &Walk) -> Finding {
+    let visits = || {
+        walk.trail
+            .facts(0)
+            .filter_map(|it| if let Fact::Visited(node) = it { Some(&**node) } else { None })
+    };
+    let (severity, how) = match visits().any(|node| node == &**gate) {
+        true => (Severity::Warning, "has failed"),
+        false => (Severity::Note, "has not run"),
+    };
+    let message = format!("the run can succeed although the goal gate {} {how}", quoted(gate));
+    let mut tail: Vec<&str> = visits().rev().take(6).collect();
+    tail.reverse();
+    let details = vec![format!("it ends with {}", tail.join(" → "))];
+    Finding { details, ..Finding::new(Kind::GateBypassed, severity, gate, message) }
 }
 
 fn halted(halt: &Halt) -> Finding {
@@ -129,56 +152,19 @@ fn halted(halt: &Halt) -> Finding {
     Finding { details, ..Finding::new(kind, severity, &halt.node, message) }
 }
 
-/// The edges of a node that cannot be reached are not listed again.
-fn impossible(plan: &Plan, space: &Space, possible: &BTreeSet<Fact>) -> Vec<Finding> {
-    let (workflow, mut findings) = (plan.workflow(), Vec::new());
-    for (id, node) in workflow.node_ids().zip(&workflow.nodes) {
-        if !possible.contains(&Fact::Visited(node.name.clone())) {
-            let message = format!("no run reaches {}", quoted(&node.name));
-            findings.push(Finding::new(
-                Kind::UnreachableNode,
-                Severity::Warning,
-                &node.name,
-                message,
-            ));
-            continue;
+/// An endless loop is not also told of for its limit, nor a gate that can fail for being passed by.
+pub fn distinct(mut shown: BTreeMap<Goal, Finding>) -> impl Iterator<Item = Finding> {
+    let implied = shown.keys().filter_map(|goal| match goal {
+        Goal::Trapped(node) => Some(Goal::Fact(Fact::Halted(Cause::RestartLimit, node.clone()))),
+        Goal::Bypass { gate, has_run: true } => {
+            Some(Goal::Bypass { gate: gate.clone(), has_run: false })
         }
-        for &index in
-            plan.graph.edges_from(id).iter().filter(|&&it| !possible.contains(&Fact::Took(it)))
-        {
-            let edge = &workflow.edges[index];
-            let message = format!("no run takes {}", edge_text(plan, edge));
-            // A catch-all behind guards that cover everything is a precaution, not a mistake.
-            let others = plan.graph.edges_from(id).iter().filter(|&&it| it != index);
-            let guarded: Vec<bool> = others.map(|&it| workflow.edges[it].guard.is_some()).collect();
-            let is_spare = edge.guard.is_none() && !guarded.is_empty() && !guarded.contains(&false);
-            let severity = if is_spare { Severity::Note } else { Severity::Warning };
-            findings.push(Finding {
-                to: Some(plan.name(edge.to).clone()),
-                edge: Some(index),
-                details: why_dead(plan, space, edge),
-                ..Finding::new(Kind::DeadEdge, severity, &node.name, message)
-            });
-        }
+        _ => None,
+    });
+    for goal in implied.collect::<Vec<_>>() {
+        shown.remove(&goal);
     }
-    findings
-}
-
-fn why_dead(plan: &Plan, space: &Space, edge: &Edge) -> Vec<String> {
-    let node = &plan.workflow()[edge.from];
-    let name = quoted(&node.name);
-    let reads = edge.guard.iter().flat_map(|guard| Read::of(&guard.condition));
-    let keys: Vec<Text> = reads.map(|read| read.key).collect();
-    let was_tried = |guard: &Guard| space.tried.contains(&(node.name.clone(), guard.text.clone()));
-    vec![if node.is_idle() && keys.iter().any(|key| &**key == OUTCOME) {
-        format!("{name} does no work, so it always succeeds")
-    } else if !edge.guard.as_ref().is_some_and(was_tried) {
-        format!("the run always leaves {name} by another way first")
-    } else if let Some(key) = keys.iter().find(|key| !space.set.contains(&***key)) {
-        format!("nothing sets {} before this", quoted(key))
-    } else {
-        "no result that reaches this guard makes it hold".to_owned()
-    }]
+    shown.into_values()
 }
 
 pub fn describe(plan: &Plan, goal: &Goal) -> String {
@@ -194,10 +180,13 @@ pub fn describe(plan: &Plan, goal: &Goal) -> String {
                 quoted(serde_json::json!(cause).as_str().unwrap_or_default())
             )
         }
-        Goal::Fact(Fact::Met(_) | Fact::Succeeded) => "whether a run succeeds".to_owned(),
+        Goal::Fact(Fact::Met(_) | Fact::Succeeded) | Goal::Step(..) => {
+            "whether a run succeeds".to_owned()
+        }
         Goal::Trapped(node) => format!("whether the loop through {} has a way out", quoted(node)),
-        Goal::Bypass(gate) => {
-            format!("whether a run succeeds without the goal gate {}", quoted(gate))
+        Goal::Bypass { gate, has_run } => {
+            let how = if *has_run { "after a failure of" } else { "without" };
+            format!("whether a run succeeds {how} the goal gate {}", quoted(gate))
         }
     }
 }
@@ -214,25 +203,8 @@ pub fn test_name(plan: &Plan, gained: &[Fact], earlier: usize) -> String {
     format!("route {}{}", earlier + 1, first.unwrap_or_default())
 }
 
-fn edge_text(plan: &Plan, edge: &Edge) -> String {
+pub fn edge_text(plan: &Plan, edge: &Edge) -> String {
     let guard = edge.guard.as_ref().map(|guard| format!(" when {}", quoted(&guard.text)));
     let ends = format!("{} -> {}", plan.name(edge.from), plan.name(edge.to));
     format!("{}{}", quoted(&ends), guard.unwrap_or_default())
-}
-
-impl Finding {
-    fn new(kind: Kind, severity: Severity, node: &Text, message: String) -> Self {
-        let (node, details) = (node.clone(), Vec::new());
-        Self {
-            kind,
-            severity,
-            node,
-            to: None,
-            edge: None,
-            message,
-            details,
-            scenario: None,
-            deep: false,
-        }
-    }
 }

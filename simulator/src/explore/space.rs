@@ -8,20 +8,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dip_engine::{Cause, Ending, Event, Plan, ROOT, Record, State as RunState, Status, Work};
+use dip_engine::{
+    Cause, Ending, Event, Plan, ROOT, Reason, Record, State as RunState, Status, Task,
+};
 use dip_ir::{Action, Child, Program, Text};
-use dip_models::Catalog;
 use dip_syntax::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::choices::results_of;
 use super::counter::{self, Counter, Scope, Use};
 use super::key::Key;
 use super::relevance::Relevances;
+use crate::Scenario;
 use crate::driver::Driver;
 use crate::results::{Possible, Results};
 use crate::script::Script;
-use crate::simulation::session;
-use crate::{Scenario, Trace};
 
 /// Before the run has started. Its results are the inputs and params that a run can be given.
 pub const START: usize = 0;
@@ -40,7 +41,7 @@ pub struct Space {
     pub limits: BTreeSet<String>,
     /// By state: the exit cannot be reached from it.
     pub is_doomed: Vec<bool>,
-    exact: Vec<Counter>,
+    pub exact: Vec<Counter>,
     relevances: Relevances,
     ids: FxHashMap<u64, usize>,
 }
@@ -50,13 +51,15 @@ pub struct State {
     /// Scoped. Empty at the start.
     pub node: Text,
     pub results: Rc<Results>,
-    /// For an agent, the most that a visit may cost.
-    pub cost: Option<f64>,
+    /// One of the tasks that runs have in this place.
+    pub task: Option<Arc<Task>>,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Default)]
 pub struct Step {
+    /// The state that it leaves.
+    pub from: usize,
     /// A position in the state's results.
     pub result: usize,
     /// `None` if the run ends.
@@ -66,6 +69,8 @@ pub struct Step {
     /// The counters that must be at their limits for the step to go this way.
     pub spent: Vec<Use>,
     pub opens: Vec<Scope>,
+    /// A move by one of several unguarded edges, which only its name chose.
+    pub tie: Option<(Text, Text)>,
 }
 
 /// Edges, visits and gates are those of the top-level workflow.
@@ -80,7 +85,7 @@ pub enum Fact {
 }
 
 impl Space {
-    pub fn search(plan: &Arc<Plan>, catalog: &Catalog, exact: &[Counter], limit: usize) -> Self {
+    pub fn search(plan: &Arc<Plan>, exact: &[Counter], limit: usize) -> Self {
         let relevances = Relevances::new(plan);
         let unforeseen = relevances.reads().filter(|it| {
             ["parallel.results", "fan_in.policy_detail"].iter().any(|key| it.key.ends_with(key))
@@ -106,7 +111,7 @@ impl Space {
                 space.is_cut_off = true;
                 break;
             }
-            space.describe(id, driver.as_ref(), catalog, &mut known);
+            space.describe(id, driver.as_ref(), &mut known);
             space.expand(id, driver.as_ref(), &mut pending);
         }
         let open: Vec<bool> = space.states.iter().map(|it| it.steps.is_empty()).collect();
@@ -139,7 +144,17 @@ impl Space {
         let before: &RunState = from.unwrap_or(&driver).state();
         let (uses, opens) = counter::uses(&self.plan, before, driver.state(), &records);
         let facts = records.iter().flat_map(|record| Fact::of(&self.plan, &record.event)).collect();
-        (driver, Step { facts, uses, opens, ..Step::default() }, records)
+        let tie = records.iter().rev().find_map(|record| match &record.event {
+            Event::Moved(it) if it.reason == Reason::Lexical => {
+                Some((it.from.clone(), it.to.clone()))
+            }
+            _ => None,
+        });
+        (driver, Step { facts, uses, opens, tie, ..Step::default() }, records)
+    }
+
+    pub fn result_of(&self, step: &Step) -> &Possible {
+        &self.states[step.from].results.all[step.result]
     }
 
     fn key(&self, driver: &Driver) -> u64 {
@@ -150,8 +165,7 @@ impl Space {
         &mut self,
         id: usize,
         driver: Option<&Driver>,
-        catalog: &Catalog,
-        known: &mut FxHashMap<Vec<Text>, Rc<Results>>,
+        known: &mut FxHashMap<Vec<Text>, (Rc<Results>, Arc<Task>)>,
     ) {
         let state = &mut self.states[id];
         let Some((driver, task)) = driver.and_then(|it| Some((it, it.task()?))) else {
@@ -160,12 +174,9 @@ impl Space {
             return self.limits.extend(state.results.is_partial.then(|| limit.to_owned()));
         };
         let place = driver.state().outwards(task.frame).map(|frame| frame.node.clone()).collect();
-        let list = || choices::of_a_task(driver.state(), &task, &self.relevances).into();
-        state.results = known.entry(place).or_insert_with(list).clone();
-        state.node = task.node.clone();
-        if let Work::Agent(agent) = &task.work {
-            state.cost = Some(session(agent, catalog).1.map_or(0.0, |cost| cost.max));
-        }
+        let list = || (results_of(driver.state(), &task, &self.relevances).into(), task.clone());
+        let (results, first) = known.entry(place).or_insert_with(list).clone();
+        (state.node, state.results, state.task) = (task.node.clone(), results, Some(first));
         if state.results.is_partial {
             self.limits
                 .insert(format!("not every result of {} could be listed", quoted(&task.node)));
@@ -204,7 +215,7 @@ impl Space {
                         fresh
                     })
                 });
-                self.states[id].steps.push(Step { result, to, spent, ..step });
+                self.states[id].steps.push(Step { from: id, result, to, spent, ..step });
             }
         }
     }
@@ -246,7 +257,7 @@ impl Space {
 }
 
 /// Any other halt of a branch or a child is a result, which its caller routes.
-pub fn is_a_fault_anywhere(cause: Cause) -> bool {
+fn is_a_fault_anywhere(cause: Cause) -> bool {
     matches!(cause, Cause::Fatal | Cause::NoEdgeMatches | Cause::DeadEnd | Cause::RestartLimit)
 }
 
@@ -287,13 +298,6 @@ impl Fact {
 
     pub fn is_route(&self) -> bool {
         matches!(self, Self::Took(_) | Self::Visited(_))
-    }
-
-    /// The edges that a run took, and the nodes that it came to.
-    pub fn of_route(plan: &Plan, trace: &Trace) -> BTreeSet<Self> {
-        let moves = trace.moves().filter(|step| plan.graph.find(&step.from).is_some());
-        let visits = trace.visits.iter().map(|visit| Self::Visited(visit.node.clone()));
-        moves.filter_map(|step| step.edge.map(Self::Took)).chain(visits).collect()
     }
 }
 

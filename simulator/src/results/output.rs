@@ -40,7 +40,7 @@ pub fn endings(tool: &Tool, lister: &mut Lister) -> Vec<Values> {
 }
 
 /// Those that `outputs:` declares, or else those that the command shows.
-fn printouts_of(tool: &Tool) -> Vec<Printout> {
+pub fn printouts_of(tool: &Tool) -> Vec<Printout> {
     let either =
         |text: String| [true, false].map(|succeeds| Printout { text: text.clone(), succeeds });
     if !tool.outputs.is_empty() {

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use dip::load;
 use dip_check::analysis::diff::{self, Change, Edge};
+use dip_simulator::forecast::{Experience, Forecast};
 use similar::{ChangeTag, TextDiff};
 
 use super::page::{PLAIN, Page, show};
@@ -17,7 +18,10 @@ const REMOVED: Style = AnsiColor::Red.on_default();
 
 pub fn run(old: &Path, new: &Path, is_json: bool) -> anyhow::Result<ExitCode> {
     let (old, new) = (load::open(old)?, load::open(new)?);
-    show(&diff::of(&old.subject()?, &new.subject()?), is_json, print)
+    let (old, new) = (old.subject()?, new.subject()?);
+    // Earlier runs could have been of either, so both are guessed.
+    let costs = [&old, &new].map(|it| Forecast::of(it, &Experience::default()).total);
+    show(&diff::of(&old, &new, costs), is_json, print)
 }
 
 fn print(report: &diff::Report, page: &mut Page) {

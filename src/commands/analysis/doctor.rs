@@ -14,7 +14,8 @@ use crate::output::{BAD, GOOD, WARN, count};
 pub fn run(path: &Path, extra_models: &str, is_json: bool) -> anyhow::Result<ExitCode> {
     let mut opened = load::open(path)?;
     opened.compiler = opened.compiler.with_models(ModelEntry::parse_list(extra_models));
-    show(&doctor::of(&opened.subject()?), is_json, print)
+    let subject = opened.subject()?;
+    show(&doctor::of(&subject, crate::commands::forecast::of(&subject).total), is_json, print)
 }
 
 fn print(report: &doctor::Report, page: &mut Page) {

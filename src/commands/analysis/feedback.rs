@@ -6,11 +6,14 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Args;
 use dip::load;
-use dip_check::analysis::{cost, feedback};
+use dip_check::Compiler;
+use dip_check::analysis::Subject;
 use dip_engine::Event;
 use dip_history::{Store, StoredRun};
+use dip_simulator::forecast::feedback;
 
 use super::page::{Page, show};
+use crate::commands::forecast;
 use crate::output::units::estimate;
 use crate::output::{BOLD, Usage, WARN, count, warn_all};
 
@@ -31,22 +34,32 @@ impl Feedback {
 
     fn report(self) -> anyhow::Result<feedback::Report> {
         if let (Some(workflow), Some(spent)) = (&self.subject, &self.spent) {
-            let estimate = load::open(workflow)?.subject()?.cost();
-            let spent = match run_id(spent) {
-                Some(id) => spent_by(&Store::locate()?.find(id)?)?,
-                None => feedback::read_telemetry(&load::source(spent)?.text)
-                    .with_context(|| format!("`{}`", spent.display()))?,
-            };
-            return Ok(feedback::of(&estimate, spent));
+            let opened = load::open(workflow)?;
+            let subject = opened.subject()?;
+            if let Some(id) = run_id(spent) {
+                return compare(&subject, &Store::locate()?.find(id)?);
+            }
+            let spent = feedback::read_telemetry(&load::source(spent)?.text)
+                .with_context(|| format!("`{}`", spent.display()))?;
+            return Ok(feedback::of(&forecast::of(&subject), spent));
         }
         let alone =
             || Usage("give a run's id, or a workflow and then a run's id or telemetry".into());
         let id = self.subject.as_deref().map(|it| run_id(it).ok_or_else(alone)).transpose()?;
         let run = Store::locate()?.named_or_latest(id, &std::env::current_dir()?)?;
-        let compiled = run.compile()?;
-        let estimate = cost::of(&compiled.program, compiled.settings.catalog());
-        Ok(feedback::of(&estimate, spent_by(&run)?))
+        let sources = run.sources()?;
+        let (entry, compiler) = (sources.entry.clone(), Compiler::new(sources));
+        compare(
+            &Subject::new(&compiler, &entry)
+                .map_err(|why| dip::Error::rejected(&entry, why.diagnostics))?,
+            &run,
+        )
     }
+}
+
+/// With the forecast that could have been made as the run began.
+fn compare(subject: &Subject, run: &StoredRun) -> anyhow::Result<feedback::Report> {
+    Ok(feedback::of(&forecast::before(subject, run.manifest.started_at), spent_by(run)?))
 }
 
 /// Hex digits that name no file.

@@ -4,14 +4,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use dip::load;
-use dip_check::analysis::optimize;
+use dip_simulator::forecast::optimize;
 
 use super::page::{Page, show};
+use crate::commands::forecast;
 use crate::output::units::estimate;
 use crate::output::{BOLD, DIM, GOOD};
 
 pub fn run(path: &Path, is_json: bool) -> anyhow::Result<ExitCode> {
-    show(&optimize::of(&load::open(path)?.subject()?), is_json, print)
+    let opened = load::open(path)?;
+    let subject = opened.subject()?;
+    show(&optimize::of(&subject, &forecast::of(&subject)), is_json, print)
 }
 
 fn print(report: &optimize::Report, page: &mut Page) {

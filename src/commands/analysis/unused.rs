@@ -5,13 +5,18 @@ use std::process::ExitCode;
 
 use dip::load;
 use dip_check::analysis::unused;
+use dip_simulator::forecast::Session;
 
 use super::page::{PLAIN, Page, show};
 use crate::output::units::range;
 use crate::output::{BOLD, GOOD, count};
 
 pub fn run(path: &Path, is_json: bool) -> anyhow::Result<ExitCode> {
-    show(&unused::of(&load::open(path)?.subject()?), is_json, print)
+    let opened = load::open(path)?;
+    let subject = opened.subject()?;
+    let sessions = Session::of_each_node(&subject.program.workflow, subject.catalog());
+    let cost = |node: usize| sessions[node].as_ref().and_then(|it| it.cost(subject.catalog()));
+    show(&unused::of(&subject, |node| cost(node).unwrap_or_default()), is_json, print)
 }
 
 fn print(report: &unused::Report, page: &mut Page) {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::scope::{Scope, distinct};
+use super::scope::Scope;
 use crate::diagnostics;
 use crate::output::Format;
 
@@ -17,7 +17,7 @@ pub fn run(scope: &Scope, format: Format) -> anyhow::Result<ExitCode> {
             )?)?;
         }
     }
-    let found = distinct(files.into_iter().flat_map(|file| file.diagnostics));
+    let found = diagnostics::distinct(files.into_iter().flat_map(|file| file.diagnostics));
     let verdict = scope.verdict(&found);
     if format == Format::Text {
         diagnostics::write(anstream::stdout(), &found)?;

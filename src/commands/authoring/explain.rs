@@ -17,9 +17,9 @@ pub fn run(code: Option<&str>, is_json: bool) -> anyhow::Result<ExitCode> {
         Some(rule) => {
             write!(out, "{BOLD}{}: {}{BOLD:#}\n\n{}", rule.code, rule.summary, rule.markdown())?
         }
-        None if is_json => print_json(&rules::ALL.iter().copied().map(to_json).collect::<Value>())?,
+        None if is_json => print_json(&rules::every().map(to_json).collect::<Value>())?,
         None => {
-            for Rule { code, severity, summary, .. } in rules::ALL {
+            for Rule { code, severity, summary, .. } in rules::every() {
                 writeln!(
                     out,
                     "{BOLD}{code}{BOLD:#}  {DIM}{:7}{DIM:#}  {summary}",
@@ -34,8 +34,8 @@ pub fn run(code: Option<&str>, is_json: bool) -> anyhow::Result<ExitCode> {
 fn find(word: &str) -> anyhow::Result<&'static Rule> {
     ensure!(!word.eq_ignore_ascii_case("DIP138"), "DIP138 is reserved, and is never reported");
     rules::find(word).ok_or_else(|| {
-        let meant = nearest(word, rules::ALL.iter().map(|rule| rule.name)).map(did_you_mean);
-        let codes: Vec<_> = rules::ALL.iter().map(|rule| rule.code).collect();
+        let meant = nearest(word, rules::every().map(|rule| rule.name)).map(did_you_mean);
+        let codes: Vec<_> = rules::every().map(|rule| rule.code).collect();
         let meant = meant.unwrap_or_else(|| format!("; the codes are {}", codes.join(", ")));
         anyhow!("no rule is named {}{meant}", quoted(word))
     })

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::scope::{Scope, distinct, summary};
+use super::scope::{Scope, summary};
 use crate::output::{self, Format, Usage};
 use crate::{diagnostics, files, save};
 
@@ -58,7 +58,7 @@ impl Lint {
             return Ok(ExitCode::from(u8::from(applied > 0)));
         }
         let number = files.len();
-        let found = distinct(files.into_iter().flat_map(|file| file.diagnostics));
+        let found = diagnostics::distinct(files.into_iter().flat_map(|file| file.diagnostics));
         diagnostics::print(format, &found)?;
         // Like `dippin lint`, say nothing to a script when there is nothing to say.
         if format == Format::Text && (applied + found.len() > 0 || io::stderr().is_terminal()) {

@@ -7,7 +7,6 @@ mod init;
 pub mod inputs;
 mod lint;
 mod new;
-mod parallel;
 mod parse;
 mod scope;
 mod spec;

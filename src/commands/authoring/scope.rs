@@ -1,6 +1,5 @@
 //! The files that `lint`, `check` and `watch` are given, and what is found in them.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,7 +9,7 @@ use dip::load::{self, Opened};
 use dip_check::{Diagnostic, Fixed, Severity, Source};
 use dip_models::ModelEntry;
 
-use super::parallel::in_parallel;
+use crate::commands::parallel::in_parallel;
 use crate::diagnostics::tally;
 use crate::output::count;
 
@@ -60,14 +59,6 @@ impl Scope {
         let failing = if self.deny_warnings { Severity::Warning } else { Severity::Error };
         ExitCode::from(u8::from(found.iter().any(|diagnostic| diagnostic.severity >= failing)))
     }
-}
-
-/// A fault in `dip.toml` or in a shared child is found once for each workflow that uses it.
-pub fn distinct(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
-    let mut seen = HashSet::new();
-    let key =
-        |it: &Diagnostic| (it.span.path().to_owned(), it.span.range, it.code, it.message.clone());
-    diagnostics.filter(|diagnostic| seen.insert(key(diagnostic))).collect()
 }
 
 pub fn summary(found: &[Diagnostic], files: usize, applied: usize) -> String {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use dip::load;
 
-use super::scope::{Scope, distinct, summary};
+use super::scope::{Scope, summary};
 use crate::diagnostics;
 use crate::output::{Format, Usage};
 
@@ -42,7 +42,8 @@ pub fn run(scope: &Scope, format: Format) -> anyhow::Result<ExitCode> {
             has_changed |= opened.compiler.refresh_all();
         }
         if has_changed {
-            let found = distinct(watched.values().flat_map(|it| it.compiler.lint(&it.entry)));
+            let found =
+                diagnostics::distinct(watched.values().flat_map(|it| it.compiler.lint(&it.entry)));
             if format == Format::Text && io::stderr().is_terminal() {
                 write!(io::stderr(), "{CLEAR_SCREEN}")?;
             }

@@ -10,6 +10,7 @@ use dip::load;
 use dip_convert::picture;
 use dip_engine::Plan;
 use dip_history::Store;
+use dip_history::text::defused;
 use dip_ir::Workflow;
 use dip_simulator::{Scenario, Simulation, Trace};
 
@@ -86,18 +87,19 @@ impl Graph {
         trace: Option<&Trace>,
         format: Format,
     ) -> anyhow::Result<ExitCode> {
-        let route = trace.map(|trace| dip_history::report::route("", &trace.visits));
-        let text = match format {
-            Format::Svg => picture::svg(workflow, route.as_ref()),
+        let route = trace.map(|trace| dip_simulator::drawn("", &trace.visits));
+        let print_text =
+            |text: String| anstream::stdout().write_all(defused(text.into()).as_bytes());
+        match format {
+            Format::Svg => output::print(&picture::svg(workflow, route.as_ref()))?,
             Format::Json => {
                 let mut json = serde_json::json!({ "layers": picture::layers(workflow) });
                 trace.iter().for_each(|trace| json["path"] = trace.path().into());
-                format!("{json:#}\n")
+                output::print_json(&json)?
             }
-            _ if self.compact => picture::compact(workflow),
-            _ => picture::terminal(workflow, route.as_ref()),
-        };
-        anstream::stdout().write_all(text.as_bytes())?;
+            _ if self.compact => print_text(picture::compact(workflow))?,
+            _ => print_text(picture::terminal(workflow, route.as_ref()))?,
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,19 +4,25 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use dip::load;
+use dip_check::Diagnostic;
 use dip_engine::Plan;
-use dip_simulator::explore::{DEFAULT_MAX_STATES, Explorer, Finding, Kind, Report, Severity};
+use dip_simulator::explore::{
+    self, DEFAULT_MAX_STATES, Explorer, Finding, Kind, Loose, Report, Severity, diagnose,
+};
+use serde_json::{Value, json};
 
 use super::suites;
 use crate::command_lists::ListFlags;
-use crate::files;
+use crate::commands::{forecast, parallel::in_parallel};
+use crate::diagnostics;
 use crate::output::units::estimate;
-use crate::output::{self, BAD, BOLD, DIM, GOOD, WARN, count, plain, shell_quoted};
+use crate::output::{self, BOLD, DIM, Format, GOOD, Usage, WARN, count, plain, shell_quoted};
 
 #[derive(clap::Args)]
 pub struct Explore {
-    /// A workflow, or `-`
-    path: PathBuf,
+    /// Files, directories or `-` [default: the current directory]
+    paths: Vec<PathBuf>,
     /// Add tests that take every reachable edge to NAME.test.json, or to FILE
     #[arg(long, value_name = "FILE", require_equals = true)]
     write_tests: Option<Option<PathBuf>>,
@@ -30,104 +36,156 @@ pub struct Explore {
     lists: ListFlags,
 }
 
+struct Explored {
+    path: PathBuf,
+    /// Why it cannot run, or else one for each of the report's findings.
+    diagnostics: Vec<Diagnostic>,
+    report: Option<Report>,
+    /// For a workflow with no bound and no budget, one in cents that few runs would meet.
+    budget: Option<u64>,
+}
+
 impl Explore {
-    pub fn run(self, as_json: bool) -> anyhow::Result<ExitCode> {
-        let destination = self
-            .write_tests
-            .clone()
-            .map(|file| suites::destination(file, &self.path))
-            .transpose()?;
-        let compiled = files::program(&self.path)?;
-        let plan = Plan::new(compiled.program.clone());
-        self.lists.ensure_runnable(&plan, &Default::default())?;
-        let (catalog, max_states) = (compiled.settings.catalog(), self.max_states);
-        let report =
-            Explorer { plan: &plan, catalog, max_states, writes_tests: destination.is_some() }
-                .run();
-        if as_json {
-            output::print_json(&report)?;
-        } else {
-            self.print(&report)?;
+    pub fn run(self, format: Format) -> anyhow::Result<ExitCode> {
+        let paths = load::some_workflows(&self.paths)?;
+        if paths.len() > 1 && matches!(self.write_tests, Some(Some(_))) {
+            Err(Usage("--write-tests=FILE takes one workflow".into()))?;
         }
-        if let Some(destination) = destination {
-            suites::add(&destination, &report.tests)?;
+        let destination =
+            |path: &PathBuf| self.write_tests.clone().map(|it| suites::destination(it, path));
+        let destinations: Vec<_> =
+            paths.iter().filter_map(destination).collect::<Result<_, _>>()?;
+        let is_one_file = matches!(&self.paths[..], [only] if !only.is_dir());
+        let all = in_parallel(&paths, |it| self.explore(it, is_one_file && format == Format::Text));
+        let all: Vec<Explored> = all.into_iter().collect::<anyhow::Result<_>>()?;
+
+        match format {
+            Format::Text => all.iter().try_for_each(|it| self.print(it, is_one_file))?,
+            Format::Json if is_one_file => output::print_json(&to_json(&all[0]))?,
+            Format::Json => output::print_json(&all.iter().map(to_json).collect::<Value>())?,
+            _ => {
+                let found = all.iter().flat_map(|it| &it.diagnostics).filter(|it| self.shows(it));
+                diagnostics::print(format, &diagnostics::distinct(found.cloned()))?;
+            }
         }
-        Ok(ExitCode::from(u8::from(report.findings.iter().any(|it| it.severity != Severity::Note))))
+        for (explored, destination) in all.iter().zip(destinations) {
+            explored.report.iter().try_for_each(|it| suites::add(&destination, &it.tests))?;
+        }
+        Ok(ExitCode::from(u8::from(all.iter().flat_map(|it| &it.diagnostics).any(is_fault))))
     }
 
-    fn print(&self, report: &Report) -> io::Result<()> {
+    /// Only a workflow that is explored `at_length` is refused in a run's own words, or advised a budget.
+    fn explore(&self, path: &Path, at_length: bool) -> anyhow::Result<Explored> {
+        let opened = load::open(path)?;
+        opened.document()?;
+        let path = path.to_owned();
+        let refused =
+            |diagnostics| Explored { path: path.clone(), diagnostics, report: None, budget: None };
+        let compiled = match opened.compiler.compile(&opened.entry) {
+            Ok(compiled) => compiled,
+            Err(rejected) => return Ok(refused(rejected.diagnostics)),
+        };
+        let (plan, catalog) = (&Plan::new(compiled.program), compiled.settings.catalog());
+        if at_length {
+            self.lists.ensure_runnable(plan, &Default::default())?;
+        }
+        let refusals = self.lists.refusals(plan, &Default::default());
+        if !refusals.is_empty() {
+            let document = opened.document()?;
+            let shown = |refusal| explore::refusal(&opened.compiler, document, refusal);
+            return Ok(refused(refusals.iter().map(shown).collect()));
+        }
+        let (max_states, writes_tests) = (self.max_states, self.write_tests.is_some());
+        let mut report = Explorer { plan, catalog, max_states, writes_tests }.run();
+        let diagnostics;
+        (report.findings, diagnostics) =
+            diagnose(&opened.compiler, &opened.entry, report.findings).into_iter().unzip();
+        let budget = match &report.unbounded {
+            Some(Loose { max_cost_cents: None, .. }) if at_length => {
+                let high = forecast::of(&opened.subject()?).total.max;
+                Some((2.0 * high).ceil().max(1.0) as u64 * 100)
+            }
+            _ => None,
+        };
+        Ok(Explored { path, diagnostics, report: Some(report), budget })
+    }
+
+    fn shows(&self, diagnostic: &Diagnostic) -> bool {
+        self.verbose || is_fault(diagnostic)
+    }
+
+    fn print(&self, explored: &Explored, is_alone: bool) -> io::Result<()> {
+        let Explored { path, diagnostics, report, .. } = explored;
+        let Some(report) = report else { return diagnostics::eprint(diagnostics) };
         let mut out = Vec::new();
         let (full, brief): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|it| self.verbose || it.severity != Severity::Note);
-        let is_alike = |a: &&Finding, b: &&Finding| {
-            a.kind == b.kind
-                && a.edge == b.edge
-                && a.scenario == b.scenario
-                && a.details == b.details
-        };
-        full.chunk_by(is_alike)
-            .try_for_each(|alike| write_findings(&mut out, alike, &self.path))?;
-        for notes in brief.chunk_by(|a, b| a.kind == b.kind) {
-            let heading = match notes[0].kind {
-                Kind::DeadEdge => "no run needs the catch-all edge of",
-                Kind::RestartLimit => "the run halts if a loop uses up `max_restarts` at",
-                Kind::GateUnmet => "the run halts if a goal gate stays unmet:",
-                Kind::RetriesExhausted => "the run halts if the retries run out at",
-                _ => "the run halts on a failure of",
-            };
-            writeln!(out, "{BOLD}note{BOLD:#}: {heading} {}", nodes(notes))?;
+            report.findings.iter().zip(diagnostics).partition(|(_, it)| self.shows(it));
+        let mut excerpts = diagnostics::Excerpts::default();
+        for (finding, diagnostic) in full {
+            let excerpt = excerpts.render(&Diagnostic { help: None, ..diagnostic.clone() })?;
+            writeln!(out, "{}", String::from_utf8_lossy(&excerpt).trim_end())?;
+            write_details(&mut out, finding, path)?;
+        }
+        let mut notes: Vec<&Finding> =
+            brief.into_iter().map(|it| it.0).filter(|_| is_alone).collect();
+        notes.sort_by_key(|note| note.kind);
+        for alike in notes.chunk_by(|a, b| a.kind == b.kind) {
+            writeln!(out, "{BOLD}note{BOLD:#}: {} {}", heading(alike[0].kind), nodes(alike))?;
         }
         if self.verbose {
             for question in &report.undecided {
-                writeln!(out, "{DIM}undecided: {question}{DIM:#}")?;
+                writeln!(out, "{DIM}undecided: {}{DIM:#}", plain(question))?;
             }
-        } else if !report.undecided.is_empty() {
+        } else if is_alone && !report.undecided.is_empty() {
             let open = count(report.undecided.len(), "case");
             writeln!(out, "{BOLD}note{BOLD:#}: {open} could be neither reproduced nor ruled out")?;
         }
-        if !self.verbose && brief.len() + report.undecided.len() > 0 {
+        if !self.verbose && is_alone && notes.len() + report.undecided.len() > 0 {
             writeln!(out, "{DIM}--verbose shows each of these.{DIM:#}\n")?;
         }
-
-        let tally = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
-        let (errors, warnings) =
-            (count(tally(Severity::Error), "error"), count(tally(Severity::Warning), "warning"));
-        let (verdict, style) =
-            if report.complete { ("complete", GOOD) } else { ("incomplete", WARN) };
-        writeln!(
-            out,
-            "{style}{verdict}{style:#}: {}, {errors}, {warnings}",
-            count(report.states, "state")
-        )?;
-        if !report.complete {
-            let limits: Vec<&str> = report.limits.iter().map(String::as_str).collect();
-            writeln!(out, "Nothing is claimed to be unreachable, as {}.", limits.join(", and "))?;
+        if !is_alone {
+            write!(out, "{}: ", plain(&path.to_string_lossy()))?;
         }
-        if let Some(bound) = report.bound.filter(|bound| bound.agent_calls > 0) {
-            let calls = count(bound.agent_calls.try_into().unwrap_or(usize::MAX), "agent call");
-            writeln!(
-                out,
-                "No run makes more than {calls}, estimated at up to {}.",
-                estimate(bound.cost_usd)
-            )?;
+        write_verdict(&mut out, report)?;
+        if is_alone {
+            write_bound(&mut out, report, explored.budget)?;
         }
         anstream::stdout().write_all(&out)
     }
 }
 
-/// They differ only in their nodes.
-fn write_findings(out: &mut impl Write, alike: &[&Finding], path: &Path) -> io::Result<()> {
-    let [finding, others @ ..] = alike else { return Ok(()) };
-    let (word, style) = match finding.severity {
-        Severity::Error => ("error", BAD),
-        Severity::Warning => ("warning", WARN),
-        Severity::Note => ("note", BOLD),
+fn is_fault(diagnostic: &Diagnostic) -> bool {
+    diagnostic.severity > dip_check::Severity::Hint
+}
+
+fn to_json(Explored { path, diagnostics, report, .. }: &Explored) -> Value {
+    let shown = diagnostics.iter().map(diagnostics::json);
+    let mut value = match report {
+        Some(report) => json!(report),
+        None => json!({ "complete": false, "findings": shown.clone().collect::<Value>() }),
     };
-    writeln!(out, "{style}{word}{style:#}: {BOLD}{}{BOLD:#}", plain(&finding.message))?;
-    if !others.is_empty() {
-        writeln!(out, "  the same goes for {}", nodes(others))?;
+    for (index, diagnostic) in shown.enumerate() {
+        for key in
+            ["location", "fix", "edits"].into_iter().filter(|&key| !diagnostic[key].is_null())
+        {
+            value["findings"][index][key] = diagnostic[key].clone();
+        }
     }
+    value["file"] = path.to_string_lossy().into();
+    value
+}
+
+fn write_details(out: &mut impl Write, finding: &Finding, path: &Path) -> io::Result<()> {
     finding.details.iter().try_for_each(|detail| writeln!(out, "  {}", plain(detail)))?;
+    let effects: Vec<&Finding> = finding.effects.iter().collect();
+    for alike in effects.chunk_by(|a, b| a.kind == b.kind && a.edge == b.edge) {
+        let others = if alike.len() > 1 {
+            format!("; the same goes for {}", nodes(&alike[1..]))
+        } else {
+            String::new()
+        };
+        writeln!(out, "  {DIM}so{DIM:#} {}{others}", plain(&alike[0].message))?;
+    }
     if let Some(scenario) = &finding.scenario {
         let flags: String =
             scenario.flags().map(|flag| format!(" -s {}", shell_word(&flag))).collect();
@@ -136,6 +194,67 @@ fn write_findings(out: &mut impl Write, alike: &[&Finding], path: &Path) -> io::
         writeln!(out, "  {DIM}${DIM:#} dip simulate {}", plain(&format!("{file}{deep}{flags}")))?;
     }
     writeln!(out)
+}
+
+fn write_verdict(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let tally = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
+    let (errors, warnings) =
+        (count(tally(Severity::Error), "error"), count(tally(Severity::Warning), "warning"));
+    let (verdict, style) = if report.complete { ("complete", GOOD) } else { ("incomplete", WARN) };
+    let states = count(report.states, "state");
+    writeln!(out, "{style}{verdict}{style:#}: {states}, {errors}, {warnings}")?;
+    if !report.complete {
+        let limits: Vec<&str> = report.limits.iter().map(String::as_str).collect();
+        writeln!(
+            out,
+            "Nothing is claimed to be unreachable, as {}.",
+            plain(&limits.join(", and "))
+        )?;
+    }
+    Ok(())
+}
+
+fn write_bound(out: &mut impl Write, report: &Report, advised: Option<u64>) -> io::Result<()> {
+    if let Some(bound) = report.bound.filter(|bound| bound.agent_calls > 0) {
+        let calls = count(bound.agent_calls.try_into().unwrap_or(usize::MAX), "agent call");
+        let cost = estimate(bound.cost_usd);
+        writeln!(
+            out,
+            "No run makes more than {calls}: about {cost}, if each took every turn that it may."
+        )?;
+    }
+    let Some(Loose { loops, max_cost_cents }) = &report.unbounded else { return Ok(()) };
+    let loops: Vec<_> = loops.iter().map(|node| plain(node)).collect();
+    let cause = match loops.is_empty() {
+        true => "Its retries".to_owned(),
+        false => format!("The loops through {}", loops.join(", ")),
+    };
+    write!(out, "{cause} allow far more agent calls than a run is likely to make. ")?;
+    match (max_cost_cents, advised) {
+        (Some(cents), _) => {
+            writeln!(out, "Its budget stops it at {}.", estimate(*cents as f64 / 100.0))
+        }
+        (None, advised) => {
+            let cents = advised.unwrap_or_default();
+            writeln!(out, "To bound its cost, put `max_cost_cents: {cents}` in `defaults`.")
+        }
+    }
+}
+
+fn heading(kind: Kind) -> &'static str {
+    match kind {
+        Kind::CannotRun => "the engine refuses",
+        Kind::DeadEnd => "the run halts for want of any edge at",
+        Kind::NoEdgeMatches => "the run halts if no edge matches at",
+        Kind::EndlessLoop => "only `max_restarts` can end the loop through",
+        Kind::GateBypassed => "a run can succeed without the goal gate",
+        Kind::UnreachableNode => "no run needs",
+        Kind::DeadEdge => "no run needs one of the edges of",
+        Kind::UnroutedFailure => "the run halts on a failure of",
+        Kind::RestartLimit => "the run halts if a loop uses up `max_restarts` at",
+        Kind::GateUnmet => "the run halts if a goal gate stays unmet:",
+        Kind::RetriesExhausted => "the run halts if the retries run out at",
+    }
 }
 
 fn nodes(findings: &[&Finding]) -> String {

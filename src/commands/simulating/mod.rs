@@ -30,7 +30,9 @@ impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
         match self {
             Self::Simulate(simulate) => simulate.run(format),
-            Self::Explore(explore) => explore.run(Format::is_json(format)?),
+            Self::Explore(explore) => {
+                explore.run(Format::among(format, &crate::diagnostics::FORMATS)?)
+            }
             Self::Replay(replay) => replay.run(Format::is_json(format)?),
             Self::Test(test) => test.run(Format::is_json(format)?),
         }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use dip_engine::{Cause, Plan, Status};
 use dip_history::words;
 use dip_ir::NodeKind;
+use dip_models::Catalog;
 use dip_simulator::paths::Paths;
 use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
 use dip_syntax::quoted;
@@ -13,7 +14,7 @@ use crate::output::{BAD, BOLD, DIM, GOOD, WARN, count, plain, units};
 
 const KIND_WIDTH: usize = 11;
 
-pub fn print(plan: &Plan, run: &Simulated) -> io::Result<()> {
+pub fn print(plan: &Plan, catalog: &Catalog, run: &Simulated) -> io::Result<()> {
     let mut out = Vec::new();
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}(simulated){DIM:#}\n", plain(&plan.workflow().name))?;
     for assumption in &run.assumptions {
@@ -28,9 +29,9 @@ pub fn print(plan: &Plan, run: &Simulated) -> io::Result<()> {
     }
     if run.agent_calls() > 0 {
         let calls = count(run.agent_calls(), "agent call");
-        writeln!(out, "{calls}, estimated at {}", units::range(run.cost()))?;
+        writeln!(out, "{calls} on this route, guessed at {}", units::range(run.cost(catalog)))?;
     }
-    for model in run.unpriced() {
+    for model in run.unpriced(catalog) {
         writeln!(out, "{DIM}{} has no known price, and counts as $0{DIM:#}", quoted(model))?;
     }
     anstream::stdout().write_all(&out)

@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use dip::load;
 use dip_convert::{dot, inline, picture};
 use dip_engine::{Plan, Question};
-use dip_history::report;
 use dip_ir::HumanMode;
+use dip_models::Catalog;
 use dip_simulator::paths::{self, Paths};
 use dip_simulator::{Scenario, Simulated, Simulation, events};
 
@@ -64,12 +64,13 @@ impl Simulate {
         let compiled = opened.compile()?;
         diagnostics::eprint(&compiled.warnings)?;
         let plan = Plan::new(compiled.program.clone());
+        let catalog = compiled.settings.catalog();
         let simulation = Simulation {
             scenario,
             deep: self.deep,
             max_node_visits,
             starts_at: SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?,
-            ..Simulation::new(&plan, compiled.settings.catalog())
+            ..Simulation::new(&plan, catalog)
         };
         self.lists.ensure_runnable(&plan, &simulation.params())?;
         let paths = if self.all_paths {
@@ -84,7 +85,7 @@ impl Simulate {
 
         match (format, paths.runs.as_slice()) {
             _ if is_piped || format == Format::Json => {
-                self.print_events(&plan, &paths, is_piped)?
+                self.print_events(&plan, catalog, &paths, is_piped)?
             }
             (Format::Dot, [run]) => {
                 let path: Vec<_> = run.trace.path().into_iter().map(str::to_owned).collect();
@@ -92,10 +93,10 @@ impl Simulate {
                 output::print(&dot::export(&inline::document(&document), &options))?;
             }
             (Format::Svg, [run]) => {
-                let route = report::route("", &run.trace.visits);
+                let route = dip_simulator::drawn("", &run.trace.visits);
                 output::print(&picture::svg(plan.workflow(), Some(&route)))?;
             }
-            (_, [run]) if !self.all_paths => route::print(&plan, run)?,
+            (_, [run]) if !self.all_paths => route::print(&plan, catalog, run)?,
             _ => route::print_list(&paths)?,
         }
         if paths.is_cut_off {
@@ -107,7 +108,13 @@ impl Simulate {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn print_events(&self, plan: &Plan, paths: &Paths, with_summary: bool) -> io::Result<()> {
+    fn print_events(
+        &self,
+        plan: &Plan,
+        catalog: &Catalog,
+        paths: &Paths,
+        with_summary: bool,
+    ) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         for (index, run) in paths.runs.iter().enumerate() {
             let id = if self.all_paths {
@@ -118,7 +125,7 @@ impl Simulate {
             if index > 0 {
                 writeln!(out)?;
             }
-            for event in events::of(plan, run, &id) {
+            for event in events::of(plan, catalog, run, &id) {
                 writeln!(out, "{}", plain_json(&event.to_string()))?;
             }
         }

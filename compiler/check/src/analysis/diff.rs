@@ -46,8 +46,7 @@ pub struct CostDelta {
     pub delta: Dollars,
 }
 
-pub fn of(old: &Subject, new: &Subject) -> Report {
-    let (old_cost, new_cost) = (old.cost().total, new.cost().total);
+pub fn of(old: &Subject, new: &Subject, [old_cost, new_cost]: [Dollars; 2]) -> Report {
     let [old, new] = [&old.document, &new.document].map(with_files);
     let changes = compare(&old, &new);
     let owned = |ids: Vec<&str>| ids.into_iter().map(String::from).collect();

@@ -46,7 +46,7 @@ pub struct Suggestion {
     pub points: usize,
 }
 
-pub fn of(subject: &Subject) -> Report {
+pub fn of(subject: &Subject, cost: Dollars) -> Report {
     let document = &subject.document;
     let (scored, others): (Vec<_>, Vec<_>) =
         rules::lint(document.db, document.file).iter().partition(|it| it.code.starts_with("DIP"));
@@ -97,7 +97,7 @@ pub fn of(subject: &Subject) -> Report {
             all_terminate: dead_ends.is_empty(),
             uncovered_tools: partial.len(),
         },
-        cost: Cost { total: subject.cost().total },
+        cost: Cost { total: cost },
         suggestions,
     }
 }

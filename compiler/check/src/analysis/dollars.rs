@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 
 use serde::Serialize;
 
-/// US dollars.
+/// US dollars: the 10th percentile, the median and the 90th.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Dollars {
     pub min: f64,
@@ -14,7 +14,11 @@ pub struct Dollars {
 }
 
 impl Dollars {
-    pub(super) fn zip(self, other: Self, join: fn(f64, f64) -> f64) -> Self {
+    pub fn times(self, factor: f64) -> Self {
+        Self { min: self.min * factor, expected: self.expected * factor, max: self.max * factor }
+    }
+
+    fn zip(self, other: Self, join: fn(f64, f64) -> f64) -> Self {
         Self {
             min: join(self.min, other.min),
             expected: join(self.expected, other.expected),

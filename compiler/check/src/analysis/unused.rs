@@ -20,14 +20,14 @@ pub struct Unused {
     pub wasted_cost: Dollars,
 }
 
-pub fn of(subject: &Subject) -> Report {
-    let costs = subject.cost().nodes;
+/// `cost` gives that of one visit to the node at a position.
+pub fn of(subject: &Subject, cost: impl Fn(usize) -> Dollars) -> Report {
     let unused_nodes: Vec<_> = coverage::dead_ends(&subject.document)
         .map(|node| Unused {
             node_id: node.id.clone(),
             label: node.fields.text(Key::Label).to_owned(),
-            kind: costs[node.index].kind,
-            wasted_cost: costs[node.index].cost,
+            kind: node.kind,
+            wasted_cost: cost(node.index),
         })
         .collect();
     Report { total_wasted: unused_nodes.iter().map(|node| node.wasted_cost).sum(), unused_nodes }

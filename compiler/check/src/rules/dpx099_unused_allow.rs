@@ -39,6 +39,7 @@ pub fn report(
             }
             // What is installed differs from machine to machine.
             Some(rule) if is_off(rule) || rule.code == "DIP125" || rule.code == RULE.code => {}
+            Some(rule) if rule.stage == Stage::Explore => {}
             Some(rule) => {
                 let why = if rule.stage == Stage::Structure { "no warning" } else { "nothing" };
                 findings.at(allowance.range, format!("{} reports {why} here", rule.code)).fix(

@@ -102,6 +102,25 @@ impl Listing {
     }
 }
 
+/// Gives what another tool has found the levels of `dip.toml`. `None` is for a finding that is allowed, in the
+/// workflow or in the child where it lies.
+pub(crate) fn sift(db: &dyn Db, file: File, found: Vec<Diagnostic>) -> Vec<Option<Diagnostic>> {
+    let levels = settings::of(db, file).as_ref().map(|settings| &settings.levels).ok();
+    let mut allowances = rustc_hash::FxHashMap::default();
+    let keep = |found: Diagnostic| {
+        let level = levels.and_then(|levels| levels.get(found.code).copied());
+        let is_allowed = [file, db.file(found.span.path())].into_iter().any(|file| {
+            let Ok(document) = Document::new(db, file) else { return false };
+            let comments = allowances.entry(file).or_insert_with(|| Allowances::of(&document));
+            comments.silence(&document, &found)
+        });
+        let rule =
+            super::find(found.code).filter(|_| !is_allowed && level != Some(Level::Allow))?;
+        Some(at_level(found, rule, level, false))
+    };
+    found.into_iter().map(keep).collect()
+}
+
 fn at_level(found: Diagnostic, rule: &Rule, level: Option<Level>, is_for_run: bool) -> Diagnostic {
     let severity = match level {
         Some(Level::Hint) => Severity::Hint,

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use dip_check::rules::{ALL, Rule};
+use dip_check::rules::{ALL, Rule, every};
 use dip_check::{Compiler, Files, ReadError, Sources};
 use dip_ir::{NodeKind, params};
 use dip_syntax::one_of;
@@ -81,8 +81,8 @@ fn codes_are_in_order_and_names_are_distinct() {
     let rank = |rule: &Rule| {
         (["DIP", "TRK", "DPX"].iter().position(|set| rule.code.starts_with(set)), rule.code)
     };
-    assert!(ALL.is_sorted_by(|a, b| rank(a) < rank(b)));
-    assert!(ALL.iter().all(|rule| dip_check::rules::find(rule.name).unwrap().code == rule.code));
+    assert!(every().is_sorted_by(|a, b| rank(a) < rank(b)));
+    assert!(every().all(|rule| dip_check::rules::find(rule.name).unwrap().code == rule.code));
 }
 
 #[test]
@@ -94,10 +94,10 @@ fn the_rule_reference_is_current() {
         matter, with `Done` as the exit; `# file:` starts another file.\n\n\
         | Code | Level | Finds |\n|---|---|---|\n"
     );
-    for Rule { code, severity, summary, .. } in ALL {
+    for Rule { code, severity, summary, .. } in every() {
         writeln!(page, "| [{code}](#{}) | {severity} | {summary} |", code.to_lowercase()).unwrap();
     }
-    for rule in ALL {
+    for rule in every() {
         write!(page, "\n## {}\n\n**{}**\n\n{}", rule.code, rule.summary, rule.markdown()).unwrap();
     }
     keep_current("rules.md", &page);

@@ -27,16 +27,16 @@ pub fn describe(workspace: &Workspace, document: &Document, node: NodeView) -> V
     }
     let Some(workflow) = checked.workflow() else { return paragraphs };
     let id = NodeId(node.index as u32);
-    if let Some(Choice { id, known, origin }) =
+    if let Some(Choice { id, cost, known, origin }) =
         Choice::of(checked, node, workspace.catalog(document))
     {
         let origin = origin.map(|origin| format!(", from {origin}")).unwrap_or_default();
         let prices = known.map_or("not in the catalog".into(), prices);
         paragraphs.push(format!("**Model** {}{origin} ({prices})", code(&id)));
-    }
-    let estimate = workspace.cost(document).map(|report| report.nodes[node.index].cost);
-    if let Some(Dollars { min, expected, max }) = estimate.filter(|cost| cost.max > 0.0) {
-        paragraphs.push(format!("**Cost** about ${expected:.3} a run (${min:.3} to ${max:.3})"));
+        if let Some(Dollars { min, expected, max }) = cost {
+            paragraphs
+                .push(format!("**Cost** about ${expected:.3} a visit (${min:.3} to ${max:.3})"));
+        }
     }
     if node.kind != NodeKind::Conditional {
         paragraphs.push(format!("**On failure** {}", failure(workflow, id)));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dip_convert::picture::{self, Route};
+use dip_convert::picture;
 use dip_engine::visits::Visit;
 use dip_ir::Program;
 use maud::{Markup, PreEscaped, html};
@@ -26,7 +26,7 @@ pub fn of(history: &History) -> Markup {
                     @if let Some(program) = called(&compiled.program, scope) {
                         @if !scope.is_empty() { h3 { "Inside " (scope.trim_end_matches('/')) } }
                         figure data-scope=(scope) {
-                            (PreEscaped(picture::svg(&program.workflow, Some(&route(scope, visits.iter().copied())))))
+                            (PreEscaped(picture::svg(&program.workflow, Some(&dip_simulator::drawn(scope, visits.iter().copied())))))
                         }
                     }
                 }
@@ -41,26 +41,4 @@ fn called<'p>(program: &'p Program, scope: &str) -> Option<&'p Program> {
         let node = program.workflow.nodes.iter().find(|node| *node.name == *name)?;
         Some(&**program.child(node.child_reference()?)?)
     })
-}
-
-/// What to mark on a picture of the workflow whose nodes' names begin with `scope`.
-pub fn route<'v, T: 'v>(scope: &str, visits: impl IntoIterator<Item = &'v Visit<T>>) -> Route {
-    let visits = Vec::from_iter(visits);
-    let local = |name: &str| name.strip_prefix(scope).unwrap_or(name).to_owned();
-    let last: BTreeMap<_, _> =
-        visits.iter().map(|visit| (&visit.node, visit.has_failed())).collect();
-    let steps = visits.iter().flat_map(|visit| &visit.moves);
-    Route {
-        visits: visits
-            .iter()
-            .filter(|visit| !visit.reopens)
-            .map(|visit| local(&visit.node))
-            .collect(),
-        steps: steps.map(|step| (local(&step.from), local(&step.to))).collect(),
-        failed: last
-            .into_iter()
-            .filter(|(_, failed)| *failed)
-            .map(|(node, _)| local(node))
-            .collect(),
-    }
 }

@@ -13,7 +13,7 @@ use crate::stub::{TAKES, Values};
 
 const MAX_STARTS: usize = 256;
 
-pub fn of_a_task(state: &State, task: &Task, relevances: &Relevances) -> Results {
+pub fn results_of(state: &State, task: &Task, relevances: &Relevances) -> Results {
     let (mut reads, mut timeouts) = (Vec::<Read>::new(), Vec::new());
     for frame in state.outwards(task.frame) {
         let is_own = frame.id == task.frame;

@@ -1,10 +1,10 @@
 //! Agents whose model looks too strong or too weak for their prompt.
 
+use dip_check::analysis::{Dollars, Subject};
 use dip_models::{Catalog, Model};
 use serde::Serialize;
 
-use super::cost::NodeCost;
-use super::{Dollars, Subject};
+use super::{Forecast, NodeCost};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -24,13 +24,15 @@ pub struct Suggestion {
     pub current_model: String,
     pub suggest_model: &'static str,
     pub savings: Dollars,
+    #[serde(skip)]
+    mean_savings: f64,
 }
 
 /// By provider: a small model, and a capable one.
 const ALTERNATIVES: [(&str, &str, &str); 3] = [
     ("anthropic", "claude-haiku-4-5", "claude-sonnet-4-6"),
-    ("openai", "gpt-4o-mini", "gpt-4o"),
-    ("gemini", "gemini-2.5-flash", "gemini-2.5-pro"),
+    ("openai", "gpt-5.4-mini", "gpt-5.4"),
+    ("gemini", "gemini-3.5-flash-lite", "gemini-3.1-pro-preview"),
 ];
 
 const SMALL_MODELS: &[&str] = &["haiku", "mini", "nano", "flash", "luna"];
@@ -48,18 +50,27 @@ const SIGNS_OF_COMPLEXITY: [(usize, &[&str]); 4] = [
     (3, &["step 1", "step 2", "first", "then", "finally"]),
 ];
 
-pub fn of(subject: &Subject) -> Report {
-    let (workflow, cost) = (&subject.program.workflow, subject.cost());
-    let suggestions: Vec<_> = (workflow.nodes.iter().zip(&cost.nodes))
-        .filter_map(|(node, cost)| {
-            suggest(node.prompted_agent()?.prompt.as_ref()?.text(), cost, subject.catalog())
+pub fn of(subject: &Subject, cost: &Forecast) -> Report {
+    let workflow = &subject.program.workflow;
+    let looped: Vec<_> = workflow.edges.iter().filter(|it| it.is_loop).map(|it| it.to).collect();
+    let suggestions: Vec<_> = (workflow.node_ids().zip(&cost.nodes))
+        .filter_map(|(id, cost)| {
+            let prompt = workflow[id].prompted_agent()?.prompt.as_ref()?.text();
+            suggest(prompt, cost, looped.contains(&id), subject.catalog())
         })
         .collect();
-    let savings = suggestions.iter().map(|it| it.savings).sum();
+    let saved = suggestions.iter().fold(0.0, |sum, it| sum + it.mean_savings);
+    let spent: f64 = cost.nodes.iter().map(|node| node.mean_usd).sum();
+    let savings = cost.total.times(if spent > 0.0 { saved / spent } else { 0.0 });
     Report { suggestions, current_cost: cost.total, optimized_cost: cost.total - savings, savings }
 }
 
-fn suggest(prompt: &str, node: &NodeCost, catalog: &Catalog) -> Option<Suggestion> {
+fn suggest(
+    prompt: &str,
+    node: &NodeCost,
+    is_looped: bool,
+    catalog: &Catalog,
+) -> Option<Suggestion> {
     let model = catalog.find(&node.session.provider, &node.session.model)?;
     let &(_, small, capable) =
         ALTERNATIVES.iter().find(|(provider, ..)| *provider == model.provider)?;
@@ -71,7 +82,7 @@ fn suggest(prompt: &str, node: &NodeCost, catalog: &Catalog) -> Option<Suggestio
         _ if is_large(model) => {
             ("simple-prompt-expensive-model", "a simple prompt runs on a large model")
         }
-        _ if node.visits.max > 1 => ("high-iteration-retry", "a loop repeats this simple prompt"),
+        _ if is_looped => ("high-iteration-retry", "a loop repeats this simple prompt"),
         _ if CHORES.iter().any(|chore| has_word(&prompt, chore)) => {
             ("bookkeeping-node", "the prompt reads like a chore")
         }
@@ -79,15 +90,18 @@ fn suggest(prompt: &str, node: &NodeCost, catalog: &Catalog) -> Option<Suggestio
     };
 
     let suggest_model = if is_small { capable } else { small };
-    let after = node.visits.times(node.session.clone().with_model(suggest_model).cost(catalog)?);
-    let savings = (node.cost - after).zip(Dollars::default(), f64::max);
-    (is_small || savings.expected > 0.0).then(|| Suggestion {
+    let mut other = node.session.clone();
+    other.model = suggest_model.to_owned();
+    let [now, then] = [&node.session, &other].map(|it| Some(it.cost(catalog)?.expected));
+    let share = (1.0 - then? / now?).max(0.0);
+    (is_small || share > 0.0).then(|| Suggestion {
         node_id: node.node_id.clone(),
         rule,
         message,
         current_model: node.session.model.clone(),
         suggest_model,
-        savings,
+        savings: node.cost.times(share),
+        mean_savings: node.mean_usd * share,
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::cost;
+use super::{Forecast, NodeCost};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -34,7 +34,7 @@ pub struct Outlier {
 }
 
 /// `spent` has nodes' names with dollars. A name may repeat, and `Parent/Child` counts as `Parent`.
-pub fn of(estimate: &cost::Report, spent: impl IntoIterator<Item = (String, f64)>) -> Report {
+pub fn of(estimate: &Forecast, spent: impl IntoIterator<Item = (String, f64)>) -> Report {
     let mut actual: BTreeMap<&str, Option<f64>> =
         estimate.nodes.iter().map(|node| (node.node_id.as_str(), None)).collect();
     let mut unknown_nodes = Vec::new();
@@ -51,7 +51,7 @@ pub fn of(estimate: &cost::Report, spent: impl IntoIterator<Item = (String, f64)
     unknown_nodes.sort_unstable();
     unknown_nodes.dedup();
 
-    let compare = |node: &cost::NodeCost| {
+    let compare = |node: &NodeCost| {
         let (predicted_cost, actual_cost) = (node.cost.expected, actual[node.node_id.as_str()]?);
         let ratio = if actual_cost > 0.0 { predicted_cost / actual_cost } else { 0.0 };
         let comparison =

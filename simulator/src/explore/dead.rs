@@ -1,0 +1,163 @@
+//! The nodes that no run reaches and the edges that none takes, and why.
+
+use std::collections::BTreeSet;
+
+use dip_engine::Plan;
+use dip_ir::{Action, Comparison, Edge, NodeId, NodeKind, Operator, Tool};
+use dip_policy::shell::Printout;
+use dip_syntax::{did_you_mean, nearest, one_of, quoted};
+use regex::Regex;
+
+use super::findings::{Finding, Kind, Severity, edge_text};
+use super::space::{Fact, Space};
+use crate::read::Read;
+use crate::results::printouts_of;
+use crate::stub::{MARKER, OUTCOME, STDOUT};
+
+/// An edit that lets a guard hold. `test` is a position among its comparisons.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    Operator { test: usize, operator: &'static str },
+    Value { test: usize, value: String },
+    Pattern { tool: NodeId, pattern: String },
+}
+
+type Reason = (String, Option<Remedy>);
+
+/// The edges of a node that cannot be reached are not listed again.
+pub fn findings(plan: &Plan, space: &Space, possible: &BTreeSet<Fact>) -> Vec<Finding> {
+    let (workflow, mut findings) = (plan.workflow(), Vec::new());
+    for (id, node) in workflow.node_ids().zip(&workflow.nodes) {
+        if !possible.contains(&Fact::Visited(node.name.clone())) {
+            let message = format!("no run reaches {}", quoted(&node.name));
+            let is_spare = workflow.else_target == Some(id);
+            let severity = if is_spare { Severity::Note } else { Severity::Warning };
+            findings.push(Finding::new(Kind::UnreachableNode, severity, &node.name, message));
+            continue;
+        }
+        let edges = plan.graph.edges_from(id).iter();
+        let (taken, dead): (Vec<usize>, Vec<_>) =
+            edges.partition(|&&edge| possible.contains(&Fact::Took(edge)));
+        let rival = taken.iter().map(|&it| &workflow.edges[it]).find(|it| it.guard.is_none());
+        for index in dead {
+            let edge = &workflow.edges[index];
+            // A catch-all behind guards that cover everything is a precaution, not a mistake.
+            let is_spare = edge.guard.is_none() && rival.is_none() && !taken.is_empty();
+            let severity = if is_spare { Severity::Note } else { Severity::Warning };
+            let (why, remedy) = why_dead(plan, space, possible, edge, rival);
+            let message = format!("no run takes {}", edge_text(plan, edge));
+            findings.push(Finding {
+                to: Some(plan.name(edge.to).clone()),
+                edge: Some(index),
+                details: vec![why],
+                remedy,
+                ..Finding::new(Kind::DeadEdge, severity, &node.name, message)
+            });
+        }
+    }
+    findings
+}
+
+/// `rival` is an unguarded edge from the same node that runs do take.
+fn why_dead(
+    plan: &Plan,
+    space: &Space,
+    possible: &BTreeSet<Fact>,
+    edge: &Edge,
+    rival: Option<&Edge>,
+) -> Reason {
+    let node = &plan.workflow()[edge.from];
+    let name = quoted(&node.name);
+    if let (None, Some(rival)) = (&edge.guard, rival) {
+        let by = if rival.weight > edge.weight { "by its weight" } else { "only by its name" };
+        return (format!("of the unguarded edges, {} wins, {by}", edge_text(plan, rival)), None);
+    }
+    let tried = edge
+        .guard
+        .as_ref()
+        .filter(|it| space.tried.contains(&(node.name.clone(), it.text.clone())));
+    let Some(guard) = tried else {
+        return (format!("the run always leaves {name} by another way first"), None);
+    };
+    let tests = guard.condition.comparisons().into_iter().enumerate();
+    let mut asked = tests.filter(|(_, (_, is_negated))| !is_negated);
+    let of_output = asked.find_map(|(test, (comparison, _))| {
+        let read = Read::whole(&comparison.key());
+        let (tool, command) = source_of(plan, possible, edge.from, &read.key)?;
+        match &*read.at(plan.name(tool)).key {
+            STDOUT => never_printed(command, comparison, test),
+            MARKER => never_marked(tool, command.marker_grep.as_deref()?, comparison),
+            _ => None,
+        }
+    });
+    of_output.unwrap_or_else(|| {
+        let reads = Read::of(&guard.condition);
+        let is_idle = node.is_idle() && node.kind() != NodeKind::Conditional;
+        let why = if is_idle && reads.iter().any(|read| &*read.key == OUTCOME) {
+            format!("{name} does no work, so it always succeeds")
+        } else if let Some(read) = reads.iter().find(|read| !space.set.contains(&*read.key)) {
+            format!("nothing sets {} before this", quoted(&read.key))
+        } else {
+            "no result that reaches this guard makes it hold".to_owned()
+        };
+        (why, None)
+    })
+}
+
+/// The tool whose output a guard at `node` reads as `key`, if there is just one.
+fn source_of<'p>(
+    plan: &'p Plan,
+    possible: &BTreeSet<Fact>,
+    node: NodeId,
+    key: &str,
+) -> Option<(NodeId, &'p Tool)> {
+    let workflow = plan.workflow();
+    let id = match key.strip_prefix("node.").and_then(|rest| rest.rsplit_once('.')) {
+        Some((name, _)) => plan.graph.find(name)?,
+        None if workflow[node].kind() == NodeKind::Conditional => {
+            let entries = workflow.edges.iter().enumerate().filter(|(_, edge)| edge.to == node);
+            let taken = entries.filter(|(index, _)| possible.contains(&Fact::Took(*index)));
+            let sources: BTreeSet<_> = taken.map(|(_, edge)| edge.from).collect();
+            *sources.first().filter(|_| sources.len() == 1)?
+        }
+        None => node,
+    };
+    let Action::Tool(tool) = &workflow[id].action else { return None };
+    Some((id, tool))
+}
+
+fn never_printed(tool: &Tool, comparison: &Comparison, test: usize) -> Option<Reason> {
+    let (operator, value) = (comparison.operator, comparison.value.text());
+    let printouts = printouts_of(tool);
+    let shortest = |it: &Printout| it.text.replace(Printout::ANY, "").trim_end().to_owned();
+    let texts: BTreeSet<String> =
+        printouts.iter().map(shortest).filter(|it| !it.is_empty()).collect();
+    if texts.is_empty() || texts.iter().any(|text| operator.holds(text, value)) {
+        return None;
+    }
+    let ways = [(Operator::EndsWith, "endswith"), (Operator::Contains, "contains")];
+    if let Some((_, operator)) =
+        ways.into_iter().find(|it| texts.iter().any(|text| it.0.holds(text, value)))
+    {
+        let why = format!("the script prints more than {}; use `{operator}`", quoted(value));
+        return Some((why, Some(Remedy::Operator { test, operator })));
+    }
+    let meant = nearest(value, texts.iter().map(String::as_str));
+    let hint = meant.map(did_you_mean).unwrap_or_default();
+    let is_brief = texts.len() <= 6 && texts.iter().all(|it| it.len() < 40 && !it.contains('\n'));
+    let why = match is_brief && printouts.iter().all(|it| !it.text.contains(Printout::ANY)) {
+        true => {
+            format!("the script prints only {}{hint}", one_of(texts.iter().map(String::as_str)))
+        }
+        false => format!("the script never prints {} there{hint}", quoted(value)),
+    };
+    Some((why, meant.map(|value| Remedy::Value { test, value: value.to_owned() })))
+}
+
+fn never_marked(tool: NodeId, pattern: &str, comparison: &Comparison) -> Option<Reason> {
+    let value = comparison.value.text();
+    let found = Regex::new(pattern).ok()?.captures(value)?;
+    let marker = found.get(1).map(|group| group.as_str()).filter(|it| *it != value)?;
+    let why = format!("the group in `marker_grep` cuts the marker short, to {}", quoted(marker));
+    Some((why, Some(Remedy::Pattern { tool, pattern: format!("({pattern})") })))
+}

@@ -1,0 +1,76 @@
+//! A guess at how likely each result is, for a node that has never run.
+//!
+//! Each route that the node can send a run down is as likely as any other, except that setbacks are rarer, and that
+//! nothing halts a run if it need not.
+
+use std::collections::BTreeMap;
+
+use dip_engine::{Ending, Event, Outcome, Record, Status, Task, Work};
+use dip_ir::Text;
+use fastrand::Rng;
+
+use crate::driver::Driver;
+use crate::explore::{Relevances, results_of};
+
+/// Against 1 for a success that goes on.
+const SETBACK: f64 = 0.3;
+/// An agent that does not judge its own work fails only at a limit.
+const BREAKDOWN: f64 = 0.03;
+const HALT: f64 = 1e-9;
+
+pub struct Odds(Vec<Route>);
+
+struct Route {
+    weight: f64,
+    outcomes: Vec<Outcome>,
+}
+
+impl Odds {
+    pub fn of(driver: &Driver, task: &Task, relevances: &Relevances) -> Self {
+        let mut routes = BTreeMap::<(bool, Vec<Text>), Route>::new();
+        for possible in results_of(driver.state(), task, relevances).all {
+            let (reply, outcome) = (&possible.reply, &possible.reply.outcome);
+            if reply.takes > 0 || reply.obstacle.is_some() || outcome.status == Status::Retry {
+                continue;
+            }
+            let records = driver.clone().reply(reply);
+            let targets = records.iter().filter_map(|record| match &record.event {
+                Event::Moved(step) => Some(step.to.clone()),
+                _ => None,
+            });
+            let failed = outcome.status != Status::Success;
+            let weight = if outcome.timed_out { HALT } else { weight(task, failed, &records) };
+            let route = routes.entry((failed, targets.collect()));
+            let route = route.or_insert(Route { weight, outcomes: Vec::new() });
+            if weight > route.weight {
+                *route = Route { weight, outcomes: Vec::new() };
+            }
+            route.outcomes.extend((weight == route.weight).then_some(possible.reply.outcome));
+        }
+        Self(routes.into_values().collect())
+    }
+
+    pub fn draw(&self, rng: &mut Rng) -> Outcome {
+        let mut left = rng.f64() * self.0.iter().map(|route| route.weight).sum::<f64>();
+        let route = self.0.iter().find(|route| {
+            left -= route.weight;
+            left <= 0.0
+        });
+        route.and_then(|route| rng.choice(&route.outcomes)).cloned().unwrap_or_default()
+    }
+}
+
+fn weight(task: &Task, failed: bool, records: &[Record]) -> f64 {
+    let own = match &task.work {
+        Work::Agent(agent) if failed && !agent.settings.auto_status => BREAKDOWN,
+        _ if failed => SETBACK,
+        _ => 1.0,
+    };
+    let of_record = |record: &Record| match &record.event {
+        Event::FrameEnded { ending: Ending::Halt(_), .. } => HALT,
+        Event::Moved(step) if step.abandons => HALT,
+        Event::Moved(step) if step.restart.is_some() => SETBACK,
+        _ => 1.0,
+    };
+    records.iter().map(of_record).fold(own, f64::min)
+}
