@@ -32,6 +32,13 @@ pub(crate) enum Source {
     Client,
 }
 
+impl ErrorClass {
+    /// For an error that another program received, and passed on.
+    pub fn of_response(status: u16, body: &str) -> Self {
+        Failure::from_response(status, body).class
+    }
+}
+
 impl Failure {
     pub fn new(class: ErrorClass, detail: impl Into<String>) -> Self {
         let (detail, source) = (detail.into(), Source::Client);

@@ -118,12 +118,14 @@ def answers_in_its_schema(project: Project) -> None:
 @check()
 def waits_out_an_outage_and_stops_at_a_bad_key(project: Project) -> None:
     errors = [error(429, "rate_limit_error"), error(500, "api_error")]
-    is_key_bad = True
+    is_key_bad, rejection = True, error(401, "authentication_error")
+    if project.agent == GEMINI:
+        rejection = error(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key.")
 
     def script(request: Request) -> Reply | Error:
         if request.replies() == 0:
             return Reply(run="echo ran >> log")
-        return errors.pop() if errors else error(401, "authentication_error") if is_key_bad else SUCCESS
+        return errors.pop() if errors else rejection if is_key_bad else SUCCESS
 
     project.flow(script, "auto_status: true")
     assert project.run().exits(1).summary["halt"]["cause"] == "key_rejected" and not errors
@@ -135,8 +137,6 @@ def waits_out_an_outage_and_stops_at_a_bad_key(project: Project) -> None:
 @check(CLAUDE, CLAUDE_ACP, CODEX)
 def stops_at_a_limit_of_the_account(project: Project) -> None:
     limit = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": "4102444800"}
-    if project.agent == CLAUDE_ACP:
-        limit["anthropic-ratelimit-unified-representative-claim"] = "five_hour"
     del project.environment["ANTHROPIC_API_KEY"]
     project.subscribe()
     project.flow(in_turn(error(429, "insufficient_quota", **limit)))
@@ -158,6 +158,18 @@ def stops_at_its_budget_with_all_counted(project: Project) -> None:
     # `claude` is given the limit. Another agent may have begun a request, which then has no figures.
     uncounted = billed(project) - counted(ended)
     assert uncounted in ([0] if project.agent == CLAUDE else [0, 100_100]), uncounted
+
+
+@check(CLAUDE, CLAUDE_ACP)
+def a_sub_agent_keeps_to_the_budget(project: Project) -> None:
+    def script(request: Request) -> Reply:
+        if "SUBTASK" in json.dumps(request.body["messages"][0]):
+            return Reply(run=f"echo {request.replies()}", input_tokens=100_000)
+        return Reply(call=("Agent", {"description": "Spend", "prompt": "SUBTASK", "subagent_type": "general-purpose"}))
+
+    project.flow(script)
+    ended = project.run("--max-cost", "50").exits(1)
+    assert ended.summary["status"] == "budget_exceeded" and billed(project) < 350_000, (billed(project), ended.printed)
 
 
 @check()

@@ -68,6 +68,8 @@ fn a_limit_and_an_outage_are_waited_out_and_a_rejected_key_is_not() {
         });
         assert!(waits.eq([ErrorClass::RateLimit, ErrorClass::Transient]), "{agent}");
         assert!(matches!(run.report.ending, Ending::NotReady(ErrorClass::Key, _)), "{agent}");
+        // An error's text is no reply, or an outage would never run out of patience.
+        assert_eq!((run.report.turns, run.report.spend.usage), (0, Usage::default()), "{agent}");
 
         let mut impatient = replaying(agent, "troubles");
         impatient.policy.outage = Duration::ZERO;

@@ -4,7 +4,7 @@ use agent_client_protocol::Error;
 use dip_llm::ErrorClass;
 use serde_json::Value;
 
-use crate::backends::external::{class_of_claude_error, class_of_status};
+use crate::backends::external::class_of_claude_error;
 use crate::text;
 
 pub const LOG_IN_FIRST: i32 = -32000;
@@ -12,8 +12,8 @@ const QUOTA_EXCEEDED: i32 = -32003;
 /// Gemini CLI gives the HTTP status as the code, so that is how a missing model is said here too.
 pub const UNKNOWN_MODEL: i32 = 404;
 
-/// `None` if the fault is the program's own.
-pub fn of_error(error: &Error) -> Option<dip_llm::Error> {
+/// `None` if the fault is the program's own. `limit` is Claude's last news of a subscription's.
+pub fn of_error(error: &Error, limit: &Value) -> Option<dip_llm::Error> {
     let data = error.data.as_ref().unwrap_or(&Value::Null);
     let mut message = error.message.clone();
     let class = match (i32::from(error.code), data["errorKind"].as_str()) {
@@ -21,11 +21,9 @@ pub fn of_error(error: &Error) -> Option<dip_llm::Error> {
             message += "; set its API key, or run it once by hand and log in";
             ErrorClass::Key
         }
-        (_, Some(kind)) => {
-            class_of_claude_error(kind, &data["rateLimit"]).unwrap_or(ErrorClass::Fatal)
-        }
+        (_, Some(kind)) => class_of_claude_error(kind, limit).unwrap_or(ErrorClass::Fatal),
         (QUOTA_EXCEEDED, _) => ErrorClass::Billing,
-        (status @ 400..600, _) => class_of_status(status as u16),
+        (status @ 400..600, _) => ErrorClass::of_response(status as u16, &message),
         _ => return None,
     };
     Some(dip_llm::Error::new(class, message))
@@ -43,7 +41,9 @@ pub fn of_meta(meta: &Value) -> Option<dip_llm::Error> {
         "limit" if offers("retry") => ErrorClass::RateLimit,
         "limit" if !offers("new_session") => ErrorClass::Billing,
         // Codex quotes the body of a request that was refused, and offers to send it again.
-        "service" if serde_json::from_str::<Value>(title).is_ok() => ErrorClass::Fatal,
+        "service" if serde_json::from_str::<Value>(title).is_ok() => {
+            ErrorClass::of_response(400, title)
+        }
         "connection" | "service" => ErrorClass::Transient,
         _ => ErrorClass::Fatal,
     };

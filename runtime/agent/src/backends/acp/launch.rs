@@ -56,7 +56,9 @@ pub fn session_meta(log: &Log) -> Map<String, Value> {
     if let Some(left) = claude_code::left_usd(log) {
         options["maxBudgetUsd"] = json!(left);
     }
-    Map::from_iter([("claudeCode".into(), json!({"options": options}))])
+    // Its errors tell of a subscription's limit only once the model has spoken.
+    let wishes = json!({"options": options, "emitRawSDKMessages": [{"type": "rate_limit_event"}]});
+    Map::from_iter([("claudeCode".into(), wishes)])
 }
 
 fn set_up_codex(launch: &mut Launch, config: &Config) {

@@ -18,7 +18,7 @@ use dip_llm::ErrorClass;
 use dip_policy::backend::ToolAccess;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
@@ -55,11 +55,21 @@ async fn run(conversation: &mut Conversation<'_>, name: &str) -> Result<Infallib
     let (mut program, stdin, stdout) = launch.start()?;
 
     let (to_queue, queue) = mpsc::unbounded_channel();
+    let (to_limit, limit) = watch::channel(Value::Null);
     let client = acp::Client
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
                 to_queue.send(notification).map_err(acp::Error::into_internal_error)
+            },
+            acp::on_receive_notification!(),
+        )
+        .on_receive_notification(
+            async move |other: UntypedMessage, _| {
+                if let Some(news) = other.params.pointer("/message/rate_limit_info") {
+                    to_limit.send_replace(news.clone());
+                }
+                Ok(())
             },
             acp::on_receive_notification!(),
         )
@@ -71,13 +81,13 @@ async fn run(conversation: &mut Conversation<'_>, name: &str) -> Result<Infallib
         );
     let transport = ByteStreams::new(stdin.compat_write(), stdout.compat());
     let talking = client.connect_with(transport, async |connection: Connection| {
-        talk(connection, queue, conversation, maker).await
+        talk(connection, queue, limit, conversation, maker).await
     });
     let talked = program.during(talking).await;
     let (exit, stderr) = program.finish().await;
 
     Err(talked.unwrap_or_else(|error| {
-        let failed = match failure::of_error(&error) {
+        let failed = match failure::of_error(&error, &Value::Null) {
             Some(error) => return conversation.attributed(error).into(),
             None if acp::is_incoming_transport_closed(&error) => {
                 format!("`{name}` left without answering ({exit})")
@@ -110,6 +120,7 @@ fn permit(request: AgentRequest, access: ToolAccess) -> acp::Result<Value> {
 async fn talk(
     connection: Connection,
     mut queue: Queue,
+    limit: watch::Receiver<Value>,
     conversation: &mut Conversation<'_>,
     maker: Option<Maker>,
 ) -> acp::Result<Ending> {
@@ -120,7 +131,7 @@ async fn talk(
     };
     let updates = Updates::new(maker, conversation.session().is_none());
     conversation.attach(&id.0).await;
-    let mut session = Session { connection, id, queue, updates };
+    let mut session = Session { connection, id, queue, limit, updates };
     loop {
         let answer = match conversation.next().await {
             Ok(message) => session.prompt(conversation, message).await?,
@@ -136,6 +147,8 @@ struct Session {
     connection: Connection,
     id: SessionId,
     queue: Queue,
+    /// Claude's last news of a subscription's limit.
+    limit: watch::Receiver<Value>,
     updates: Updates,
 }
 
@@ -179,7 +192,10 @@ impl Session {
         match answer {
             Ok(answer) => Ok(self.judge(&answer, deadline.is_some())),
             Err(_) if deadline.is_some() => Ok(self.judge(&Value::Null, true)),
-            Err(error) => Ok(Err(Stop::Service(failure::of_error(&error).ok_or(error)?))),
+            Err(error) => {
+                let failure = failure::of_error(&error, &self.limit.borrow());
+                Ok(Err(Stop::Service(failure.ok_or(error)?)))
+            }
         }
     }
 

@@ -50,7 +50,7 @@ impl Updates {
 
     pub fn begin(&mut self, prompt: &[String]) {
         self.bytes += prompt.iter().map(String::len).sum::<usize>();
-        self.has_failed = false;
+        (self.has_failed, self.written) = (false, 0);
         self.answer.clear();
     }
 
@@ -77,7 +77,9 @@ impl Updates {
                     conversation.meter.runs_instead(model);
                 }
                 self.used = Some(usage.used);
-                if self.written > 0 || self.reports_each_reply() {
+                // Claude's total also follows an error, which it words as if the model had.
+                let is_total = self.maker == Some(Maker::Claude) && usage.cost.is_some();
+                if (self.written > 0 && !is_total) || self.reports_each_reply() {
                     self.count_reply(conversation).await;
                 }
                 if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") {
@@ -98,7 +100,8 @@ impl Updates {
 
     /// Takes the totals in the agent's answer to the prompt, which is null if it gave none.
     pub async fn settle(&mut self, conversation: &mut Conversation<'_>, answer: &Value) {
-        if self.written > 0 && !self.reports_each_reply() {
+        let is_models = !answer.is_null() && !self.has_failed;
+        if self.written > 0 && is_models && !self.reports_each_reply() {
             self.count_reply(conversation).await;
         }
         conversation.meter.settle(self.tokens(answer), self.cost_usd()).await;

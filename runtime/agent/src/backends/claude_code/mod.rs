@@ -19,7 +19,7 @@ use self::line::Summary;
 use self::stream::Stream;
 use super::Backend;
 use super::external::{
-    Conversation, Launch, Maker, Program, Stop, class_of_claude_error, class_of_status, reset_of,
+    Conversation, Launch, Maker, Program, Stop, class_of_claude_error, reset_of,
 };
 use crate::session::{Answer, Log};
 use crate::{Ending, text};
@@ -149,7 +149,9 @@ impl Ended {
             "error_max_turns" => Stop::Ended(Ending::TurnLimit { verified: false }),
             "error_max_budget_usd" => Stop::Ended(Ending::CostCeiling),
             _ => {
-                let class = class.or(status.map(class_of_status)).unwrap_or(ErrorClass::Fatal);
+                let class = class
+                    .or(status.map(|it| ErrorClass::of_response(it, &message)))
+                    .unwrap_or(ErrorClass::Fatal);
                 Stop::Service(dip_llm::Error { status, ..dip_llm::Error::new(class, message) })
             }
         })

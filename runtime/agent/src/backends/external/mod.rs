@@ -14,4 +14,4 @@ pub use conversation::{Conversation, Stop};
 pub use maker::Maker;
 pub use program::{Launch, Program};
 pub use readiness::{Unready, check_claude_login, check_program};
-pub use service::{class_of_claude_error, class_of_status, reset_of};
+pub use service::{class_of_claude_error, reset_of};

@@ -1,4 +1,4 @@
-//! What the programs say of their model's service, in the classes of the native client's errors.
+//! What Claude Code says of its model's service, in the classes of the native client's errors.
 
 use dip_llm::ErrorClass;
 use serde_json::Value;
@@ -23,15 +23,4 @@ pub fn class_of_claude_error(kind: &str, limit: &Value) -> Option<ErrorClass> {
 pub fn reset_of(limit: &Value) -> Option<jiff::Timestamp> {
     let second = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected")?;
     jiff::Timestamp::from_second(second).ok()
-}
-
-pub fn class_of_status(status: u16) -> ErrorClass {
-    match status {
-        401 | 403 => ErrorClass::Key,
-        402 => ErrorClass::Billing,
-        404 => ErrorClass::Model,
-        429 => ErrorClass::RateLimit,
-        408 | 500.. => ErrorClass::Transient,
-        _ => ErrorClass::Fatal,
-    }
 }
