@@ -10,7 +10,7 @@ use dip_syntax::fields::{self, Field, Key, Scope, Type};
 use dip_syntax::summary::{
     BodySpans, Entry, EntrySpans, FieldSpans, Node, Selector, Spans, Summary, Value,
 };
-use dip_syntax::value::{Text, parse_bool, parse_duration};
+use dip_syntax::value::Text;
 
 use crate::db::{Db, File, reading};
 
@@ -74,8 +74,10 @@ fn resolve(node: &mut Node, spans: &mut BodySpans, styles: Vec<(Entry, EntrySpan
     let mut merged = own.clone();
     for (entry, at) in own.iter().chain(styles.iter().rev()) {
         if let Some(field) = field_named(node.kind, &entry.key) {
-            let is_free = node.fields.get(field.key).is_none_or(|it| *it == Value::Text("".into()));
-            if let Some(value) = typed(field, &entry.value).filter(|_| is_free) {
+            let has_file = |&(key, file): &(Key, Key)| key == field.key && node.fields.is_set(file);
+            let is_free = node.fields.get(field.key).is_none_or(|it| *it == Value::Text("".into()))
+                && !fields::INLINE_OR_FILE.iter().any(has_file);
+            if let Some(value) = field.ty.read(&entry.value).filter(|_| is_free) {
                 let items = if let Value::List(items) = &value { items.len() } else { 0 };
                 let item = EntrySpans { key: at.value, value: at.value };
                 place(field.key, *at, vec![item; items]);
@@ -100,19 +102,6 @@ pub fn field_named(kind: NodeKind, name: &str) -> Option<&'static Field> {
     let name = name.strip_prefix("llm_").unwrap_or(name);
     let field = fields::find(Scope::Node(kind), name)?;
     (!matches!(field.ty, Type::Path | Type::Map | Type::Pairs | Type::NodeId)).then_some(field)
-}
-
-/// `None` if `text` is not of the field's type.
-pub fn typed(field: &Field, text: &str) -> Option<Value> {
-    let items = || text.split(',').map(str::trim).filter(|item| !item.is_empty());
-    Some(match field.ty {
-        Type::Int => Value::Int(text.parse().ok()?),
-        Type::Float => Value::Float(text.parse().ok()?),
-        Type::Bool => Value::Bool(parse_bool(text)?),
-        Type::Duration => Value::Int(parse_duration(text)?),
-        Type::List | Type::Set => Value::List(items().map(String::from).collect()),
-        _ => Value::Text(text.to_owned()),
-    })
 }
 
 /// A node's typed params, and the position of each that is malformed.

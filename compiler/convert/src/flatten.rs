@@ -1,10 +1,10 @@
 //! Replaces `subgraph` nodes by the nodes of the workflows that they call.
 
-use dip_check::Compiler;
+use dip_check::{Compiler, Document};
 use dip_ir::keys::GOAL;
 use dip_ir::{Child, Program, Template};
 use dip_syntax::fields::{self, Key, Scope};
-use dip_syntax::summary::{Edge, Entry, Fields, Node, Selector, Summary, Value};
+use dip_syntax::summary::{Edge, Entry, Fields, Node, Summary, Value};
 use dip_syntax::{MAX_NODES, NodeKind, quoted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,9 +49,20 @@ pub fn flatten(
     program: &Program,
     warnings: &mut Vec<String>,
 ) -> Result<Summary, Error> {
-    let document = compiler.document(program.path.as_ref());
-    let mut parent =
-        inline::document(&document.map_err(|why| Error::Unreadable(program.path.clone(), why))?);
+    inline_calls(compiler, program, inline::document(&document(compiler, program)?), warnings)
+}
+
+fn document<'db>(compiler: &'db Compiler, program: &Program) -> Result<Document<'db>, Error> {
+    let path = &program.path;
+    compiler.document(path.as_ref()).map_err(|why| Error::Unreadable(path.clone(), why))
+}
+
+fn inline_calls(
+    compiler: &Compiler,
+    program: &Program,
+    mut parent: Summary,
+    warnings: &mut Vec<String>,
+) -> Result<Summary, Error> {
     let members: FxHashSet<_> = parent.nodes.iter().flat_map(|it| it.members.clone()).collect();
     let (mut entries, mut exits) = (FxHashMap::default(), FxHashMap::default());
     let mut edges = Vec::new();
@@ -65,7 +76,10 @@ pub fn flatten(
             parent.nodes.push(call);
             continue;
         };
-        let mut child = flatten(compiler, child, warnings)?;
+        // A child's stylesheet cannot come along, so each of its nodes takes what it sets.
+        let mut styled = inline::document(&document(compiler, child)?.resolved());
+        styled.stylesheet.clear();
+        let mut child = inline_calls(compiler, child, styled, warnings)?;
         warnings.extend(losses(&parent, &call, &child));
         bind(&mut child, &call);
         localise(&mut child, &parent);
@@ -194,22 +208,16 @@ fn bind(child: &mut Summary, call: &Node) {
 
 /// Moves what the child says of all its nodes into each of them.
 fn localise(child: &mut Summary, parent: &Summary) {
-    let Summary { header, defaults, nodes, edges, stylesheet, otherwise, .. } = child;
-    stylesheet.sort_by(|a, b| a.selector.cmp(&b.selector));
+    let Summary { header, defaults, nodes, edges, otherwise, .. } = child;
     for node in nodes.iter_mut() {
         let is_end = [Key::Start, Key::Exit].iter().any(|&end| header.text(end) == node.id);
         if is_end && node.kind == NodeKind::Agent && !node.fields.is_set(Key::Prompt) {
             node.kind = NodeKind::Conditional;
         }
-        let styles = stylesheet.iter().rev().filter(|rule| selects(&rule.selector, node));
-        let styles = styles.flat_map(|rule| &rule.properties).filter_map(|Entry { key, value }| {
-            let field = fields::find(Scope::Node(NodeKind::Agent), key)?;
-            Some((field.key, Value::Text(value.clone())))
-        });
         let inherited = INHERITED.iter().filter_map(|&key| Some((key, defaults.get(key)?.clone())));
         let on_failure = defaults.some(Key::OnFailure).filter(|target| *target != node.id);
         let fallback = on_failure.map(|target| (Key::Fallback, Value::Text(target.to_owned())));
-        let settings: Vec<_> = styles.chain(inherited).chain(fallback).collect();
+        let settings: Vec<_> = inherited.chain(fallback).collect();
         for (key, value) in settings {
             if node.fields.get(key).is_none() && node.kind != NodeKind::Conditional {
                 node.fields.set(key, value);
@@ -239,16 +247,6 @@ fn localise(child: &mut Summary, parent: &Summary) {
     }
     let redundant = child.redundant_edges();
     redundant.iter().rev().for_each(|&index| drop(child.edges.remove(index)));
-}
-
-fn selects(selector: &Selector, node: &Node) -> bool {
-    node.kind == NodeKind::Agent
-        && match selector {
-            Selector::Universal => true,
-            Selector::Kind(kind) => kind == node.kind.word(),
-            Selector::Class(class) => node.fields.list(Key::Class).contains(class),
-            Selector::Id(id) => *id == node.id,
-        }
 }
 
 /// Gives the prompt its own workflow's prefix and suffix, and keeps the parent's off it.

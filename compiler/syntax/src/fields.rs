@@ -3,6 +3,8 @@
 
 use self::rows::*;
 use crate::NodeKind;
+use crate::summary::Value;
+use crate::value::{parse_bool, parse_duration};
 
 /// A place that holds fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,6 +55,19 @@ pub enum Type {
 }
 
 impl Type {
+    /// `None` if `text` is not of this type. A list loses its empty items, and a map stays text.
+    pub fn read(self, text: &str) -> Option<Value> {
+        let items = || text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        Some(match self {
+            Self::Int => Value::Int(text.parse().ok()?),
+            Self::Float => Value::Float(text.parse().ok()?),
+            Self::Bool => Value::Bool(parse_bool(text)?),
+            Self::Duration => Value::Int(parse_duration(text)?),
+            Self::List | Self::Set => Value::List(items().map(String::from).collect()),
+            _ => Value::Text(text.to_owned()),
+        })
+    }
+
     /// Completes "must be".
     pub fn takes(self) -> &'static str {
         match self {
@@ -70,6 +85,15 @@ impl Type {
         }
     }
 }
+
+/// A field, and the file that may stand in its place.
+pub const INLINE_OR_FILE: [(Key, Key); 5] = [
+    (Key::Prompt, Key::PromptFile),
+    (Key::SystemPrompt, Key::SystemPromptFile),
+    (Key::Command, Key::CommandFile),
+    (Key::PromptPrefix, Key::PromptPrefixFile),
+    (Key::PromptSuffix, Key::PromptSuffixFile),
+];
 
 /// Every spelling that `scope` has in any version, in formatter order. Of two spellings that a
 /// version allows, the formatter prints the first.

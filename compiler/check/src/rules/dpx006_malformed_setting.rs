@@ -5,7 +5,7 @@ use dip_syntax::summary::Entry;
 
 use super::prelude::*;
 use crate::NodeView;
-use crate::resolve::{field_named, params_of, typed};
+use crate::resolve::{field_named, params_of};
 
 pub static RULE: Rule = Rule {
     code: "DPX006",
@@ -77,7 +77,7 @@ fn malformed_params(node: NodeView) -> Vec<(usize, BadParam)> {
     };
     for (index, Entry { key, value }) in node.fields.map(Key::Params).iter().enumerate() {
         let expected = match field_named(node.kind, key) {
-            Some(field) if typed(field, value).is_none() => field.ty.takes(),
+            Some(field) if field.ty.read(value).is_none() => field.ty.takes(),
             _ if node.kind != NodeKind::Agent
                 && key == "fan_in_policy"
                 && value.eq_ignore_ascii_case("quorum")

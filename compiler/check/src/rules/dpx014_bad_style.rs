@@ -2,7 +2,7 @@ use dip_syntax::summary::Selector;
 use dip_syntax::value::Text;
 
 use super::prelude::*;
-use crate::resolve::{field_named, typed};
+use crate::resolve::field_named;
 
 pub static RULE: Rule = Rule {
     code: "DPX014",
@@ -40,7 +40,7 @@ fn check(document: &Document, findings: &mut Findings) {
             match NodeKind::ALL.into_iter().find_map(|kind| field_named(kind, key)) {
                 // DPX006 reports this one, which stops a run.
                 Some(field) if field.key == Key::Backend => {}
-                Some(field) if typed(field, &value).is_none() => {
+                Some(field) if field.ty.read(&value).is_none() => {
                     findings.at(
                         spans.value,
                         format!("`{key}` must be {}, not {}", field.ty.takes(), quoted(&value)),

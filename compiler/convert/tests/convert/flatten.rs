@@ -71,3 +71,14 @@ fn a_clash_of_names_is_refused() {
         flat(&PARENT.replace("Done", "Plan_End")).unwrap_err().to_string().contains("`Plan_End`")
     );
 }
+
+#[test]
+fn a_childs_nodes_keep_all_that_its_stylesheet_sets() {
+    let parent = "workflow P\n  start: Call\n  exit: Call\n  subgraph Call\n    ref: c.dip\n";
+    let child = "workflow C\n  start: A\n  exit: T\n  agent A\n    prompt: Go.\n  tool T\n    command: ls\n  \
+        stylesheet:\n    *\n      max_cost_usd: 2\n      timeout: 9m\n  edges\n    A -> T\n";
+    let compiler = Compiler::new(Sources::of(&[("p.dip", parent), ("c.dip", child)]));
+    let program = compiler.compile("p.dip".as_ref()).unwrap().program;
+    let text = source::of(&flatten(&compiler, &program, &mut Vec::new()).unwrap()).unwrap();
+    assert!(text.contains("max_cost_usd: 2") && text.contains("timeout: 9m"), "{text}");
+}

@@ -64,15 +64,6 @@ impl Part {
     }
 }
 
-/// A field, and the file that may stand in its place.
-const INLINE_OR_FILE: [(Key, Key); 5] = [
-    (Key::Prompt, Key::PromptFile),
-    (Key::SystemPrompt, Key::SystemPromptFile),
-    (Key::Command, Key::CommandFile),
-    (Key::PromptPrefix, Key::PromptPrefixFile),
-    (Key::PromptSuffix, Key::PromptSuffixFile),
-];
-
 /// A body's fields and their spans, while they are being gathered.
 #[derive(Default)]
 pub(super) struct Body {
@@ -294,7 +285,7 @@ impl Reading {
     }
 
     fn refuse_both(&mut self, body: &Body) {
-        for (inline, file) in INLINE_OR_FILE {
+        for (inline, file) in fields::INLINE_OR_FILE {
             if body.fields.is_set(inline) && body.fields.is_set(file) {
                 let issue = Issue::error(body.spans.key(file), "give the text or a file, not both");
                 self.report(issue.related(body.spans.key(inline), "the text is given here"));

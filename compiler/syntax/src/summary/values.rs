@@ -26,15 +26,12 @@ impl Reading {
             _ => Issue::error(range, format!("`{name}` needs {what}, not {}", quoted(written))),
         };
         let value = match field.ty {
-            Type::Int => match written.parse() {
-                Ok(..0) if field.key == Key::OutputLimit => Err(needs("a number of bytes"))?,
-                Ok(number) => Value::Int(number),
-                Err(_) => Err(needs("a whole number"))?,
+            Type::Int | Type::Float | Type::Bool => match field.ty.read(written) {
+                Some(Value::Int(..0)) if field.key == Key::OutputLimit => {
+                    Err(needs("a number of bytes"))?
+                }
+                value => value.ok_or_else(|| needs(field.ty.takes()))?,
             },
-            Type::Float => Value::Float(written.parse().map_err(|_| needs("a number"))?),
-            Type::Bool => {
-                Value::Bool(value::parse_bool(written).ok_or_else(|| needs("`true` or `false`"))?)
-            }
             Type::Duration => Value::Int(value::parse_duration(written).ok_or_else(|| {
                 let issue = needs("a duration").help("Write `500ms`, `30s`, `5m` or `1h30m`.");
                 let guesses = [written.replace(' ', ""), format!("{written}s")];

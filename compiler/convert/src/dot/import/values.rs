@@ -2,7 +2,7 @@
 
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::{Entry, Fields, Summary, Value};
-use dip_syntax::{TextRange, quoted, value};
+use dip_syntax::{TextRange, quoted};
 
 use crate::dot::origins::Origin;
 use crate::dot::syntax::{Attribute, Attributes};
@@ -39,19 +39,10 @@ pub fn set(
         (_, Some(_)) => return Ok(false),
         // DOT has no way to unset an attribute but this.
         _ if text.is_empty() && scope != Scope::Input => return Ok(true),
-        (Type::Int, _) => Value::Int(text.parse().map_err(|_| needs("a whole number"))?),
-        (Type::Float, _) => Value::Float(text.parse().map_err(|_| needs("a number"))?),
-        (Type::Bool, _) => {
-            Value::Bool(value::parse_bool(text).ok_or_else(|| needs("`true` or `false`"))?)
-        }
-        (Type::Duration, _) => Value::Int(
-            value::parse_duration(text).ok_or_else(|| needs("a duration such as `90s`"))?,
-        ),
-        (Type::List | Type::Set, _) => Value::List(items(text)),
         (Type::Condition, _) => {
             Value::Text(condition::to_dippin(text).map_err(|why| Remark::at(*range, why))?)
         }
-        _ => Value::Text(text.clone()),
+        _ => field.ty.read(text).ok_or_else(|| needs(field.ty.takes()))?,
     };
     fields.set(field.key, value);
     origin.fields.push((field.key, *range));
