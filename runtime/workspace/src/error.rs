@@ -17,6 +17,8 @@ pub enum Error {
     NoCommit(PathBuf),
     #[error("`{}` is no longer a worktree of this repository, as its `.git` has changed; its files are untouched", .0.display())]
     NotAWorktree(PathBuf),
+    #[error("the worktree `{}` was deleted before its work was on a branch; `dip rewind` can bring that back", .0.display())]
+    Deleted(PathBuf),
     #[error("`{}` is a symbolic link, and must be a directory", .0.display())]
     Link(PathBuf),
     #[error("another git process holds `{}`; if none is running, delete that file", .0.display())]

@@ -52,6 +52,8 @@ pub struct Worktrees {
 struct State {
     stage: Stage,
     made_at: Option<SystemTime>,
+    /// Its work has been put on its branch, so it can be made again from there.
+    has_been_sealed: bool,
     /// If it inherited uncommitted work: a commit of that, on top of the one that it started from.
     start: Option<String>,
     /// The tree of all its files when it was last sealed, or made.

@@ -21,9 +21,14 @@ impl Worktrees {
         made: Made,
         since: SystemTime,
     ) -> Result<()> {
-        let stage = match State::read(&self.store, worktree)?.map(|state| state.stage) {
+        let former = State::read(&self.store, worktree)?;
+        let has_been_sealed = former.as_ref().is_none_or(|state| state.has_been_sealed);
+        let stage = match former.map(|state| state.stage) {
             None | Some(Stage::Made) if disk::exists(&worktree.root) => {
                 return take_up(source, worktree);
+            }
+            Some(Stage::Made) if !has_been_sealed => {
+                return Err(Error::Deleted(worktree.root.clone()));
             }
             Some(stage @ (Stage::Making | Stage::Remaking)) => stage,
             _ if source.resolve(&worktree.reference())?.is_some() => Stage::Remaking,
@@ -34,7 +39,7 @@ impl Worktrees {
             Stage::Making => self.make(source, worktree, made, since)?,
             _ => check_out(source, worktree, None).map(|_| State::default())?,
         };
-        state.made_at = Some(disk::now());
+        (state.made_at, state.has_been_sealed) = (Some(disk::now()), stage == Stage::Remaking);
         state.write(&self.store, worktree)
     }
 

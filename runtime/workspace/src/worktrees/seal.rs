@@ -67,7 +67,8 @@ impl Worktrees {
         if unresolved.is_empty() && (survey.head() != Some(&tip) || !survey.changed.is_empty()) {
             checkout.git.call("reset --quiet").run()?;
         }
-        if state.sealed.replace(tree.clone()).as_ref() != Some(&tree) {
+        if state.sealed.replace(tree.clone()).as_ref() != Some(&tree) || !state.has_been_sealed {
+            state.has_been_sealed = true;
             state.write(&self.store, worktree)?;
         }
         let repositories = changed_repositories(&checkout, &state, &survey)?;

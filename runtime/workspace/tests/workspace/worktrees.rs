@@ -213,3 +213,18 @@ fn everything_can_be_cut_short_at_any_git_and_done_again() {
         assert_eq!(outcome(Some(cut)).1, undisturbed, "cut at call {cut} of {calls}");
     }
 }
+
+#[test]
+fn a_deleted_worktree_is_made_again_only_if_its_branch_has_its_work() {
+    let project = Project::new(FILES);
+    let (workspace, [sealed, unsealed]) =
+        (project.open(), ["a", "b"].map(|it| project.worktree(it)));
+    for worktree in [&sealed, &unsealed] {
+        project.sh_in(&workspace.enter(&project.work, worktree).unwrap(), "echo w > work");
+    }
+    workspace.seal(&sealed).unwrap();
+    project.sh("git clean -qffdx");
+    assert!(matches!(workspace.merge(&project.work, &unsealed), Err(Error::Deleted(_))));
+    workspace.merge(&project.work, &sealed).unwrap().unwrap();
+    assert_eq!(project.sh("cat work"), "w\n");
+}
