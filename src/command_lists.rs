@@ -50,6 +50,6 @@ impl ListFlags {
         params: &BTreeMap<String, String>,
     ) -> anyhow::Result<()> {
         let refusals = self.refusals(plan, params);
-        Ok(dip_runner::Error::unless_empty(refusals.iter().map(ToString::to_string).collect())?)
+        Ok(dip_runner::Error::unless_empty(dip_runner::Check::Nodes.found(refusals))?)
     }
 }

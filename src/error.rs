@@ -23,6 +23,15 @@ pub enum Error {
     NoWorkflows,
     #[error("no {noun} is named {name}{hint}")]
     UnknownStarter { noun: &'static str, name: String, hint: String },
+    #[error("DIP_SANDBOX is `{0}`; choose `off`, `workspace` or `strict`")]
+    UnknownSandbox(String),
+    /// The run was refused, or its journal could not be written.
+    #[error(transparent)]
+    Run(#[from] dip_runner::Error),
+    #[error("cannot start the run's threads: {0}")]
+    Threads(std::io::Error),
+    #[error("the run's thread panicked, which is a bug in dip")]
+    Panicked,
 }
 
 impl Error {

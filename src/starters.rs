@@ -11,7 +11,7 @@ pub struct Starter {
     pub tests: Option<&'static str>,
 }
 
-pub struct Shelf {
+pub struct Collection {
     noun: &'static str,
     pub starters: &'static [Starter],
 }
@@ -36,7 +36,7 @@ macro_rules! builtin {
     };
 }
 
-pub const TEMPLATES: Shelf = Shelf {
+pub const TEMPLATES: Collection = Collection {
     noun: "template",
     starters: &[
         template!("minimal"),
@@ -48,7 +48,7 @@ pub const TEMPLATES: Shelf = Shelf {
     ],
 };
 
-pub const BUILTIN: Shelf = Shelf {
+pub const BUILTIN: Collection = Collection {
     noun: "built-in workflow",
     starters: &[
         builtin!("fix-tests"),
@@ -58,7 +58,7 @@ pub const BUILTIN: Shelf = Shelf {
     ],
 };
 
-impl Shelf {
+impl Collection {
     pub fn find(&self, wanted: &str) -> Result<&'static Starter> {
         let found = self.starters.iter().find(|it| it.name == wanted.replace('_', "-"));
         found.ok_or_else(|| {

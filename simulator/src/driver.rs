@@ -75,7 +75,7 @@ impl Driver {
 
     /// Tells the engine of a turn of this task. False if a budget has then cancelled it.
     pub fn spend(&mut self, task: Id, spend: Spend) -> bool {
-        let (session, model, detail) = Default::default();
+        let (session, model, detail) = (String::new(), None, dip_engine::Detail::Own(().into()));
         let progress = Progress::Worked { session, model, spend, detail };
         let step = self.engine.step(self.now, Input::Progress { task, progress });
         let is_cancelled = step.effects.contains(&Effect::Cancel(task));

@@ -101,7 +101,7 @@ impl<'l> Lister<'l> {
     fn signature(&self, outcome: &Outcome) -> impl Eq + std::hash::Hash + use<> {
         let seen = |read: &Read| outcome.updates.get(&read.key).map(|it| read.test.see(Some(it)));
         let seen: Vec<Option<Seen>> = self.reads.iter().map(seen).collect();
-        (outcome.status, outcome.timed_out, outcome.label.clone(), outcome.actor, seen)
+        (outcome.status, outcome.timed_out(), outcome.label.clone(), outcome.actor, seen)
     }
 
     /// Any session can fail or ask for a retry, whether or not it ends with a `STATUS:` line.

@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use dip_engine::{
-    Actor, AgentWork, Answer, Choice, Obstacle, Outcome, Question, Status, Task, ToolEnd, ToolWork,
-    Work, Writes, find_object,
+    Actor, AgentWork, Answer, Choice, NoticeKind, Obstacle, Outcome, Question, Status, Task,
+    ToolEnd, ToolWork, Work, Writes, find_object,
 };
 use dip_ir::keys::{CHILD_EXIT_STATUS, CHILD_STATUS};
 pub use dip_ir::keys::{
@@ -54,7 +54,7 @@ impl<'s> Stub<'s> {
         };
         for (key, value) in values {
             match key.as_str() {
-                _ if outcome.timed_out => {}
+                _ if outcome.timed_out() => {}
                 OUTCOME | ANSWERED_BY | TAKES => {}
                 STDOUT if task.kind == NodeKind::Tool => {}
                 LABEL if task.kind == NodeKind::Human => {}
@@ -90,8 +90,10 @@ impl<'s> Stub<'s> {
         let mut outcome = run(&tool);
 
         // Only output that the scenario wrote is held to the node's contract.
-        let lacks =
-            |key: &str| outcome.notices.iter().any(|it| it.kind == format!("{key}_missing"));
+        let missing = |key| {
+            if key == MARKER { NoticeKind::ToolMarkerMissing } else { NoticeKind::ToolRouteMissing }
+        };
+        let lacks = |key| outcome.notices.iter().any(|it| it.kind == missing(key));
         let is_excused = |key| lacks(key) && (printed.is_none() || self.get(key).is_some());
         let excused: Vec<_> = [MARKER, ROUTE].into_iter().filter(|key| is_excused(key)).collect();
         if !excused.is_empty() {
@@ -134,7 +136,8 @@ impl<'s> Stub<'s> {
             (Some("nobody"), ..) if question.timeout.is_some() => Answer::TimedOut,
             (Some("nobody"), ..) => {
                 let outcome = question.outcome(&Answer::Nobody, Actor::Unknown);
-                self.obstacle = outcome.clone().err().map(|why| (Obstacle::Answer, why));
+                self.obstacle =
+                    outcome.clone().err().map(|why| (Obstacle::Answer, why.to_string()));
                 return outcome.unwrap_or_default();
             }
             (_, Some(choice), _) => Answer::Text(choice.key.to_string()),

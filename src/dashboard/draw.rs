@@ -58,7 +58,7 @@ impl Dashboard {
     }
 
     fn about_focus(&self) -> String {
-        let node = self.log.lens.focus.as_deref().unwrap_or_default();
+        let node = self.log.options.focus.as_deref().unwrap_or_default();
         let Some(last) = self.view.visits_to(node).next_back() else { return String::new() };
         let spend = self.view.total(node).map(|total| total.spend).unwrap_or_default();
         let kind = last.transcript.model.clone().unwrap_or(last.kind.to_string());
@@ -84,19 +84,19 @@ impl Dashboard {
     }
 
     fn keys(&self) -> Vec<(&'static str, &'static str)> {
-        let lens = &self.log.lens;
+        let options = &self.log.options;
         let keys = [
             (!self.gates.is_empty(), "g", "answer the gate"),
             (true, "?", "help"),
             (true, "q", if self.is_own() { "stop" } else { "leave" }),
-            (!lens.query.is_empty(), "n N", "next match"),
-            (lens.focus.is_some() || !lens.query.is_empty(), "Esc", "back"),
+            (!options.query.is_empty(), "n N", "next match"),
+            (options.focus.is_some() || !options.query.is_empty(), "Esc", "back"),
             (true, "↑↓", "node"),
-            (lens.focus.is_none(), "Enter", "focus"),
+            (options.focus.is_none(), "Enter", "focus"),
             (true, "/", "search"),
             (true, "v", "filter"),
             (!self.is_over, "s", "steer"),
-            (true, "Ctrl-O", if lens.unfolds { "fold" } else { "unfold" }),
+            (true, "Ctrl-O", if options.unfolds { "fold" } else { "unfold" }),
             (true, "PgUp PgDn", "scroll"),
         ];
         keys.into_iter()

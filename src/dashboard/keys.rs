@@ -40,16 +40,16 @@ impl Dashboard {
 
     fn command(&mut self, key: KeyEvent) {
         self.message = None;
-        let lens = &mut self.log.lens;
+        let options = &mut self.log.options;
         match key.code {
-            _ if is_control(key, 'o') => lens.unfolds ^= true,
+            _ if is_control(key, 'o') => options.unfolds ^= true,
             _ if key.modifiers.contains(KeyModifiers::CONTROL) => {}
             KeyCode::Up | KeyCode::Char('k') => self.choose(-1, false),
             KeyCode::Down | KeyCode::Char('j') => self.choose(1, false),
             KeyCode::Enter => self.choose(0, true),
-            KeyCode::Esc if !lens.query.is_empty() => lens.query.clear(),
+            KeyCode::Esc if !options.query.is_empty() => options.query.clear(),
             KeyCode::Esc => {
-                (lens.focus, self.outline.selected) = (None, None);
+                (options.focus, self.outline.selected) = (None, None);
                 self.log.follow();
             }
             KeyCode::PageUp => self.log.scroll(-1),
@@ -59,7 +59,7 @@ impl Dashboard {
             KeyCode::Char('/') => self.mode = Mode::Searching(field("", "")),
             KeyCode::Char('n') => self.log.seek(true),
             KeyCode::Char('N') => self.log.seek(false),
-            KeyCode::Char('v') => lens.filter = lens.filter.next(),
+            KeyCode::Char('v') => options.filter = options.filter.next(),
             KeyCode::Char('z') => self.hides_nodes ^= true,
             KeyCode::Char('y') => self.message = Some(self.copy()),
             KeyCode::Char('s') => {
@@ -76,8 +76,8 @@ impl Dashboard {
     /// A focus moves with the choice.
     fn choose(&mut self, step: isize, focuses: bool) {
         self.outline.step(step, &self.view);
-        if focuses || self.log.lens.focus.is_some() {
-            self.log.lens.focus = self.outline.selected.clone();
+        if focuses || self.log.options.focus.is_some() {
+            self.log.options.focus = self.outline.selected.clone();
             self.log.follow();
         }
     }
@@ -85,13 +85,13 @@ impl Dashboard {
     fn submit(&mut self) {
         match std::mem::replace(&mut self.mode, Mode::Watching) {
             Mode::Searching(field) => {
-                self.log.lens.query = content(&field);
+                self.log.options.query = content(&field);
                 self.log.seek(false);
             }
             Mode::Steering(field, node) if !content(&field).trim().is_empty() => {
                 self.message = Some(match self.link.steer(node.as_deref(), &content(&field)) {
                     Ok(nodes) => format!("Queued for the next turn of {}", nodes.join(", ")),
-                    Err(problem) => problem,
+                    Err(problem) => problem.to_string(),
                 });
             }
             _ => {}
@@ -102,7 +102,7 @@ impl Dashboard {
         let gate = &mut self.gates[0];
         match gate.press(event).map(|answer| self.link.answer(gate.task, answer)) {
             Some(Ok(())) => _ = self.gates.remove(0),
-            Some(Err(problem)) => gate.problem = Some(problem),
+            Some(Err(problem)) => gate.problem = Some(problem.to_string()),
             None => {}
         }
     }
@@ -133,7 +133,11 @@ impl Dashboard {
         } else if std::mem::replace(&mut self.is_stopping, true) {
             exit_now();
         } else {
-            self.message = self.link.interrupt(&format!("interrupted by {key}")).err();
+            self.message = self
+                .link
+                .interrupt(&format!("interrupted by {key}"))
+                .err()
+                .map(|it| it.to_string());
         }
     }
 }

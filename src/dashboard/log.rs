@@ -16,7 +16,7 @@ use ratatui::widgets::{Padding, Paragraph};
 
 use super::text::pane;
 use crate::output::one_line;
-use rows::{Lens, Row};
+use rows::{LogOptions, Row};
 
 /// The rows that each agent gets while several speak at once.
 const SHARED_ROWS: usize = 4;
@@ -29,11 +29,11 @@ pub struct Log {
     bytes: usize,
     /// By task. Their text is as it came, and a record replaces it.
     streams: BTreeMap<Id, Message>,
-    pub lens: Lens,
+    pub options: LogOptions,
     /// The first `laid` messages, as they look through `laid_for`.
     rows: Vec<Row>,
     laid: usize,
-    laid_for: Lens,
+    laid_for: LogOptions,
     /// The first row shown. `None` follows the end.
     top: Option<usize>,
     /// The row that the search is at.
@@ -113,21 +113,21 @@ impl Log {
 
     /// `about` describes the node in focus.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, about: &str) {
-        self.lens.width = area.width.saturating_sub(4).into();
+        self.options.width = area.width.saturating_sub(4).into();
         self.height = area.height.saturating_sub(2).into();
         self.lay_out();
         let live = self.live_rows();
         let total = self.rows.len() + live.len();
         let top = self.top.unwrap_or(usize::MAX).min(total.saturating_sub(self.height));
         let row = |at: usize| self.rows.get(at).unwrap_or_else(|| &live[at - self.rows.len()]);
-        let line = |at| row(at).line(&self.lens.query, self.hit == Some(at));
+        let line = |at| row(at).line(&self.options.query, self.hit == Some(at));
         let lines: Vec<Line> = (top..total).take(self.height).map(line).collect();
 
-        let title = self.lens.focus.as_deref().map_or("Log".to_owned(), one_line);
+        let title = self.options.focus.as_deref().map_or("Log".to_owned(), one_line);
         let mut block = pane(format!(" {title} ")).padding(Padding::horizontal(1));
         let below = total.saturating_sub(top + self.height);
         let notes = [
-            self.lens.filter.name().map(|name| format!(" only {name} ")),
+            self.options.filter.name().map(|name| format!(" only {name} ")),
             self.found(),
             (below > 0).then(|| format!(" ↓ {below} ")),
         ];
@@ -141,7 +141,7 @@ impl Log {
     }
 
     fn found(&self) -> Option<String> {
-        let query = Some(one_line(&self.lens.query)).filter(|query| !query.is_empty())?;
+        let query = Some(one_line(&self.options.query)).filter(|query| !query.is_empty())?;
         let at = self.hits().take_while(|&row| Some(row) <= self.hit).count();
         Some(match self.hits().count() {
             0 => format!(" /{query}: no match "),
@@ -153,17 +153,17 @@ impl Log {
         self.rows.iter().enumerate().filter(|(_, row)| row.is_hit).map(|(at, _)| at)
     }
 
-    /// Only new messages are wrapped, unless the lens has changed.
+    /// Only new messages are wrapped, unless the options has changed.
     fn lay_out(&mut self) {
         let mut anchor = None;
-        if self.lens != self.laid_for {
+        if self.options != self.laid_for {
             anchor = self.top.and_then(|top| self.rows.get(top)).map(|row| row.message);
-            (self.laid_for, self.laid, self.top, self.hit) = (self.lens.clone(), 0, None, None);
+            (self.laid_for, self.laid, self.top, self.hit) = (self.options.clone(), 0, None, None);
             self.rows.clear();
         }
         for (index, message) in self.messages.iter().enumerate().skip(self.laid) {
             let before = self.rows.last().map(|row| &*self.messages[row.message].node);
-            self.rows.extend(self.lens.rows(index, message, before));
+            self.rows.extend(self.options.rows(index, message, before));
         }
         self.laid = self.messages.len();
         if let Some(message) = anchor {
@@ -173,12 +173,12 @@ impl Log {
 
     fn live_rows(&self) -> Vec<Row> {
         let streams: Vec<&Message> =
-            self.streams.values().filter(|it| self.lens.shows(it)).collect();
+            self.streams.values().filter(|it| self.options.shows(it)).collect();
         let most = if streams.len() > 1 { SHARED_ROWS } else { self.height };
         let mut before = self.rows.last().map(|row| &*self.messages[row.message].node);
-        let rows = streams
-            .into_iter()
-            .flat_map(|stream| self.lens.latest_rows(stream, before.replace(&stream.node), most));
+        let rows = streams.into_iter().flat_map(|stream| {
+            self.options.latest_rows(stream, before.replace(&stream.node), most)
+        });
         rows.collect()
     }
 }

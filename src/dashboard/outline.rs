@@ -85,9 +85,9 @@ impl Outline {
                 Some(visit) if visit.is_running() => name.bold(),
                 Some(_) => name,
             };
-            let lamp = lamp(visit, now, is_over);
+            let mark = mark(visit, now, is_over);
             let spans =
-                [" ".into(), guides, lamp, " ".into(), name, gap.into(), note.dim(), " ".into()];
+                [" ".into(), guides, mark, " ".into(), name, gap.into(), note.dim(), " ".into()];
             let line = Line::from_iter(spans);
             if self.selected.as_ref() == Some(&row.node) { line.reversed() } else { line }
         };
@@ -116,7 +116,7 @@ impl Outline {
     }
 }
 
-fn lamp(visit: Option<&Visit>, now: Millis, is_over: bool) -> Span<'static> {
+fn mark(visit: Option<&Visit>, now: Millis, is_over: bool) -> Span<'static> {
     let Some(visit) = visit else { return "·".dim() };
     match &visit.standing {
         Standing::Running if is_over => "■".yellow(),

@@ -57,7 +57,9 @@ impl Console {
             };
             match self.control.answer(task, &Answer::Text(line)) {
                 Ok(()) => return Ok(()),
-                Err(problem) => say(format_args!("{WARN}{}{WARN:#}\n", plain(&problem))),
+                Err(problem) => {
+                    say(format_args!("{WARN}{}{WARN:#}\n", plain(&problem.to_string())))
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, FromArgMatches, ValueEnum};
+use dip::settings;
 use dip_engine::{Answer, Id};
 use dip_exec::{Environment, SandboxMode};
 use dip_history::{Options, Persona, StandIn};
@@ -178,7 +179,7 @@ impl Flags {
             .input_file
             .iter()
             .map(|(name, path)| (name.clone(), Supplied::ContentOf(path.into())));
-        let environment = environment();
+        let environment = settings::environment();
         Ok(Launch {
             options: self.options(&environment)?,
             inputs: texts.chain(files).collect(),
@@ -203,7 +204,7 @@ impl Flags {
     }
 
     pub fn fails_on_override(&self) -> bool {
-        self.fail_on_override || environment().is_on("FAIL_ON_OVERRIDE")
+        self.fail_on_override || settings::environment().is_on("FAIL_ON_OVERRIDE")
     }
 
     fn options(&self, environment: &Environment) -> anyhow::Result<Options> {
@@ -211,8 +212,11 @@ impl Flags {
             backend: self.backend,
             provider: self.provider.clone(),
             model: self.model.clone(),
-            sandbox: self.sandbox(environment)?,
-            sandbox_write: self.sandbox_write(environment)?,
+            sandbox: match self.sandbox {
+                None => settings::sandbox(environment).map_err(|it| Usage(it.to_string()))?,
+                given => given,
+            },
+            sandbox_write: settings::writable(environment, &self.sandbox_write),
             max_output: self.max_output_limit.filter(|&limit| limit > 0),
             artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
             sleep_aware: self.sleep_aware_budget,
@@ -220,27 +224,6 @@ impl Flags {
             stand_in: self.stand_in(),
             ..self.lists.options()
         })
-    }
-
-    fn sandbox(&self, environment: &Environment) -> Result<Option<SandboxMode>, Usage> {
-        let stored =
-            environment.setting("SANDBOX").filter(|it| self.sandbox.is_none() && !it.is_empty());
-        let Some(word) = stored else { return Ok(self.sandbox) };
-        let unknown =
-            |_| Usage(format!("DIP_SANDBOX is `{word}`; choose `off`, `workspace` or `strict`"));
-        word.parse().map(Some).map_err(unknown)
-    }
-
-    fn sandbox_write(&self, environment: &Environment) -> anyhow::Result<Vec<PathBuf>> {
-        let stored =
-            std::env::split_paths(environment.setting("SANDBOX_WRITE").unwrap_or_default());
-        let paths = stored.filter(|path| path != Path::new("")).chain(self.sandbox_write.clone());
-        // No shell has seen a path in the user's settings file.
-        let expand = |path: PathBuf| match (path.strip_prefix("~"), environment.get("HOME")) {
-            (Ok(rest), Some(home)) => Path::new(home).join(rest),
-            _ => path,
-        };
-        Ok(paths.map(expand).map(std::path::absolute).collect::<Result<_, _>>()?)
     }
 
     fn git_check(&self) -> Result<GitCheck, Usage> {
@@ -307,11 +290,4 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.strip_prefix("localhost").unwrap_or(text).strip_prefix(':');
     let full = port.map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
     full.parse().map_err(|_| "expected a port such as :8789, or an address such as 127.0.0.1:8789")
-}
-
-/// This process's variables, and the switches in the user's settings file.
-fn environment() -> Environment {
-    let mut environment = Environment::inherited();
-    environment.extend(dip_llm::Settings::of_process().with_user_files().stored_switches());
-    environment
 }

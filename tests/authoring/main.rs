@@ -3,6 +3,7 @@
 mod fmt;
 mod generated;
 mod lint;
+mod manual;
 mod reference;
 
 use dip_sandbox::{Sandbox, sandbox};

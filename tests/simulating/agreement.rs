@@ -66,7 +66,7 @@ fn a_simulation_and_a_replay_make_the_decisions_of_the_real_run() {
         reasons.extend(real.moves().map(|step| format!("{:?}", step.reason)));
         for visit in &real.visits {
             let failure = visit.outcome().filter(|_| visit.has_failed());
-            reasons.extend(failure.filter(|it| it.timed_out).map(|_| "a timeout".to_owned()));
+            reasons.extend(failure.filter(|it| it.timed_out()).map(|_| "a timeout".to_owned()));
             let passed_on = failure.filter(|_| visit.kind == NodeKind::Conditional);
             reasons.extend(passed_on.map(|_| "a failure at a conditional".to_owned()));
         }

@@ -3,6 +3,7 @@
 mod crowds;
 mod kills;
 mod limits;
+mod long;
 mod surroundings;
 
 use std::path::{Path, PathBuf};

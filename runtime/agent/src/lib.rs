@@ -26,7 +26,7 @@ pub use config::{Config, Jail};
 pub use ending::{Ending, Report};
 pub use event::{Host, Note, NoteKind, Progress, Record, Spend, ToolEnd, Verification, Verified};
 pub use outcome::Outcome;
-pub use schema::Schema;
+pub use schema::{Schema, SchemaError};
 pub use session::Session;
 pub use settings::Settings;
 #[cfg(fuzzing)]

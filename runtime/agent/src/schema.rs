@@ -5,21 +5,31 @@ use serde_json::Value;
 
 pub struct Schema(jsonschema::Validator);
 
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error("the response schema is not valid: {0}")]
+    Invalid(String),
+    #[error("the response is not JSON: {0}")]
+    NotJson(serde_json::Error),
+    #[error("the response does not fit its schema: {}", .0.join("; "))]
+    Misfit(Vec<String>),
+}
+
 impl Schema {
-    pub fn new(schema: &Value) -> Result<Self, String> {
+    pub fn new(schema: &Value) -> Result<Self, SchemaError> {
         let validator = jsonschema::validator_for(schema);
-        validator.map(Self).map_err(|error| format!("the response schema is not valid: {error}"))
+        validator.map(Self).map_err(|error| SchemaError::Invalid(error.to_string()))
     }
 
     /// What is wrong with a response, if its format has a schema.
     pub(crate) fn complaint(format: &ResponseFormat, response: &str) -> Option<String> {
         let ResponseFormat::JsonSchema(schema) = format else { return None };
-        Self::new(schema).and_then(|schema| schema.check(response)).err()
+        Self::new(schema).and_then(|schema| schema.check(response)).err().map(|it| it.to_string())
     }
 
-    fn check(&self, response: &str) -> Result<(), String> {
-        let value: Value = serde_json::from_str(unfenced(response))
-            .map_err(|error| format!("the response is not JSON: {error}"))?;
+    fn check(&self, response: &str) -> Result<(), SchemaError> {
+        let value: Value =
+            serde_json::from_str(unfenced(response)).map_err(SchemaError::NotJson)?;
         let describe = |error: jsonschema::ValidationError| {
             let place = error.instance_path().to_string();
             let place = if place.is_empty() { "the top" } else { &place };
@@ -29,7 +39,7 @@ impl Schema {
         if faults.is_empty() {
             return Ok(());
         }
-        Err(format!("the response does not fit its schema: {}", faults.join("; ")))
+        Err(SchemaError::Misfit(faults))
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) use call::{arguments, passed};
 pub use fork::BranchResult;
 pub use route::after_failure;
 
-use crate::engine::Out;
+use crate::engine::InFlight;
 use crate::{
     Cause, Ending, Engine, Event, Finish, Flaw, Frame, Halt, Id, Move, Outcome, Phase, Return,
     RunEnd, RunStatus, Status, Work,
@@ -41,8 +41,8 @@ impl Engine {
             }
             (None, Phase::Running { task }) if self.out.contains_key(&task) => {}
             (None, Phase::Running { task }) => {
-                if let Err(message) = self.run(id, task) {
-                    self.halt(id, Cause::Fatal, message);
+                if let Err(flaw) = self.run(id, task) {
+                    self.halt(id, Cause::Fatal, flaw.to_string());
                 }
             }
             (None, Phase::Finished) => self.depart(id),
@@ -82,7 +82,7 @@ impl Engine {
     }
 
     /// An error is fatal to the frame.
-    fn run(&mut self, id: Id, task: Id) -> Result<(), String> {
+    fn run(&mut self, id: Id, task: Id) -> Result<(), Flaw> {
         let plan = self.frame(id).plan.clone();
         let node_id = self.frame(id).node_id();
         let is_end = [plan.workflow().start, plan.workflow().exit].contains(&node_id);
@@ -90,7 +90,7 @@ impl Engine {
             Action::Tool(tool) => self.run_tool(id, task, tool)?,
             Action::Human(human) => self.ask(id, task, human),
             Action::Agent(agent) if agent.prompt.is_some() => self.run_agent(id, task, agent)?,
-            Action::Agent(_) if !is_end => return Err(Flaw::NoPrompt.to_string()),
+            Action::Agent(_) if !is_end => return Err(Flaw::NoPrompt),
             _ if self.is_handed_over(id) => self.dispatch(id, task, Work::Assumed),
             Action::Agent(_) | Action::Conditional => {
                 self.finish(id, task, self.frame(id).passed_on())
@@ -103,7 +103,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(crate) fn accept(&mut self, out: Out, task: Id, result: Return) {
+    pub(crate) fn accept(&mut self, out: InFlight, task: Id, result: Return) {
         let id = out.frame;
         self.end_sessions(id, &result);
         match result {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, Event, Frame, Halt, Id, Millis, Plan, Progress, ROOT, Record, Return, RunEnd, RunStatus,
-    Setup, State, Tally, Task,
+    Cause, Event, Frame, Halt, Id, Millis, Misfit, Plan, Progress, ROOT, Record, Return, RunEnd,
+    RunStatus, Setup, State, Tally, Task,
 };
 
 /// A step ends after this many records, so that a long run of steering nodes can be stored and interrupted.
@@ -19,7 +19,7 @@ pub struct Engine {
     pub(crate) state: State,
     pub(crate) now: Millis,
     /// The tasks that a driver holds.
-    pub(crate) out: BTreeMap<Id, Out>,
+    pub(crate) out: BTreeMap<Id, InFlight>,
     /// The frames that may have something to decide.
     pub(crate) agenda: VecDeque<Id>,
     /// The frames that are at a gate whose turn has not come.
@@ -29,7 +29,7 @@ pub struct Engine {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Out {
+pub(crate) struct InFlight {
     pub frame: Id,
     pub cancelled: bool,
 }
@@ -80,9 +80,9 @@ impl Engine {
     }
 
     /// Continues a run after its last record. What was in flight is asked for again.
-    pub fn resume(state: State, setup: Setup, now: Millis) -> Result<(Self, Step), String> {
+    pub fn resume(state: State, setup: Setup, now: Millis) -> Result<(Self, Step), Misfit> {
         if let Some(end) = state.end.as_ref().filter(|end| !end.is_resumable()) {
-            return Err(format!("the run has already ended, as `{}`", end.status));
+            return Err(Misfit::Ended(end.status));
         }
         let mut engine = Self::over(state, now);
         engine.emit(Event::RunResumed { setup: Box::new(setup) });

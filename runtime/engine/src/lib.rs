@@ -11,6 +11,7 @@
 mod decide;
 mod engine;
 pub mod lineage;
+mod notice;
 mod plan;
 mod record;
 mod refusal;
@@ -24,6 +25,7 @@ mod work;
 
 pub use decide::{BranchResult, after_failure};
 pub use engine::{Effect, Engine, Input, Step};
+pub use notice::{Detail, Fault, Notice, NoticeKind};
 pub use plan::Plan;
 pub use record::*;
 pub use refusal::{Flaw, Refusal, refusals};

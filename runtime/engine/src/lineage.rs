@@ -2,6 +2,7 @@
 //!
 //! It is a fold over the run's records. The engine and every reader hold a record to the same checks.
 
+mod fault;
 mod tree;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use jiff::Timestamp;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync, VectorSync};
 use serde::{Deserialize, Serialize};
 
+pub use self::fault::{BadEdge, EdgeFault};
 pub use self::tree::Tree;
 use crate::text::first_chars;
 use crate::{Cause, Ending, Event, Id, Map, ROOT, Record, Role, Spend, is_default};
@@ -180,42 +182,42 @@ impl Ledger {
         }
     }
 
-    pub fn check_spawn(&self, spawned: &Spawned) -> Result<(), String> {
+    pub fn check_spawn(&self, spawned: &Spawned) -> Result<(), BadEdge> {
         let Spawned { id, parent, child, child_kind, brief_digest, .. } = spawned;
         let is_hex = |c: u8| matches!(c, b'0'..=b'9' | b'a'..=b'f');
         let started = self.executions.get(child);
         let problem = if id.strip_prefix("D-").is_none_or(|number| number.parse::<u64>().is_err()) {
-            "has an id that is not `D-` and a number".to_owned()
+            EdgeFault::Id
         } else if self.by_id.contains_key(id) {
-            "has the id of an earlier edge".to_owned()
+            EdgeFault::Repeated
         } else if brief_digest.len() != 64 || !brief_digest.bytes().all(is_hex) {
-            "has a brief digest that is not a SHA-256".to_owned()
+            EdgeFault::Digest
         } else if spawned.attempt == 0 {
-            "counts its attempts from 0".to_owned()
+            EdgeFault::Attempt
         } else if spawned.fingerprint.is_some() != (*child_kind == ChildKind::Agent) {
-            "must have a fingerprint exactly if its child is an agent".to_owned()
+            EdgeFault::Fingerprint
         } else if parent >= child || !self.executions.contains_key(parent) {
-            format!("names the parent {parent}, which had not started")
+            EdgeFault::NoParent(*parent)
         } else if started.is_none() {
-            format!("names the child {child}, which has not started")
+            EdgeFault::NoChild(*child)
         } else if started.is_some_and(|it| it.kind != Some(*child_kind)) {
-            format!("says that {child} is of the kind `{child_kind}`, and it is not")
+            EdgeFault::Kind(*child, *child_kind)
         } else if started.is_some_and(|it| it.edge.is_some()) {
-            format!("is a second edge to the child {child}")
+            EdgeFault::SecondEdge(*child)
         } else {
             return Ok(());
         };
-        Err(format!("`{id}` {problem}"))
+        Err(BadEdge(id.clone(), problem))
     }
 
-    fn check_finish(&self, Finished { id, summary, .. }: &Finished) -> Result<u64, String> {
+    fn check_finish(&self, Finished { id, summary, .. }: &Finished) -> Result<u64, BadEdge> {
         match self.by_id.get(id) {
-            None => Err(format!("`{id}` has a result and no spawn")),
+            None => Err(BadEdge(id.clone(), EdgeFault::NoSpawn)),
             Some(edge) if self.edges[edge].finished.is_some() => {
-                Err(format!("`{id}` already has a result"))
+                Err(BadEdge(id.clone(), EdgeFault::SecondResult))
             }
             Some(_) if summary.chars().count() > SUMMARY_CHARS => {
-                Err(format!("`{id}` has too long a summary"))
+                Err(BadEdge(id.clone(), EdgeFault::LongSummary))
             }
             Some(&edge) => Ok(edge),
         }

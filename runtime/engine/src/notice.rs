@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Question;
+use crate::{Millis, Question};
 
 /// Something odd that does not itself decide the outcome.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,10 @@ pub enum Fault {
 pub enum Detail {
     Asked {
         question: Box<Question>,
+    },
+    /// The run stopped at the gate, whose time runs on.
+    Parked {
+        deadline: Option<Millis>,
     },
     /// What a model said in a person's place.
     Autopilot {

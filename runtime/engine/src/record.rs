@@ -9,7 +9,9 @@ use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint, Finished, Spawned};
-use crate::{Actor, Cause, Fixed, Id, Millis, Notice, Outcome, Setup, Spend, Worktree, is_default};
+use crate::{
+    Actor, Cause, Detail, Fixed, Id, Millis, Notice, Outcome, Setup, Spend, Worktree, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -101,7 +103,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "is_default")]
         spend: Spend,
         /// The handler's own account, from which it can continue.
-        detail: serde_json::Value,
+        detail: Detail,
     },
     Noticed {
         node: Text,

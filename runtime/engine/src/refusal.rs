@@ -35,9 +35,22 @@ pub enum Flaw {
     NoPrompt,
     #[error("`steer_condition` and `steer_context` need each other")]
     HalfSteering,
-    /// A value that does not suit the agent's param, or the child's input, that it is given to.
-    #[error("{0}")]
-    Argument(String),
+    #[error("its command is blank")]
+    BlankCommand,
+    #[error("its workflow was not found")]
+    NoChild,
+    #[error("no `fan_in` joins its branches")]
+    NoJoin,
+    #[error("no parallel node has run before it")]
+    NoFork,
+    #[error(transparent)]
+    Param(#[from] dip_ir::params::BadParam),
+    #[error("its `{0}` uses a param that a model, a command or a person may have written")]
+    UntrustedParam(String),
+    #[error(transparent)]
+    Input(#[from] dip_ir::InputError),
+    #[error("the file or secret input `{0}` cannot be passed as a param")]
+    StagedInput(String),
 }
 
 /// Of the workflow and all its children. `lists` adds the operator's command lists to those of the workflows.
@@ -119,7 +132,7 @@ impl Call {
 
     fn judge_agent(&self, agent: &Agent) -> Result<(), Flaw> {
         agent.writable_paths.as_deref().map(WritablePaths::new).transpose()?;
-        AgentWork::params(&self.context, agent).map(drop).map_err(Flaw::Argument)
+        AgentWork::params(&self.context, agent).map(drop)
     }
 
     fn child(
@@ -137,7 +150,7 @@ impl Call {
             input.is_staged() || value.is_none_or(|it| it.trust == Trust::Code)
         });
         let inputs: Vec<_> = inputs.collect();
-        let context = Context::at_start(plan, arguments(given, inputs).map_err(Flaw::Argument)?);
+        let context = Context::at_start(plan, arguments(given, inputs)?);
         let (prefix, around) = (self.scoped(node) + "/", self.around.clone());
         Ok(Some(Self { plan: plan.clone(), prefix, context, around }))
     }

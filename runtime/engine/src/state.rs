@@ -19,6 +19,7 @@ pub use context::{Context, Fixed, Trust};
 pub use frame::{Call, Frame, Last, Phase};
 pub use laps::Laps;
 pub use marks::{Gate, Marks, Ranked, Tally};
+pub use revival::Misfit;
 
 use crate::lineage::Ledger;
 use crate::{

@@ -8,7 +8,9 @@ use dip_ir::{CostLimit, NodeKind, Text, Workflow};
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{EdgeStatus, Fingerprint};
-use crate::{AgentWork, Id, Obstacle, Question, ToolWork, is_default};
+use crate::{
+    AgentWork, Detail, Fault, Id, Notice, NoticeKind, Obstacle, Question, ToolWork, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -89,9 +91,8 @@ pub struct Outcome {
     /// Why the node did not succeed.
     #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
-    /// A command failed by outliving its timeout, so its output is partial.
     #[serde(skip_serializing_if = "is_default")]
-    pub timed_out: bool,
+    pub fault: Option<Fault>,
     /// Equal for two failures between which no file changed.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Option<String>,
@@ -121,8 +122,17 @@ impl Outcome {
         self.error.get_or_insert_with(|| error.into());
     }
 
-    pub fn notice(&mut self, kind: &str, message: impl Into<String>) {
-        self.notices.push(Notice { kind: kind.to_owned(), message: message.into() });
+    pub fn fail_by(&mut self, fault: Fault, error: impl Into<String>) {
+        self.fault.get_or_insert(fault);
+        self.fail(error);
+    }
+
+    pub fn timed_out(&self) -> bool {
+        self.fault == Some(Fault::TimedOut)
+    }
+
+    pub fn notice(&mut self, kind: NoticeKind, message: impl Into<String>) {
+        self.notices.push(Notice { kind, message: message.into() });
     }
 }
 
@@ -167,14 +177,6 @@ pub enum Actor {
     Unknown,
 }
 
-/// Something odd that does not itself decide the outcome.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
-    /// The type of the event that reports it, such as `warning` or `tool_output_truncated`.
-    pub kind: String,
-    pub message: String,
-}
-
 /// What a running handler reports. A `session` is a name unique within the task: empty for the node's own session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -195,7 +197,7 @@ pub enum Progress {
         session: String,
         model: Option<String>,
         spend: Spend,
-        detail: serde_json::Value,
+        detail: Detail,
     },
     Notice(Notice),
 }

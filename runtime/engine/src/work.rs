@@ -11,6 +11,6 @@ mod writes;
 
 pub use agent::AgentWork;
 pub use interview::{Item, Reply};
-pub use question::{Answer, Choice, Question, edge_key};
+pub use question::{Answer, BadAnswer, Choice, Question, edge_key};
 pub use tool::{CommandPart, ToolEnd, ToolWork};
 pub use writes::{Writes, find_object};

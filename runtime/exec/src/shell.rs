@@ -173,6 +173,8 @@ impl Shell {
                 (command.spawn()?, Vec::new())
             }
         };
+        let (directory, confined) = (self.directory.display(), self.sandbox.is_some());
+        tracing::debug!(pid = child.id(), %directory, confined, "process");
         Ok(Process { child, group, placeholders })
     }
 

@@ -1,6 +1,6 @@
 //! What to try, given a diagnosis.
 
-use dip_engine::{Cause, Halt, Limit};
+use dip_engine::{Cause, Fault, Halt, Limit};
 use dip_ir::NodeKind;
 use serde::Serialize;
 
@@ -128,17 +128,17 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
     advice
 }
 
-/// The errors that have one usual cure.
-fn hint(Seen { node, error, .. }: &Seen) -> Option<String> {
-    const CURES: [(&str, &str); 6] = [
-        ("command timed out", "needs a longer `timeout`, or waits for something that never comes"),
-        ("exited with 127", "calls a program that is not on the PATH"),
-        ("exited with 126", "calls a file that is not executable"),
-        ("no line of its output matches", "must print its marker on stdout, on every path"),
-        ("printed no `_TRACKER_ROUTE=`", "must print its route on stdout, on every path"),
-        ("turn limit", "needs a larger `max_turns`, or a smaller task"),
-    ];
-    let (_, cure) = CURES.iter().find(|(sign, _)| error.is_some_and(|it| it.contains(sign)))?;
+/// The failures that have one usual cure.
+fn hint(Seen { node, fault, .. }: &Seen) -> Option<String> {
+    let cure = match (*fault)? {
+        Fault::TimedOut => "needs a longer `timeout`, or waits for something that never comes",
+        Fault::Exited(127) => "calls a program that is not on the PATH",
+        Fault::Exited(126) => "calls a file that is not executable",
+        Fault::Exited(_) => return None,
+        Fault::NoMarker => "must print its marker on stdout, on every path",
+        Fault::NoRoute => "must print its route on stdout, on every path",
+        Fault::TurnLimit => "needs a larger `max_turns`, or a smaller task",
+    };
     Some(format!("`{node}` {cure}."))
 }
 

@@ -2,7 +2,7 @@
 
 mod repeats;
 
-use dip_engine::{Cause, Ending, Halt, Id, Move, Notice, Reason, Tried};
+use dip_engine::{Cause, Ending, Fault, Halt, Id, Move, Notice, Reason, Tried};
 use dip_ir::{NodeKind, Text};
 use serde::Serialize;
 
@@ -44,6 +44,7 @@ pub struct Seen<'h> {
     pub kind: NodeKind,
     pub status: &'static str,
     pub error: Option<&'h str>,
+    pub fault: Option<Fault>,
     /// Its last lines.
     pub output: String,
     /// An agent's, oldest first.
@@ -124,6 +125,7 @@ impl<'h> Seen<'h> {
             kind: visit.kind,
             status: visit.status(),
             error: visit.error(),
+            fault: visit.outcome().and_then(|outcome| outcome.fault),
             output: lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"),
             last_calls,
         }

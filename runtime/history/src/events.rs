@@ -2,8 +2,8 @@
 
 use dip_agent::Progress;
 use dip_engine::{
-    Event, Finish, Millis, Move, Notice, Question, Reason, Record, RunEnd, RunStatus, Spend,
-    Status, timestamp,
+    Detail, Event, Finish, Millis, Move, Notice, Question, Reason, Record, RunEnd, RunStatus,
+    Spend, Status, timestamp,
 };
 use dip_ir::NodeKind;
 use serde::Serialize;
@@ -47,8 +47,11 @@ pub fn write(out: &mut Vec<u8>, view: &View, record: &Record) {
         Event::Worked { task, model, spend, detail, .. } => {
             let Some(visit) = view.visit(*task) else { return };
             events.at_visit(visit);
-            if let Some(question) =
-                visit.transcript.question.as_ref().filter(|_| detail["type"] == "asked")
+            if let Some(question) = visit
+                .transcript
+                .question
+                .as_ref()
+                .filter(|_| matches!(detail, Detail::Asked { .. }))
             {
                 events.asked(visit, question);
             }
@@ -195,7 +198,7 @@ impl<'e> Events<'e> {
     }
 
     fn noticed(&mut self, notice: &Notice) {
-        self.pipeline(&notice.kind).with("message", &notice.message);
+        self.pipeline(&notice.kind.to_string()).with("message", &notice.message);
     }
 
     fn ended(&mut self, end: &'e RunEnd) {

@@ -1,7 +1,7 @@
 //! Records as sentences, for the progress lines and the dashboard's log alike.
 
 use dip_agent::{NoteKind, Progress, Verified};
-use dip_engine::{Event, Finish, Id, Move, Record, Status};
+use dip_engine::{Detail, Event, Finish, Id, Move, Record, Status};
 use dip_ir::NodeKind;
 use serde_json::Value;
 
@@ -90,7 +90,8 @@ pub fn tell(view: &View, record: &Record) -> Vec<Message> {
             vec![Message::new(node, Tone::Prompt, &**brief)]
         }
         Event::Worked { task, detail, .. } => at(*task, &|visit| {
-            let question = visit.transcript.question.iter().filter(|_| detail["type"] == "asked");
+            let question =
+                visit.transcript.question.iter().filter(|_| matches!(detail, Detail::Asked { .. }));
             let asked = question.map(|it| it.text.lines().next().unwrap_or_default());
             let acts = visit
                 .transcript

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dip_engine::visits::Standing;
 pub use failures::Failure;
+pub use lookup::NoSuchVisit;
 pub use summary::Summary;
 pub use transcript::{Act, Entry, Said, Transcript};
 

@@ -80,7 +80,7 @@ impl Client {
     pub(crate) fn connection(&self, endpoint: &Endpoint) -> Result<reqwest::Client, Error> {
         let open = self.memory().connections.get(&endpoint.provider).cloned();
         let http = open.map_or_else(|| http_client(&endpoint.base), Ok);
-        let http = http.map_err(|message| Error::new(ErrorClass::Transient, message))?;
+        let http = http?;
         self.memory().connections.insert(endpoint.provider, http.clone());
         Ok(http)
     }

@@ -10,13 +10,13 @@ use crate::failure::{Failure, Source, wait};
 use crate::meter::Tap;
 use crate::protocol::{self, Answer, Call};
 use crate::stream::Stream;
-use crate::{Endpoint, ErrorClass};
+use crate::{Endpoint, Error, ErrorClass};
 
 const LONGEST_ERROR_BODY: usize = 64 * 1024;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A client that is safe to send a credential to `base` with.
-pub fn http_client(base: &Url) -> Result<reqwest::Client, String> {
+pub fn http_client(base: &Url) -> Result<reqwest::Client, Error> {
     // Fails only when a provider is installed already.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -32,7 +32,9 @@ pub fn http_client(base: &Url) -> Result<reqwest::Client, String> {
     if is_loopback(base) {
         builder = builder.no_proxy();
     }
-    builder.build().map_err(|error| format!("cannot set up HTTPS: {}", causes(error)))
+    builder.build().map_err(|error| {
+        Error::new(ErrorClass::Transient, format!("cannot set up HTTPS: {}", causes(error)))
+    })
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
@@ -58,6 +60,8 @@ pub(crate) async fn exchange(
     // A service may work on a prompt for minutes before it sends a status.
     tap.meter.is_billable = true;
     let sent = within(idle, post.send()).await?;
+    let status = sent.as_ref().ok().map(|response| response.status().as_u16());
+    tracing::debug!(model = %call.model, status, "request");
     tap.meter.is_billable = sent.as_ref().is_ok_and(is_stream);
     let mut response = sent.map_err(|error| {
         let source = if error.is_connect() { Source::Connecting } else { Source::Client };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
-use dip_engine::{Actor, Answer, Id, Outcome, Question, Record, Task};
+use dip_engine::{Actor, Answer, BadAnswer, Id, Outcome, Question, Record, Task};
 use dip_ir::Text;
 use tokio::sync::{Notify, oneshot};
 
@@ -18,6 +18,24 @@ pub enum Update {
     Asked { task: Id, node: Text, question: Box<Question> },
     /// The run is over, and nothing follows.
     Closed,
+}
+
+/// Why a run did not do as it was asked.
+#[derive(Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
+pub enum ControlError {
+    #[error("that gate is not open")]
+    GateNotOpen,
+    #[error(transparent)]
+    Answer(#[from] BadAnswer),
+    #[error("no native agent is running{}, and only those can be steered", .0.iter().map(|it| format!(" at `{it}`")).collect::<String>())]
+    NoAgent(Option<String>),
+    #[error("run {0} is not running")]
+    NotRunning(String),
+    #[error("run {id} does not answer: {cause}")]
+    Silent { id: String, cause: String },
+    /// The two ends are different releases of dip.
+    #[error("a message to or from the run was not understood: {0}")]
+    Garbled(String),
 }
 
 /// Cheap to clone, and usable from any thread.
@@ -74,9 +92,9 @@ impl Control {
     }
 
     /// After an error that is about the answer, the gate is still open.
-    pub fn answer(&self, task: Id, answer: &Answer) -> Result<(), String> {
+    pub fn answer(&self, task: Id, answer: &Answer) -> Result<(), ControlError> {
         let question = self.board().questions.get(&task).map(|open| open.question.clone());
-        let outcome = question.ok_or("that gate is not open")?.outcome(answer, Actor::Human)?;
+        let outcome = question.ok_or(ControlError::GateNotOpen)?.outcome(answer, Actor::Human)?;
         self.board().settle(task, outcome);
         Ok(())
     }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use dip_engine::{Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task, Work};
+use dip_engine::{
+    Detail, Effect, Engine, Id, Input, Millis, Return, RunEnd, State, Step, Task, Work,
+};
 use dip_exec::{CancellationToken, Secrets};
 use dip_history::journal::Journal;
 use dip_history::now;
 use futures_util::FutureExt;
-use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::artifacts::Artifacts;
@@ -34,7 +35,7 @@ pub struct Driver {
     began: (Millis, Instant),
     registry: Registry,
     hidden: SecretParams,
-    past: BTreeMap<Id, Vec<Value>>,
+    past: BTreeMap<Id, Vec<Detail>>,
     running: BTreeMap<Id, CancellationToken>,
     sender: mpsc::UnboundedSender<Message>,
     inbox: mpsc::UnboundedReceiver<Message>,
@@ -58,7 +59,7 @@ impl Driver {
         context: Arc<RunContext>,
         registry: Registry,
         hidden: SecretParams,
-        past: BTreeMap<Id, Vec<Value>>,
+        past: BTreeMap<Id, Vec<Detail>>,
     ) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
         Self {
@@ -178,6 +179,7 @@ impl Driver {
         if matches!(task.work, Work::Ask(_)) {
             self.context.control.line_up(id);
         }
+        tracing::debug!(task = id, node = %task.node, kind = %task.kind, "starting");
         let job = Job {
             past: self.past.remove(&id).unwrap_or_default(),
             cancel: CancellationToken::new(),
@@ -203,6 +205,13 @@ impl Driver {
                 }
                 () = job.cancel.cancelled().then(|()| tokio::time::sleep(GRACE)) => Return::Cancelled,
             };
+            let ending = match &result {
+                Return::Done(outcome) => outcome.status.word(),
+                Return::Fatal(_) => "fatal",
+                Return::NotReady(..) => "not ready",
+                Return::Cancelled => "cancelled",
+            };
+            tracing::debug!(task = id, ending, "returned");
             job.context.control.forget(id);
             let _ = job.sender.send((
                 Input::Returned { task: id, result: redacted(result, &job.context.secrets) },

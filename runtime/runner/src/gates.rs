@@ -3,17 +3,19 @@
 mod autopilot;
 mod webhook;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use dip_engine::{Actor, Answer, Id, Millis, Obstacle, Outcome, Progress, Question, Return};
+use dip_engine::{
+    Actor, Answer, BadAnswer, Detail, Id, Millis, Obstacle, Outcome, Progress, Question, Return,
+};
 use dip_history::{Options, Persona, now};
 use dip_ir::{Action, HumanMode, Program};
 use dip_llm::Client;
-use futures_util::future::OptionFuture;
-use serde_json::{Value, json};
+use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::sync::oneshot;
 
-use crate::{Error, Job};
+use crate::{Error, Job, NodeError};
 pub use webhook::Webhook;
 
 #[derive(Clone, Default)]
@@ -24,7 +26,11 @@ pub enum Answerer {
     AutoApprove,
     Autopilot(Persona),
     Webhook(Webhook),
+    /// See [`Answerer::own`].
+    Own(Actor, Ask),
 }
+
+type Ask = Arc<dyn Fn(Question) -> BoxFuture<'static, Answer> + Send + Sync>;
 
 /// An [`Answerer`] that is ready to be asked.
 pub struct Gates {
@@ -38,9 +44,18 @@ enum Asked {
     AutoApprove,
     Autopilot(Persona),
     Webhook(webhook::Listening),
+    Own(Actor, Ask),
 }
 
 impl Answerer {
+    /// Has this function answer every gate, in the name of `actor`.
+    pub fn own<F>(actor: Actor, ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        Self::Own(actor, Arc::new(move |question| Box::pin(ask(question))))
+    }
+
     pub(crate) fn problems(
         &self,
         program: &Program,
@@ -81,29 +96,26 @@ impl Answerer {
     pub(crate) async fn open(&self, given: Option<(Id, Answer)>) -> Result<Gates, Error> {
         let asked = match self {
             Self::People => Asked::People,
+            Self::Own(actor, ask) => Asked::Own(*actor, ask.clone()),
             Self::AutoApprove => Asked::AutoApprove,
             Self::Autopilot(persona) => Asked::Autopilot(*persona),
-            Self::Webhook(webhook) => {
-                Asked::Webhook(webhook.clone().open().await.map_err(Error::Refused)?)
-            }
+            Self::Webhook(webhook) => Asked::Webhook(webhook.clone().open().await?),
         };
         Ok(Gates { asked, given })
     }
 }
 
 impl Gates {
-    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, String> {
+    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, NodeError> {
         let question = &Question { deadline: deadline(job, question), ..question.clone() };
         // Before its record, so that whoever reads of the gate in the journal can answer it.
         let replied = matches!(self.asked, Asked::People)
             .then(|| job.context.control.open(&job.task, question));
-        note(job, json!({ "type": "asked", "question": question })).await;
+        note(job, Detail::Asked { question: question.clone().into() }).await;
         let left = question.deadline.map(|deadline| deadline.saturating_sub(now()));
-        let timed_out = || question.outcome(&Answer::TimedOut, Actor::Unknown).map(Return::Done);
+        let timed_out = || done(question, &Answer::TimedOut, Actor::Unknown);
         let result = match &self.given {
-            Some((task, answer)) if *task == job.task.id => {
-                question.outcome(answer, Actor::Human).map(Return::Done)
-            }
+            Some((task, answer)) if *task == job.task.id => done(question, answer, Actor::Human),
             _ if left == Some(0) => timed_out(),
             _ => tokio::select! {
                 biased;
@@ -113,7 +125,7 @@ impl Gates {
             },
         };
         if let Ok(Return::NotReady(Obstacle::Answer, _)) = result {
-            note(job, json!({ "type": "parked", "deadline": question.deadline })).await;
+            note(job, Detail::Parked { deadline: question.deadline }).await;
         }
         result
     }
@@ -123,18 +135,22 @@ impl Gates {
         job: &Job,
         question: &Question,
         replied: Option<oneshot::Receiver<Outcome>>,
-    ) -> Result<Return, String> {
+    ) -> Result<Return, NodeError> {
         match &self.asked {
             Asked::People => {
                 job.context.control.announce(job.task.id);
                 let outcome = OptionFuture::from(replied).await.and_then(Result::ok);
                 Ok(outcome.map_or_else(|| unanswered(job, "there is nobody to ask"), Return::Done))
             }
-            Asked::AutoApprove => {
-                question.outcome(&question.approval(), Actor::Autopilot).map(Return::Done)
-            }
+            Asked::AutoApprove => done(question, &question.approval(), Actor::Autopilot),
             Asked::Autopilot(persona) => autopilot::ask(job, question, *persona).await,
-            Asked::Webhook(line) => line.ask(job, question).await,
+            Asked::Webhook(webhook) => webhook.ask(job, question).await,
+            Asked::Own(actor, ask) => {
+                match question.outcome(&ask(question.clone()).await, *actor) {
+                    Err(BadAnswer::Nobody) => Ok(unanswered(job, "its answerer had none")),
+                    outcome => Ok(Return::Done(outcome?)),
+                }
+            }
         }
     }
 }
@@ -142,15 +158,21 @@ impl Gates {
 /// A parked gate's time runs on. One that was interrupted could not be answered meanwhile, and begins again.
 fn deadline(job: &Job, question: &Question) -> Option<Millis> {
     let timeout = question.timeout?.as_millis().try_into().unwrap_or(Millis::MAX);
-    let parked = job.past.last().filter(|detail| detail["type"] == "parked");
-    parked.and_then(|parked| parked["deadline"].as_u64()).or(Some(now().saturating_add(timeout)))
+    match job.past.last() {
+        Some(Detail::Parked { deadline: Some(deadline) }) => Some(*deadline),
+        _ => Some(now().saturating_add(timeout)),
+    }
+}
+
+fn done(question: &Question, answer: &Answer, actor: Actor) -> Result<Return, NodeError> {
+    Ok(Return::Done(question.outcome(answer, actor)?))
 }
 
 fn unanswered(job: &Job, why: &str) -> Return {
     Return::NotReady(Obstacle::Answer, format!("`{}` waits for an answer, as {why}", job.task.node))
 }
 
-async fn note(job: &Job, detail: Value) {
+async fn note(job: &Job, detail: Detail) {
     let (session, spend) = Default::default();
     job.record(Progress::Worked { session, model: None, spend, detail }).await;
 }

@@ -8,16 +8,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dip_engine::{Input, Notice, Progress, Return, Task, Work};
+use dip_engine::{Detail, Input, Notice, NoticeKind, Progress, Return, Task, Work};
 use dip_exec::CancellationToken;
 use dip_ir::NodeKind;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::RunContext;
 use crate::driver::Message;
 use crate::gates::Gates;
+use crate::{NodeError, RunContext};
 
 pub trait Handler: Send + Sync {
     fn handle<'a>(&'a self, job: &'a Job) -> BoxFuture<'a, Return>;
@@ -34,7 +34,7 @@ impl<F: Fn(&Task) -> Return + Send + Sync> Handler for F {
 pub struct Job {
     pub task: Task,
     /// The details that the task recorded before a resume.
-    pub past: Vec<serde_json::Value>,
+    pub past: Vec<Detail>,
     pub cancel: CancellationToken,
     pub context: Arc<RunContext>,
     pub(crate) sender: mpsc::UnboundedSender<Message>,
@@ -49,12 +49,11 @@ impl Job {
     }
 
     pub fn warn(&self, message: impl Into<String>) {
-        self.notice("warning", message);
+        self.notice(NoticeKind::Warning, message);
     }
 
-    pub fn notice(&self, kind: &str, message: impl Into<String>) {
-        let notice =
-            Notice { kind: kind.to_owned(), message: self.context.secrets.redact(message) };
+    pub fn notice(&self, kind: NoticeKind, message: impl Into<String>) {
+        let notice = Notice { kind, message: self.context.secrets.redact(message) };
         let _ = self.sender.send((
             Input::Progress { task: self.task.id, progress: Progress::Notice(notice) },
             None,
@@ -62,8 +61,8 @@ impl Job {
     }
 
     /// Where the task works: the run's directory, or its branch's worktree, which is made when first needed.
-    pub async fn directory(&self) -> Result<PathBuf, String> {
-        worktrees::directory(self).await.map_err(|error| error.to_string())
+    pub async fn directory(&self) -> Result<PathBuf, dip_workspace::Error> {
+        worktrees::directory(self).await
     }
 }
 
@@ -90,6 +89,11 @@ impl Registry {
         self.by_kind.contains_key(&kind)
     }
 
+    /// In any workflow of the run. A namesake that is not replaced meets its trouble only when it runs.
+    pub(crate) fn replaces_one_named(&self, name: &str) -> bool {
+        self.by_node.keys().any(|scoped| scoped.rsplit('/').next() == Some(name))
+    }
+
     pub(crate) fn over_real_handlers(self, gates: Gates) -> Self {
         Self { real: Some(Arc::new(Real { gates })), ..self }
     }
@@ -114,15 +118,11 @@ impl Handler for Real {
                 Work::Tool(work) => Ok(job.with_fingerprint(tool::run(job, work).await?).await),
                 Work::Agent(work) => Ok(job.with_fingerprint(agent::run(job, work).await?).await),
                 Work::Ask(question) => self.gates.ask(job, question).await,
-                Work::Seal(branches) => {
-                    worktrees::seal(job, branches).await.map_err(|it| it.to_string())
-                }
-                Work::Merge(branches) => {
-                    worktrees::merge(job, branches).await.map_err(|it| it.to_string())
-                }
-                Work::Assumed => Err("only a simulation can assume what it returns".to_owned()),
+                Work::Seal(branches) => Ok(worktrees::seal(job, branches).await?),
+                Work::Merge(branches) => Ok(worktrees::merge(job, branches).await?),
+                Work::Assumed => Err(NodeError::Assumed),
             }
         };
-        work.map(|result| result.unwrap_or_else(Return::Fatal)).boxed()
+        work.map(|result| result.unwrap_or_else(|error| Return::Fatal(error.to_string()))).boxed()
     }
 }

@@ -5,9 +5,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use dip_check::ReadError;
 use dip_history::StoredRun;
 use dip_ir::{Input, InputType};
 use dip_workspace::{Error, INPUTS, Inputs, StagedInputs};
+
+use crate::{Check, Problem};
 
 const MAX_BYTES: u64 = 10 << 20;
 
@@ -30,6 +33,18 @@ pub struct Bound {
     pub staged: Option<StagedInputs>,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum BadInput {
+    #[error(transparent)]
+    Value(#[from] dip_ir::InputError),
+    #[error("input `{0}` must be given again, as `{1}` is gone")]
+    Gone(String, String),
+    #[error("input `{0}` is not UTF-8 text")]
+    NotText(String),
+    #[error("input `{0}`: `{path}` {2}", path = .1.display())]
+    Unreadable(String, PathBuf, ReadError),
+}
+
 /// `earlier` are the values of `former`, the run that is being resumed or rewound, which need not be supplied again.
 pub fn bind(
     declared: &[Input],
@@ -37,7 +52,7 @@ pub fn bind(
     earlier: &BTreeMap<String, String>,
     former: Option<&StoredRun>,
     directory: &Path,
-    problems: &mut Vec<String>,
+    problems: &mut Vec<Problem>,
 ) -> Bound {
     let mut bound = Bound::default();
     for input in declared {
@@ -50,14 +65,12 @@ pub fn bind(
                 Some(copy) => {
                     read(input, &copy).and_then(|content| bound.add(input, Some(content)))
                 }
-                None => {
-                    Err(format!("input `{}` must be given again, as `{path}` is gone", input.name))
-                }
+                None => Err(BadInput::Gone(input.name.clone(), path.clone())),
             },
             None => content(input, supplied.get(&input.name), directory)
                 .and_then(|it| bound.add(input, it)),
         };
-        problems.extend(result.err());
+        problems.extend(Check::Inputs.found(result.err()));
         if input.is_staged() {
             bound.contents.entry(input.name.clone()).or_default();
         }
@@ -71,18 +84,18 @@ pub fn bind(
 }
 
 impl Bound {
-    fn add(&mut self, input: &Input, content: Option<Vec<u8>>) -> Result<(), String> {
+    fn add(&mut self, input: &Input, content: Option<Vec<u8>>) -> Result<(), BadInput> {
         let name = &input.name;
         if input.kind == Some(InputType::File) {
-            input.bind(content.as_ref().map(|_| "given")).map_err(|error| error.to_string())?;
+            input.bind(content.as_ref().map(|_| "given"))?;
             content.into_iter().for_each(|content| self.keep(name, content));
             return Ok(());
         }
         let text = content
             .map(String::from_utf8)
             .transpose()
-            .map_err(|_| format!("input `{name}` is not UTF-8 text"))?;
-        match input.bind(text.as_deref()).map_err(|error| error.to_string())? {
+            .map_err(|_| BadInput::NotText(name.clone()))?;
+        match input.bind(text.as_deref())? {
             Some(secret) if input.is_staged() => {
                 self.secrets.push(secret.clone());
                 self.keep(name, secret.into_bytes());
@@ -131,7 +144,7 @@ fn content(
     input: &Input,
     supplied: Option<&Supplied>,
     directory: &Path,
-) -> Result<Option<Vec<u8>>, String> {
+) -> Result<Option<Vec<u8>>, BadInput> {
     let is_file = input.kind == Some(InputType::File);
     match (supplied, &input.default) {
         (Some(Supplied::Text(path)), _) if is_file => read(input, Path::new(path)).map(Some),
@@ -140,7 +153,7 @@ fn content(
         (Some(Supplied::ContentOf(path)), _) => {
             let source = dip_check::Source::decode(path, &read(input, path)?);
             let text = source
-                .map_err(|error| format!("input `{}`: `{}` {error}", input.name, path.display()))?
+                .map_err(|error| BadInput::Unreadable(input.name.clone(), path.clone(), error))?
                 .text;
             Ok(Some(text.trim_end_matches(['\r', '\n']).into()))
         }
@@ -151,13 +164,13 @@ fn content(
     }
 }
 
-fn read(input: &Input, path: &Path) -> Result<Vec<u8>, String> {
+fn read(input: &Input, path: &Path) -> Result<Vec<u8>, BadInput> {
     let mut bytes = Vec::new();
     let problem =
         match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(length) if length as u64 <= MAX_BYTES => return Ok(bytes),
-            Ok(_) => "is larger than the limit of 10 MiB".to_owned(),
-            Err(error) => format!("cannot be read: {error}"),
+            Ok(_) => ReadError::TooLarge(MAX_BYTES as usize),
+            Err(error) => ReadError::Other(error.to_string()),
         };
-    Err(format!("input `{}`: `{}` {problem}", input.name, path.display()))
+    Err(BadInput::Unreadable(input.name.clone(), path.to_owned(), problem))
 }

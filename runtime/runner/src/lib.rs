@@ -24,8 +24,9 @@ mod secret_params;
 
 pub use artifacts::{export_bundle, write_artifact, write_summary};
 pub use context::RunContext;
-pub use control::{Control, Update};
-pub use error::Error;
+pub use control::{Control, ControlError, Update};
+pub(crate) use error::NodeError;
+pub use error::{Check, Error, Problem};
 pub use gates::{Answerer, Webhook};
 pub use handlers::{Handler, Job, Registry};
 pub use inputs::Supplied;

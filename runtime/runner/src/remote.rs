@@ -18,7 +18,7 @@ use dip_ir::Text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Control, Error, Update};
+use crate::{Control, ControlError, Error, Update};
 pub(crate) use server::Server;
 
 const SOCKET: &str = "control";
@@ -26,7 +26,7 @@ const SOCKET: &str = "control";
 /// A line that a connection must start with. A sandboxed command can reach the socket, but cannot read this file.
 const KEY: &str = "control.key";
 
-/// The way to a run, whichever process drives it. An error is a message for the person who asked.
+/// The way to a run, whichever process drives it.
 #[derive(Clone)]
 pub enum Link {
     Own(Control),
@@ -45,29 +45,29 @@ enum Request {
 
 impl Link {
     /// The gates that wait for a person, oldest first.
-    pub fn questions(&self) -> Result<Vec<(Id, Text, Question)>, String> {
+    pub fn questions(&self) -> Result<Vec<(Id, Text, Question)>, ControlError> {
         self.call(Request::Questions)
     }
 
-    pub fn answer(&self, task: Id, answer: Answer) -> Result<(), String> {
+    pub fn answer(&self, task: Id, answer: Answer) -> Result<(), ControlError> {
         self.call(Request::Answer { task, answer })
     }
 
     /// Gives the nodes whose agents will read the message before their next turn.
-    pub fn steer(&self, node: Option<&str>, message: &str) -> Result<Vec<Text>, String> {
+    pub fn steer(&self, node: Option<&str>, message: &str) -> Result<Vec<Text>, ControlError> {
         self.call(Request::Steer { node: node.map(str::to_owned), message: message.to_owned() })
     }
 
-    pub fn interrupt(&self, reason: &str) -> Result<(), String> {
+    pub fn interrupt(&self, reason: &str) -> Result<(), ControlError> {
         self.call(Request::Interrupt { reason: reason.to_owned() })
     }
 
-    fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, String> {
+    fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, ControlError> {
         let reply = match self {
             Self::Own(control) => server::reply(control, request)?,
             Self::Remote(run) => exchange(run, &request)?.0,
         };
-        serde_json::from_value(reply).map_err(|error| error.to_string())
+        serde_json::from_value(reply).map_err(|error| ControlError::Garbled(error.to_string()))
     }
 }
 
@@ -79,7 +79,7 @@ pub fn follow(
     // Listening begins before the journal is read, so that no record falls between the two.
     let stream = match exchange(run, &Request::Watch) {
         Err(problem) if run.is_live() && run.recent()?.0.end.is_none() => {
-            return Err(Error::Refused(problem));
+            return Err(problem.into());
         }
         watched => watched.ok().map(|(_, stream)| stream),
     };
@@ -121,23 +121,23 @@ pub fn wait_for_exit(run: &StoredRun) {
     }
 }
 
-type Reply = Result<serde_json::Value, String>;
+type Reply = Result<serde_json::Value, ControlError>;
 
 fn exchange(
     run: &StoredRun,
     request: &Request,
-) -> Result<(serde_json::Value, BufReader<UnixStream>), String> {
+) -> Result<(serde_json::Value, BufReader<UnixStream>), ControlError> {
     let talk = || -> io::Result<(Reply, _)> {
         let mut stream = BufReader::new(at_socket(&run.path, UnixStream::connect)?);
         stream.get_mut().write_all(&std::fs::read(run.path.join(KEY))?)?;
         send(stream.get_mut(), request)?;
         Ok((receive(&mut stream)?, stream))
     };
-    let id = &run.manifest.id;
+    let id = run.manifest.id.clone();
     match talk() {
         Ok((reply, stream)) => Ok((reply?, stream)),
-        Err(error) if run.is_live() => Err(format!("run {id} does not answer: {error}")),
-        Err(_) => Err(format!("run {id} is not running")),
+        Err(error) if run.is_live() => Err(ControlError::Silent { id, cause: error.to_string() }),
+        Err(_) => Err(ControlError::NotRunning(id)),
     }
 }
 

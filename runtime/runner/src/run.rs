@@ -24,8 +24,8 @@ use crate::driver::{Driven, Driver};
 use crate::remote::Server;
 use crate::secret_params::SecretParams;
 use crate::{
-    Answerer, Control, Error, GitCheck, Registry, RunContext, Supplied, files, handlers, inputs,
-    preflight, random_hex,
+    Answerer, Check, Control, Error, GitCheck, Registry, RunContext, Supplied, files, handlers,
+    inputs, preflight, random_hex,
 };
 pub use resume::Unresumable;
 pub use rewind::{Restored, Rewind, Unrewindable};
@@ -212,7 +212,9 @@ impl Run {
         })?;
         // What a former life has hidden, its models and commands may yet write back.
         let values = engine.state().root().context.entries().into_values().map(ToString::to_string);
-        context.secrets.recall(values.chain(past.values().flatten().map(ToString::to_string)));
+        context.secrets.recall(
+            values.chain(past.values().flatten().map(|it| serde_json::json!(it).to_string())),
+        );
         let view = artifacts.view.clone();
         let driver =
             Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
@@ -269,9 +271,9 @@ async fn check(
             .to_owned();
     let client = launch.providers.client(compiled.settings.catalog().clone());
     let mut warnings = launch.providers.warnings().to_vec();
-    let mut problems: Vec<String> = preflight::children(program).collect();
+    let mut problems = Check::Children.found(preflight::children(program));
 
-    problems.extend(preflight::paths(manifest, &compiled.sources));
+    problems.extend(Check::Paths.found(preflight::paths(manifest, &compiled.sources)));
 
     let declared = &program.workflow.inputs;
     let inputs =
@@ -282,29 +284,43 @@ async fn check(
         undeclared.map(|name| format!("the workflow has no input `{name}`, so it is ignored")),
     );
 
-    problems.extend(preflight::params(program, &launch.params));
+    problems.extend(Check::Params.found(preflight::params(program, &launch.params)));
     let params: BTreeMap<_, _> = earlier.params.into_iter().chain(launch.params.clone()).collect();
     problems.extend(
-        SecretParams::lacking(&params)
-            .map(|name| format!("`--param {name}` was not stored: give it again")),
+        Check::Params.found(
+            SecretParams::lacking(&params)
+                .map(|name| format!("`--param {name}` was not stored: give it again")),
+        ),
     );
 
     let secrets = Secrets::of(&launch.environment).with(SecretParams::of(&params).values());
     let lists = |own: &_| manifest.options.command_lists(own);
     let refused = refusals(&Plan::new(program.clone()), &params, lists);
-    problems.extend(refused.iter().map(|refusal| secrets.redact(refusal.to_string())));
+    problems.extend(
+        Check::Nodes.found(refused.iter().map(|refusal| secrets.redact(refusal.to_string()))),
+    );
 
-    problems.extend(preflight::programs(program, &launch.environment, directory));
+    problems.extend(Check::Programs.found(preflight::programs(
+        program,
+        &launch.environment,
+        directory,
+    )));
     let mut sandbox = None;
     if !launch.registry.replaces(NodeKind::Agent) {
         match sandbox::check(program, manifest, launch, &mut warnings).await {
             Ok(policy) => sandbox = policy,
-            Err(problem) => problems.push(problem.to_string()),
+            Err(problem) => problems.extend(Check::Sandbox.found([problem])),
         }
         let shell = sandbox::sample(sandbox.as_ref(), launch, directory);
-        problems.extend(handlers::agent::prepare(program, manifest, shell, &client).await);
+        let unready =
+            handlers::agent::prepare(program, &launch.registry, manifest, shell, &client).await;
+        problems.extend(Check::Agents.found(unready));
     }
-    problems.extend(launch.answerer.problems(program, &manifest.options, &client));
+    problems.extend(Check::Answerer.found(launch.answerer.problems(
+        program,
+        &manifest.options,
+        &client,
+    )));
     // Last, since it may make a repository.
     if problems.is_empty() || launch.git != GitCheck::Init {
         let git = if launch.worktree && launch.git != GitCheck::Init {
@@ -315,7 +331,11 @@ async fn check(
         let found = preflight::git(program, git, &launch.environment, directory)
             .err()
             .map(|it| it.to_string());
-        if git == GitCheck::Warn { warnings.extend(found) } else { problems.extend(found) }
+        if git == GitCheck::Warn {
+            warnings.extend(found)
+        } else {
+            problems.extend(Check::Git.found(found))
+        }
     }
     Error::unless_empty(problems)?;
 

@@ -39,7 +39,7 @@ impl Odds {
                 _ => None,
             });
             let failed = outcome.status != Status::Success;
-            let weight = if outcome.timed_out { HALT } else { weight(task, failed, &records) };
+            let weight = if outcome.timed_out() { HALT } else { weight(task, failed, &records) };
             let route = routes.entry((failed, targets.collect()));
             let route = route.or_insert(Route { weight, outcomes: Vec::new() });
             if weight > route.weight {

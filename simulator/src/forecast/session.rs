@@ -145,6 +145,7 @@ impl Session {
                     cache_write_tokens: usage.cache_write,
                     cost_usd: model.and_then(|model| model.cost(&usage)).unwrap_or(0.0),
                     estimated: true,
+                    ..Spend::default()
                 }
             };
             (0..turns(luck, max_turns)).map(turn).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dip_engine::{Actor, Answer, Millis, Outcome, Plan, Status, Task, Work};
+use dip_engine::{Actor, Answer, Millis, NoticeKind, Outcome, Plan, Status, Task, Work};
 use dip_ir::keys::WRITES_ERROR;
 use dip_ir::{Action, Template, Text};
 
@@ -81,7 +81,14 @@ pub fn said(task: &Task, outcome: &Outcome) -> Values {
     let mut values: Values =
         keys.filter_map(|key| Some(one(key, outcome.updates.get(key)?))).collect();
 
-    let missing = outcome.notices.iter().filter(|it| it.kind.ends_with("_missing"));
+    let missing = outcome.notices.iter().filter(|it| {
+        matches!(
+            it.kind,
+            NoticeKind::AutoStatusMissing
+                | NoticeKind::ToolMarkerMissing
+                | NoticeKind::ToolRouteMissing
+        )
+    });
     let mut breaches = missing
         .map(|it| it.message.as_str())
         .chain(outcome.updates.get(WRITES_ERROR).map(|it| &**it));
@@ -104,7 +111,7 @@ pub fn said(task: &Task, outcome: &Outcome) -> Values {
 }
 
 fn ending(outcome: &Outcome, status: Status) -> &'static str {
-    if outcome.timed_out { TIMEOUT } else { status.word() }
+    if outcome.timed_out() { TIMEOUT } else { status.word() }
 }
 
 /// Work that was cut off after so long.

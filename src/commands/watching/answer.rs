@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use dip_engine::{Actor, Answer, Id, Question};
 use dip_history::{History, Store, StoredRun};
 use dip_ir::{HumanMode, Text};
@@ -27,8 +27,8 @@ pub fn run(
         return wake(history.run, chosen(parked, node)?, answers, is_json);
     }
     let link = Link::Remote(history.run.into());
-    let (task, name, question) = chosen(link.questions().map_err(|it| anyhow!(it))?, node)?;
-    link.answer(task, read_answer(&question, answers)?).map_err(|it| anyhow!(it))?;
+    let (task, name, question) = chosen(link.questions()?, node)?;
+    link.answer(task, read_answer(&question, answers)?)?;
     print_done(is_json, json!({ "answered": name }), &format!("Answered `{name}`."))
 }
 
@@ -58,7 +58,7 @@ fn wake(
         let launch = flags.launch(run.manifest.home())?;
         return execute(&flags, false, async { Ok(Run::resume(run, None, launch).await?) });
     }
-    question.outcome(&answer, Actor::Human).map_err(|problem| anyhow!(problem))?;
+    question.outcome(&answer, Actor::Human)?;
     ensure!(
         question.deadline.is_none_or(|deadline| deadline > dip_history::now()),
         "`{name}` has timed out. Continue with: dip resume {}",

@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use anyhow::anyhow;
 use dip_history::StoredRun;
 use dip_runner::remote::wait_for_exit;
 use serde_json::json;
@@ -12,7 +11,7 @@ use crate::runs::link;
 
 pub fn run(run: &StoredRun, is_json: bool) -> anyhow::Result<ExitCode> {
     let id = &run.manifest.id;
-    link(id)?.interrupt("cancelled with `dip cancel`").map_err(|it| anyhow!(it))?;
+    link(id)?.interrupt("cancelled with `dip cancel`")?;
     wait_for_exit(run);
     let text = format!("Stopped. Continue with: dip resume {id}");
     print_done(is_json, json!({ "cancelled": id }), &text)

@@ -10,7 +10,7 @@ use crate::dashboard::text::wrap;
 
 /// Everything that decides the log's rows.
 #[derive(Clone, Default, PartialEq)]
-pub struct Lens {
+pub struct LogOptions {
     pub width: usize,
     pub filter: Filter,
     /// A node, which stands for its child's nodes too.
@@ -72,7 +72,7 @@ impl Filter {
     }
 }
 
-impl Lens {
+impl LogOptions {
     pub fn shows(&self, message: &Message) -> bool {
         let is_within = |node: &String| {
             message

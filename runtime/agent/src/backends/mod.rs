@@ -31,20 +31,29 @@ impl Session<'_> {
                 Ok(()) => backend.converse(&log).await,
                 Err(unready) => (unready.into(), Answer::default()),
             },
-            Err(reason) => (Ending::Refused(reason), Answer::default()),
+            Err(reason) => (Ending::Refused(reason.to_string()), Answer::default()),
         };
         log.report(ending, answer)
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Unfit {
+    #[error(transparent)]
+    Jail(#[from] dip_policy::jail::GlobError),
+    #[error("the working directory {} does not exist", .0.display())]
+    NoDirectory(std::path::PathBuf),
+    #[error(transparent)]
+    Schema(#[from] crate::schema::SchemaError),
+}
+
 /// The backend for a config, or why it cannot be run as asked.
-fn admit(config: &Config) -> Result<&'static dyn Backend, String> {
+fn admit(config: &Config) -> Result<&'static dyn Backend, Unfit> {
     if let Some(jail) = &config.jail {
-        WritablePaths::new(&jail.globs).map_err(|error| error.to_string())?;
+        WritablePaths::new(&jail.globs)?;
     }
     if !config.shell.directory.is_dir() {
-        let directory = config.shell.directory.display();
-        return Err(format!("the working directory {directory} does not exist"));
+        return Err(Unfit::NoDirectory(config.shell.directory.clone()));
     }
     if let ResponseFormat::JsonSchema(schema) = &config.format {
         Schema::new(schema)?;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Engine {
-    pub(super) fn call(&mut self, id: Id, task: Id, subgraph: &Subgraph) -> Result<(), String> {
+    pub(super) fn call(&mut self, id: Id, task: Id, subgraph: &Subgraph) -> Result<(), Flaw> {
         let reference = &subgraph.reference;
         let child = self.state.children(self.frame(id)).next();
         match child {
@@ -33,9 +33,9 @@ impl Engine {
         id: Id,
         task: Id,
         manager: &ManagerLoop,
-    ) -> Result<(), String> {
+    ) -> Result<(), Flaw> {
         if manager.steer_condition.is_some() == manager.steer_context.is_empty() {
-            return Err(Flaw::HalfSteering.to_string());
+            return Err(Flaw::HalfSteering);
         }
         let frame = self.frame(id);
         let (Some(child), Some(call)) = (self.state.children(frame).next(), &frame.call) else {
@@ -92,9 +92,9 @@ impl Engine {
         role: Role,
         reference: &str,
         params: &BTreeMap<String, Template>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Flaw> {
         let frame = self.frame(id);
-        let child = frame.plan.child(reference).ok_or("its workflow was not found")?;
+        let child = frame.plan.child(reference).ok_or(Flaw::NoChild)?;
         let node = frame.scoped(&frame.node);
         self.open_frame(Opening {
             parent: id,
@@ -123,19 +123,14 @@ pub fn passed(caller: &Context, params: &BTreeMap<String, Template>) -> BTreeMap
 pub fn arguments<'i>(
     mut arguments: BTreeMap<String, Fixed>,
     inputs: impl IntoIterator<Item = &'i Input>,
-) -> Result<BTreeMap<String, Fixed>, String> {
+) -> Result<BTreeMap<String, Fixed>, Flaw> {
     for input in inputs {
         let given =
             arguments.get(&format!("graph.params.{}", input.name)).map(|fixed| &*fixed.value);
         if given.is_some() && input.is_staged() {
-            return Err(format!(
-                "the file or secret input `{}` cannot be passed as a param",
-                input.name
-            ));
+            return Err(Flaw::StagedInput(input.name.clone()));
         }
-        if let Some(value) =
-            input.bind(given).map_err(|error| error.to_string())?.filter(|_| !input.is_staged())
-        {
+        if let Some(value) = input.bind(given)?.filter(|_| !input.is_staged()) {
             arguments.insert(
                 format!("inputs.{}", input.name),
                 Fixed { value: value.into(), trust: Trust::Data },

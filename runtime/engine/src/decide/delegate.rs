@@ -6,7 +6,8 @@ use dip_ir::Text;
 
 use crate::lineage::{ChildKind, EdgeStatus, Fingerprint, Finished, Spawned, summarise};
 use crate::{
-    Engine, Event, Frame, Id, Notice, Opening, Progress, Return, Role, Status, digest, timestamp,
+    Engine, Event, Frame, Id, Notice, NoticeKind, Opening, Progress, Return, Role, Status, digest,
+    timestamp,
 };
 
 struct Child {
@@ -184,7 +185,7 @@ impl Engine {
                 let message = format!("the lineage edge {problem}, and is not recorded");
                 Event::Noticed {
                     node: spawned.node,
-                    notice: Notice { kind: "warning".to_owned(), message },
+                    notice: Notice { kind: NoticeKind::Warning, message },
                 }
             }
         });

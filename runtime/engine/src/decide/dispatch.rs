@@ -3,13 +3,14 @@
 use dip_ir::keys::{EPISODE_SUMMARIES, EPISODE_SUMMARY, LAST_COST, LAST_TURNS, OUTCOME};
 use dip_ir::{Agent, CostLimit, Fidelity, Human, Tool};
 
-use crate::engine::Out;
+use crate::engine::InFlight;
 use crate::{
-    AgentWork, Effect, Engine, Id, Question, Role, Task, ToolWork, Work, WorkflowLists, digest,
+    AgentWork, Effect, Engine, Flaw, Id, NoticeKind, Question, Role, Task, ToolWork, Work,
+    WorkflowLists, digest,
 };
 
 impl Engine {
-    pub(super) fn run_tool(&mut self, id: Id, task: Id, tool: &Tool) -> Result<(), String> {
+    pub(super) fn run_tool(&mut self, id: Id, task: Id, tool: &Tool) -> Result<(), Flaw> {
         let work = ToolWork::new(self.frame(id), tool)?;
         self.dispatch(id, task, Work::Tool(work));
         Ok(())
@@ -20,11 +21,11 @@ impl Engine {
         self.dispatch(id, task, Work::Ask(Box::new(question)));
     }
 
-    pub(super) fn run_agent(&mut self, id: Id, task: Id, agent: &Agent) -> Result<(), String> {
+    pub(super) fn run_agent(&mut self, id: Id, task: Id, agent: &Agent) -> Result<(), Flaw> {
         if let Some(outcome) = self.memo_key(id).and_then(|key| self.state.memos.get(&key)) {
             let mut outcome = crate::Outcome { notices: Vec::new(), ..outcome.clone() };
             outcome.notice(
-                "node_memo_replayed",
+                NoticeKind::NodeMemoReplayed,
                 "its fields and the context are as they were, so its result is too",
             );
             self.finish(id, task, outcome);
@@ -58,7 +59,7 @@ impl Engine {
             cost_limit: self.cost_limit(id, &work),
             work,
         };
-        self.out.insert(task.id, Out { frame: id, cancelled: false });
+        self.out.insert(task.id, InFlight { frame: id, cancelled: false });
         self.step.effects.push(Effect::Run(Box::new(task)));
     }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{gates, route};
 use crate::{
-    Cause, Ending, Engine, Event, Finish, Frame, Id, Opening, Outcome, Reopening, Role, Spend,
-    Status, Work, Worktree, is_default, millis,
+    Cause, Ending, Engine, Event, Finish, Flaw, Frame, Id, Opening, Outcome, Reopening, Role,
+    Spend, Status, Work, Worktree, is_default, millis,
 };
 
 /// One entry of `parallel.results`.
@@ -29,9 +29,9 @@ pub struct BranchResult {
 }
 
 impl Engine {
-    pub(super) fn fork(&mut self, id: Id, task: Id, parallel: &Parallel) -> Result<(), String> {
+    pub(super) fn fork(&mut self, id: Id, task: Id, parallel: &Parallel) -> Result<(), Flaw> {
         let frame = self.frame(id);
-        frame.plan.graph.fork(frame.node_id()).ok_or("no `fan_in` joins its branches")?;
+        frame.plan.graph.fork(frame.node_id()).ok_or(Flaw::NoJoin)?;
         let (started, live) =
             frame.call.as_ref().map_or((0, 0), |call| (call.children.len(), call.live));
         let has_room = parallel.params.max_concurrency.is_none_or(|limit| live < limit.max(1));
@@ -58,9 +58,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn join(&mut self, id: Id, task: Id, fan_in: &FanIn) -> Result<(), String> {
-        let results =
-            results_for_join(self.frame(id)).ok_or("no parallel node has run before it")?;
+    pub(super) fn join(&mut self, id: Id, task: Id, fan_in: &FanIn) -> Result<(), Flaw> {
+        let results = results_for_join(self.frame(id)).ok_or(Flaw::NoFork)?;
         let outcome = joined(&results, fan_in.policy());
         let succeeded = results.into_iter().filter(|result| result.status == Status::Success);
         let worktrees: Vec<_> = succeeded.filter_map(|result| result.worktree).collect();

@@ -12,8 +12,8 @@ use rpds::VectorSync;
 
 use super::{Context, Gate, Laps, Marks, context};
 use crate::{
-    Actor, Ending, Finish, Halt, Id, Map, Millis, Move, Opening, Outcome, Plan, ROOT, Reason,
-    Reopening, Role, Spend, Status, Worktree,
+    Actor, Ending, Fault, Finish, Halt, Id, Map, Millis, Move, Opening, Outcome, Plan, ROOT,
+    Reason, Reopening, Role, Spend, Status, Worktree,
 };
 
 /// Node names here are not scoped.
@@ -166,7 +166,7 @@ impl Frame {
         match self.last.as_ref().filter(|last| passes_on && last.status != Status::Success) {
             Some(Last { error, timed_out, .. }) => Outcome {
                 error: error.clone(),
-                timed_out: *timed_out,
+                fault: timed_out.then_some(Fault::TimedOut),
                 ..Outcome::new(Status::Fail)
             },
             None => Outcome::default(),
@@ -317,7 +317,7 @@ impl Frame {
         });
         self.last = Some(Last {
             node: origin.map_or(node.clone(), |last| last.node),
-            timed_out: outcome.timed_out,
+            timed_out: outcome.timed_out(),
             status: outcome.status,
             label: outcome.label.clone(),
             error: outcome.error.clone(),

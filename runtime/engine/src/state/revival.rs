@@ -1,9 +1,22 @@
 //! Where a resumed run picks up.
 
-use dip_ir::OnResume;
+use dip_ir::{NodeKind, OnResume, Text};
 
 use super::{Frame, Laps, Phase, State};
 use crate::{Cause, Ending, Id, Millis, ROOT, Role, RunStatus, Status};
+
+/// Why a run cannot go on from its records.
+#[derive(Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("the run has already ended, as `{0}`")]
+    Ended(crate::RunStatus),
+    #[error("the run is at `{0}`, which the workflow no longer has")]
+    Gone(Text),
+    #[error("`{0}` is in flight as a {1} node, and is now another kind")]
+    OtherKind(Text, NodeKind),
+    #[error("`{0}` is in flight, and no longer has the same branches or child")]
+    OtherChildren(Text),
+}
 
 impl State {
     pub(super) fn take_up(&mut self, at: Millis) {
@@ -70,18 +83,15 @@ impl State {
     }
 
     /// Says so if the workflow, as it now is, has no place for something that is in flight.
-    pub(crate) fn fits_its_plan(&self) -> Result<(), String> {
+    pub(crate) fn fits_its_plan(&self) -> Result<(), Misfit> {
         for frame in self.frames.values().filter(|frame| frame.ending.is_none()) {
             let name = frame.scoped(&frame.node);
             let Some(node) = frame.plan.graph.find(&frame.node) else {
-                return Err(format!("the run is at `{name}`, which the workflow no longer has"));
+                return Err(Misfit::Gone(name));
             };
             let node = &frame.plan.workflow()[node];
             if matches!(frame.phase, Phase::Running { .. }) && node.kind() != frame.kind {
-                return Err(format!(
-                    "`{name}` is in flight as a {} node, and is now another kind",
-                    frame.kind
-                ));
+                return Err(Misfit::OtherKind(name, frame.kind));
             }
             let fits = |child: &Frame| match &child.role {
                 Role::Branch { position, target, .. } => {
@@ -94,9 +104,7 @@ impl State {
                 Role::Root => false,
             };
             if frame.waits() && !self.children(frame).all(fits) {
-                return Err(format!(
-                    "`{name}` is in flight, and no longer has the same branches or child"
-                ));
+                return Err(Misfit::OtherChildren(name));
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use dip_ir::{Agent, Namespace, Template, Text};
 use serde::{Deserialize, Serialize};
 
 use super::fidelity;
-use crate::{Context, Frame, Outcome, Trust, Writes, digest};
+use crate::{Context, Flaw, Frame, Outcome, Trust, Writes, digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentWork {
@@ -36,7 +36,7 @@ impl AgentWork {
         frame: &Frame,
         mut settings: Agent,
         episodes: Option<Text>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Flaw> {
         settings.params = Self::params(&frame.context, &settings)?;
         // These fields take `$goal` and params, and nothing from the context.
         let field = |template: &Option<Template>, takes_params: bool| {
@@ -67,12 +67,10 @@ impl AgentWork {
     }
 
     /// The agent's params, with those that use `${params.*}` read too.
-    pub(crate) fn params(context: &Context, agent: &Agent) -> Result<AgentParams, String> {
+    pub(crate) fn params(context: &Context, agent: &Agent) -> Result<AgentParams, Flaw> {
         let mut params = agent.params.clone();
         for (name, template) in &agent.late_params {
-            params
-                .set(name, &setting(context, name, template)?)
-                .map_err(|error| error.to_string())?;
+            params.set(name, &setting(context, name, template)?)?;
         }
         Ok(params)
     }
@@ -91,16 +89,14 @@ impl AgentWork {
 }
 
 /// A param can be a command, such as `verify_command`, so it takes only what a command may take as code.
-fn setting(context: &Context, key: &str, template: &Template) -> Result<String, String> {
+fn setting(context: &Context, key: &str, template: &Template) -> Result<String, Flaw> {
     let mut is_trusted = true;
     let expanded = template.expand(|reference| {
         let is_param = reference.namespace == Namespace::Params;
         is_trusted &= !is_param || context.trust(&reference.key) == Trust::Code;
         is_param.then(|| context.read(&reference.key).into())
     });
-    let refusal =
-        || format!("its `{key}` uses a param that a model, a command or a person may have written");
-    is_trusted.then(|| expanded.into_owned()).ok_or_else(refusal)
+    is_trusted.then(|| expanded.into_owned()).ok_or_else(|| Flaw::UntrustedParam(key.to_owned()))
 }
 
 /// Expands text that a model or a person reads, in which a command's output stands in a block of its own.

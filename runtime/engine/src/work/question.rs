@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::prose;
 use super::interview::{self, Item, Reply};
-use crate::{Actor, Frame, Millis, Outcome, Writes};
+use crate::{Actor, Frame, Millis, NoticeKind, Outcome, Writes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
@@ -57,6 +57,19 @@ pub enum Answer {
 /// What a preferred label must equal for the edge to be chosen.
 pub fn edge_key<'w>(workflow: &'w Workflow, edge: &'w Edge) -> &'w Text {
     edge.choice.as_ref().or(edge.label.as_ref()).unwrap_or(&workflow[edge.to].name)
+}
+
+/// Why an answer will not do.
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
+pub enum BadAnswer {
+    #[error("an answer is needed, as there is no default")]
+    Empty,
+    #[error("there is nobody to ask, and no default")]
+    Nobody,
+    #[error("this gate is not an interview")]
+    NoInterview,
+    #[error("`{given}` is not one of: {}", labels.join(", "))]
+    NoChoice { given: String, labels: Vec<String> },
 }
 
 impl Question {
@@ -154,22 +167,21 @@ impl Question {
         }
     }
 
-    /// An error says why the answer will not do.
-    pub fn outcome(&self, answer: &Answer, actor: Actor) -> Result<Outcome, String> {
+    pub fn outcome(&self, answer: &Answer, actor: Actor) -> Result<Outcome, BadAnswer> {
         let outcome = match answer {
-            Answer::Text(text) if text.trim().is_empty() => self.of_text(
-                self.default.as_ref().ok_or("an answer is needed, as there is no default")?,
-            )?,
+            Answer::Text(text) if text.trim().is_empty() => {
+                self.of_text(self.default.as_ref().ok_or(BadAnswer::Empty)?)?
+            }
             Answer::Text(text) => self.of_text(text)?,
             Answer::Interview { replies, canceled } if self.mode == HumanMode::Interview => {
                 interview::outcome(self, replies, *canceled)
             }
-            Answer::Interview { .. } => return Err("this gate is not an interview".to_owned()),
+            Answer::Interview { .. } => return Err(BadAnswer::NoInterview),
             // Nobody chose the default, so it overrides no gate.
             Answer::TimedOut => return Ok(self.of_timeout()),
             Answer::Nobody => {
                 let default = self.default.as_ref().filter(|_| self.mode != HumanMode::Interview);
-                return self.of_text(default.ok_or("there is nobody to ask, and no default")?);
+                return self.of_text(default.ok_or(BadAnswer::Nobody)?);
             }
         };
         Ok(Outcome { actor, ..outcome })
@@ -180,15 +192,14 @@ impl Question {
         outcome.set(format!("response.{}", self.name), text);
     }
 
-    fn of_text(&self, text: &str) -> Result<Outcome, String> {
+    fn of_text(&self, text: &str) -> Result<Outcome, BadAnswer> {
         let chosen = self.find(text);
         let mut outcome =
             Outcome { label: chosen.map(|choice| choice.key.clone()), ..Outcome::default() };
         match (self.mode, chosen) {
             (HumanMode::Choice | HumanMode::YesNo, None) if !self.choices.is_empty() => {
-                let labels: Vec<&str> =
-                    self.choices.iter().map(|choice| choice.label.as_str()).collect();
-                return Err(format!("`{}` is not one of: {}", text.trim(), labels.join(", ")));
+                let labels = self.choices.iter().map(|choice| choice.label.clone()).collect();
+                return Err(BadAnswer::NoChoice { given: text.trim().to_owned(), labels });
             }
             (HumanMode::YesNo, Some(choice)) if choice.label == "No" => {
                 outcome.fail("the answer was No")
@@ -201,7 +212,7 @@ impl Question {
                 }
                 if chosen.is_none() && self.choices.len() > 1 {
                     outcome.notice(
-                        "warning",
+                        NoticeKind::Warning,
                         "the answer names none of the edges, so guards and weights decide",
                     );
                 }

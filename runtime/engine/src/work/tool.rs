@@ -8,7 +8,7 @@ use dip_policy::data::Piece;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Frame, Outcome, Trust, Writes};
+use crate::{Context, Fault, Flaw, Frame, NoticeKind, Outcome, Trust, Writes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolWork {
@@ -64,7 +64,7 @@ impl CommandPart {
 }
 
 impl ToolWork {
-    pub(crate) fn new(frame: &Frame, tool: &Tool) -> Result<Self, String> {
+    pub(crate) fn new(frame: &Frame, tool: &Tool) -> Result<Self, Flaw> {
         let work = Self {
             command: CommandPart::of(&frame.context, &tool.command),
             timeout: tool.timeout.unwrap_or(Tool::DEFAULT_TIMEOUT),
@@ -73,11 +73,7 @@ impl ToolWork {
             route_required: tool.route_required,
             writes: Writes(frame.current().writes.clone()),
         };
-        if work.shown().trim().is_empty() {
-            Err("its command is blank".to_owned())
-        } else {
-            Ok(work)
-        }
+        if work.shown().trim().is_empty() { Err(Flaw::BlankCommand) } else { Ok(work) }
     }
 
     /// The command for people to read. It is not safe to run.
@@ -96,7 +92,9 @@ impl ToolWork {
         let mut outcome = Outcome::default();
         match end {
             ToolEnd::Exited(0) => {}
-            ToolEnd::Exited(code) => outcome.fail(format!("the command exited with {code}")),
+            ToolEnd::Exited(code) => {
+                outcome.fail_by(Fault::Exited(code), format!("the command exited with {code}"))
+            }
             ToolEnd::TimedOut => {
                 let message = format!("command timed out after {:?}", self.timeout);
                 stderr = if stderr.is_empty() {
@@ -104,13 +102,12 @@ impl ToolWork {
                 } else {
                     format!("{stderr}\n{message}")
                 };
-                outcome.fail(message);
-                outcome.timed_out = true;
+                outcome.fail_by(Fault::TimedOut, message);
             }
         }
         outcome.set(TOOL_STDOUT, stdout);
         outcome.set(TOOL_STDERR, stderr);
-        if outcome.timed_out {
+        if outcome.timed_out() {
             // Partial output is there to be read, and yields no marker, route or key for a later guard.
             let marker = self.marker_grep.iter().flat_map(|_| [TOOL_MARKER, TOOL_MARKER_ERROR]);
             marker.chain([TOOL_ROUTE]).for_each(|key| outcome.set(key, ""));
@@ -126,7 +123,8 @@ impl ToolWork {
         if self.route_required && route.is_empty() {
             missing(
                 &mut outcome,
-                "tool_route_missing",
+                Fault::NoRoute,
+                NoticeKind::ToolRouteMissing,
                 "it printed no `_TRACKER_ROUTE=` line".to_owned(),
             );
         }
@@ -144,14 +142,15 @@ fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
         Ok(Some(_)) => {}
         Ok(None) => missing(
             outcome,
-            "tool_marker_missing",
+            Fault::NoMarker,
+            NoticeKind::ToolMarkerMissing,
             format!("no line of its output matches `{pattern}`"),
         ),
         Err(_) => outcome.fail(format!("`marker_grep` is not a valid pattern: `{pattern}`")),
     }
 }
 
-fn missing(outcome: &mut Outcome, kind: &str, message: String) {
+fn missing(outcome: &mut Outcome, fault: Fault, kind: NoticeKind, message: String) {
     outcome.notice(kind, &message);
-    outcome.fail(message);
+    outcome.fail_by(fault, message);
 }

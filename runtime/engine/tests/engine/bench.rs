@@ -77,7 +77,8 @@ impl Bench {
     pub fn recover(plan: Arc<Plan>, records: &[Record], setup: Setup) -> Result<Self, String> {
         let now = records.last().map_or(0, |last| last.at) + 86_400_000;
         Ok(Self::over(
-            Engine::resume(State::fold(plan, records), setup, now)?,
+            Engine::resume(State::fold(plan, records), setup, now)
+                .map_err(|misfit| misfit.to_string())?,
             records.to_vec(),
             now,
         ))
@@ -174,7 +175,7 @@ impl Bench {
                 session: String::new(),
                 model: None,
                 spend,
-                detail: Default::default(),
+                detail: dip_engine::Detail::Own(Default::default()),
             },
         );
     }

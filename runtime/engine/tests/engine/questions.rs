@@ -25,7 +25,7 @@ fn a_choice_goes_by_label_key_number_or_default() {
         );
     }
     let refusal = bench("human Ask", LABELS).question("Ask").outcome(&text("3"), Actor::Human);
-    assert_eq!(refusal.unwrap_err(), "`3` is not one of: Go on, Stop");
+    assert_eq!(refusal.unwrap_err().to_string(), "`3` is not one of: Go on, Stop");
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! What was said and done during a visit, read from the details that its handler recorded.
 
 use dip_agent::{Note, Record as Turn, Verification};
-use dip_engine::{Notice, Question, Record};
+use dip_engine::{Detail, Notice, NoticeKind, Question, Record};
 use dip_ir::{NodeKind, Text};
 use dip_llm::Block;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::Visit;
 
@@ -120,23 +119,18 @@ impl Transcript {
     }
 }
 
-/// What a gate's handler records.
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum AtGate {
-    Asked { question: Box<Question> },
-    Autopilot { reply: String },
-}
-
 /// A detail of an unknown shape adds nothing.
-pub(super) fn extend(transcript: &mut Transcript, record: &Record, detail: &Value) {
-    let (by_child, acts) = match (Turn::deserialize(detail), AtGate::deserialize(detail)) {
-        (Ok(Turn::Opened { system, .. }), _) => return transcript.system_prompt = Some(system),
-        (Ok(Turn::Child { record }), _) => (true, acts(transcript, *record)),
-        (Ok(turn), _) => (false, acts(transcript, turn)),
-        (_, Ok(AtGate::Asked { question })) => return transcript.question = Some(question),
-        (_, Ok(AtGate::Autopilot { reply })) => (false, vec![Act::Text(reply)]),
-        _ => return,
+pub(super) fn extend(transcript: &mut Transcript, record: &Record, detail: &Detail) {
+    let (by_child, acts) = match detail {
+        Detail::Asked { question } => return transcript.question = Some(question.clone()),
+        Detail::Parked { .. } => return,
+        Detail::Autopilot { reply } => (false, vec![Act::Text(reply.clone())]),
+        Detail::Own(turn) => match Turn::deserialize(turn) {
+            Ok(Turn::Opened { system, .. }) => return transcript.system_prompt = Some(system),
+            Ok(Turn::Child { record }) => (true, acts(transcript, *record)),
+            Ok(turn) => (false, acts(transcript, turn)),
+            Err(_) => return,
+        },
     };
     let entry = |act| Entry { seq: record.seq, by_child, act };
     transcript.entries.extend(acts.into_iter().map(entry));
@@ -175,7 +169,7 @@ fn acts(transcript: &mut Transcript, turn: Turn) -> Vec<Act> {
         }
         Turn::ChildEnded { .. } => Act::ChildEnded,
         Turn::JailDegraded => Act::Notice(Notice {
-            kind: "warning".to_owned(),
+            kind: NoticeKind::Warning,
             message: "commands run unconfined, as this kernel has no Landlock".to_owned(),
         }),
         Turn::Replied(_) => Act::Replied,

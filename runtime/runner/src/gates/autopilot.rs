@@ -8,8 +8,8 @@ use dip_ir::HumanMode;
 use dip_llm::{Client, Message, Request, Target};
 
 use self::call::call;
-use crate::Job;
 use crate::handlers::agent;
+use crate::{Job, NodeError};
 
 const REMINDER: &str = "\n\nYour last reply could not be used. Send only the JSON object, and copy the option letter for letter.";
 
@@ -33,9 +33,9 @@ pub fn target(options: &Options, client: &Client) -> Target {
     agent::target(usable.map(|it| it.0), usable.map(|it| it.1), options, client)
 }
 
-pub async fn ask(job: &Job, question: &Question, persona: Persona) -> Result<Return, String> {
+pub async fn ask(job: &Job, question: &Question, persona: Persona) -> Result<Return, NodeError> {
     match answer(job, question, persona).await {
-        Ok(Some(answer)) => question.outcome(&answer, Actor::Autopilot).map(Return::Done),
+        Ok(Some(answer)) => Ok(Return::Done(question.outcome(&answer, Actor::Autopilot)?)),
         // Not even the default is taken, since the model may have been refusing just that.
         Ok(None) => Ok(super::unanswered(job, "the autopilot chose none of the options")),
         Err(error) => Ok(match agent::obstacle(error.class) {

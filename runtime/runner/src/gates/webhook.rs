@@ -14,7 +14,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use crate::{Job, random_hex};
+use crate::{Error, Job, NodeError, random_hex};
 
 const TOKEN_HEADER: &str = "X-Tracker-Gate-Token";
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -36,6 +36,7 @@ pub struct Listening {
     webhook: Webhook,
     client: reqwest::Client,
     open: Open,
+    server: tokio::task::AbortHandle,
 }
 
 #[derive(Clone, Default)]
@@ -56,14 +57,12 @@ struct Callback {
 }
 
 impl Webhook {
-    pub(super) async fn open(mut self) -> Result<Listening, String> {
+    pub(super) async fn open(mut self) -> Result<Listening, Error> {
         let address = self.callback;
         if !address.ip().is_loopback() {
-            return Err(format!(
-                "the gate callback listens only on loopback, not on {address}; put a proxy before it"
-            ));
+            return Err(Error::ExposedCallback(address));
         }
-        let failed = |error| format!("cannot listen for gate callbacks on {address}: {error}");
+        let failed = |error| Error::Callback(address, error);
         let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
         self.callback = listener.local_addr().map_err(failed)?;
         let open = Open::default();
@@ -71,15 +70,21 @@ impl Webhook {
             .route("/gate/{id}", axum::routing::post(receive))
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .with_state(open.clone());
-        tokio::spawn(axum::serve(listener, routes).into_future());
-        let client = dip_llm::http_client(&self.url)
-            .map_err(|error| format!("cannot reach the webhook: {error}"))?;
-        Ok(Listening { webhook: self, client, open })
+        let client =
+            dip_llm::http_client(&self.url).map_err(|error| Error::Webhook(error.into()))?;
+        let server = tokio::spawn(axum::serve(listener, routes).into_future()).abort_handle();
+        Ok(Listening { webhook: self, client, open, server })
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        self.server.abort();
     }
 }
 
 impl Listening {
-    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, String> {
+    pub async fn ask(&self, job: &Job, question: &Question) -> Result<Return, NodeError> {
         let (webhook, run) = (&self.webhook, &job.context.manifest.id);
         // The same after a resume, so that the receiver can tell that it has seen the gate.
         let (id, token) = (format!("{run}-{}", job.task.id), random_hex(32));
@@ -126,7 +131,7 @@ impl Listening {
                 unanswered.outcome(&Answer::TimedOut, Actor::Unknown)
             }
         };
-        outcome.map(Return::Done)
+        Ok(Return::Done(outcome?))
     }
 }
 
@@ -154,10 +159,13 @@ async fn receive(
     let outcome = serde_json::from_slice(&body).map_err(|error| error.to_string()).and_then(
         |Callback { choice, freeform }| {
             let takes_text = gate.question.mode == HumanMode::Freeform && !freeform.is_empty();
-            let mut outcome = gate.question.outcome(
-                &Answer::Text(if takes_text { freeform } else { choice.clone() }),
-                Actor::Webhook,
-            )?;
+            let mut outcome = gate
+                .question
+                .outcome(
+                    &Answer::Text(if takes_text { freeform } else { choice.clone() }),
+                    Actor::Webhook,
+                )
+                .map_err(|error| error.to_string())?;
             // A freeform answer may name an edge and say more.
             outcome.label = gate.question.find(&choice).map(|it| it.key.clone()).or(outcome.label);
             Ok(outcome)

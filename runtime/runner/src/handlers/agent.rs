@@ -6,7 +6,7 @@ mod host;
 mod wording;
 
 use dip_agent::{Config, Ending, Record, Session, Verdict};
-use dip_engine::{AgentWork, Obstacle, Outcome, Return, Spend, Status};
+use dip_engine::{AgentWork, Fault, NoticeKind, Obstacle, Outcome, Return, Spend, Status};
 use dip_ir::keys::TURN_BREACH_CLASS;
 use dip_llm::{ErrorClass, Event, Usage};
 use dip_policy::backend::Backend;
@@ -15,16 +15,12 @@ pub use backend::prepare;
 pub use config::target;
 
 use self::host::Journaling;
-use crate::Job;
+use crate::{Job, NodeError};
 
-pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, String> {
+pub async fn run(job: &Job, work: &AgentWork) -> Result<Return, NodeError> {
     let config = config::of(job, work).await?;
-    let past = wording::still_valid(&job.past, work)
-        .iter()
-        .filter(|detail| !wording::is_another_runs(detail, &job.context.manifest.id))
-        .map(|detail| serde_json::from_value(detail.clone()));
-    let past: Vec<Record> =
-        past.collect::<Result<_, _>>().map_err(|error| format!("its stored turns: {error}"))?;
+    let past = wording::still_valid(&job.past, work, &job.context.manifest.id)
+        .map_err(NodeError::StoredTurns)?;
     for setting in work.settings.ignored_by(config.backend) {
         job.warn(format!("the {} backend ignores `{setting}`", config.backend));
     }
@@ -67,11 +63,11 @@ pub fn announce(job: &Job, event: &Event) {
     match event {
         Event::Warning { message } => job.warn(message),
         Event::Failover { to, error, .. } => {
-            job.notice("llm_failover", format!("trying {to}, since {error}"));
+            job.notice(NoticeKind::LlmFailover, format!("trying {to}, since {error}"));
         }
         Event::Retry { delay_ms, error, .. } => {
             let seconds = delay_ms / 1000;
-            job.notice("llm_retry", format!("asking again in {seconds} s, since {error}"));
+            job.notice(NoticeKind::LlmRetry, format!("asking again in {seconds} s, since {error}"));
         }
         Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. } => {}
     }
@@ -104,9 +100,11 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
     judged.context.into_iter().for_each(|(key, value)| outcome.set(key, value));
     let reason = judged.reason.unwrap_or_else(|| format!("the agent said `STATUS: {status}`"));
     outcome.error = (status != Status::Success).then(|| reason.clone());
+    let ran_out = matches!(ending, Ending::TurnLimit { .. }) && status != Status::Success;
+    outcome.fault = ran_out.then_some(Fault::TurnLimit);
     match ending {
-        Ending::CostCeiling => outcome.notice("node_cost_limit_exceeded", reason),
-        Ending::NoProgress => outcome.notice("node_no_progress_detected", reason),
+        Ending::CostCeiling => outcome.notice(NoticeKind::NodeCostLimitExceeded, reason),
+        Ending::NoProgress => outcome.notice(NoticeKind::NodeNoProgressDetected, reason),
         Ending::Finished | Ending::TurnLimit { .. } | Ending::Loop { .. } => {
             work.writes.apply(&judged.response, &mut outcome)
         }

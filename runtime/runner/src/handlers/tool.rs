@@ -2,32 +2,28 @@
 
 use std::path::Path;
 
-use dip_engine::{CommandPart, Return, ToolEnd, ToolWork};
+use dip_engine::{CommandPart, NoticeKind, Return, ToolEnd, ToolWork};
 use dip_exec::{Exit, Limits, Secrets};
 use dip_history::Options;
 use dip_policy::command::prepare;
 
-use crate::Job;
+use crate::{Job, NodeError};
 
-pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
+pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, NodeError> {
     let (context, options) = (&job.context, &job.context.manifest.options);
     let pieces = work.command.iter().map(CommandPart::piece);
-    let bound = prepare(&pieces.collect::<Vec<_>>(), &options.command_lists(&job.task.lists));
-    let bound = bound.map_err(|refusal| refusal.to_string())?;
+    let bound = prepare(&pieces.collect::<Vec<_>>(), &options.command_lists(&job.task.lists))?;
 
     let mut shell = context.shell(job.directory().await?);
     if let Some((key, file)) = secret_at_stake(work, &shell.directory, &context.secrets) {
-        return Err(format!(
-            "`{key}` has `[redacted]` where a secret was, and the command names `{file}`, which holds one; \
-             so that the mark cannot replace it, pass the text through a file instead"
-        ));
+        return Err(NodeError::SecretAtStake { key: key.to_owned(), file: file.to_owned() });
     }
     shell.environment = shell.environment.without_secrets();
     shell.environment.extend(bound.variables);
     let kept = work.output_limit.min(options.max_output.unwrap_or(Options::DEFAULT_MAX_OUTPUT));
     let output =
         shell.run(&bound.script, Limits { timeout: work.timeout, output: kept }, &job.cancel).await;
-    let output = output.map_err(|error| format!("the shell did not start: {error}"))?;
+    let output = output.map_err(NodeError::Shell)?;
     let end = match output.exit {
         Exit::Code(code) => ToolEnd::Exited(code),
         Exit::TimedOut => ToolEnd::TimedOut,
@@ -43,7 +39,7 @@ pub async fn run(job: &Job, work: &ToolWork) -> Result<Return, String> {
             let message = format!(
                 "only the last {kept} bytes of {name} are kept; {dropped} came before them"
             );
-            outcome.notice("tool_output_truncated", message);
+            outcome.notice(NoticeKind::ToolOutputTruncated, message);
         }
     }
     Ok(Return::Done(outcome))

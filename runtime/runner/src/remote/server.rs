@@ -8,7 +8,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinHandle;
 
 use super::{KEY, Reply, Request, SOCKET, at_socket, receive, send};
-use crate::{Control, Error, Update, random_hex};
+use crate::{Control, ControlError, Error, Update, random_hex};
 
 /// Listens until it is dropped.
 pub struct Server {
@@ -25,7 +25,12 @@ impl Server {
         std::fs::write(run.join(KEY), &key).map_err(Error::at("write", &run.join(KEY)))?;
         let listener = at_socket(run, UnixListener::bind).map_err(Error::at("listen at", &path))?;
         let accepting = tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let Ok((stream, _)) = listener.accept().await else {
+                    // Most likely the process is out of descriptors, for now.
+                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                    continue;
+                };
                 if let Some(stream) = from_this_user(stream) {
                     let (control, key) = (control.clone(), key.clone());
                     std::thread::spawn(move || serve(stream, &key, &control));
@@ -72,7 +77,7 @@ fn serve(stream: std::os::unix::net::UnixStream, key: &str, control: &Control) -
                 .try_for_each(|update| send(&mut stream, &update))
         }
         Ok(request) => send(&mut stream, &reply(control, request)),
-        Err(error) => send(&mut stream, &Reply::Err(format!("the request is unknown: {error}"))),
+        Err(error) => send(&mut stream, &Reply::Err(ControlError::Garbled(error.to_string()))),
     }
 }
 
@@ -87,10 +92,7 @@ pub(super) fn reply(control: &Control, request: Request) -> Reply {
             if !reached.is_empty() {
                 return Ok(json!(reached));
             }
-            let place = node.map(|node| format!(" at `{node}`")).unwrap_or_default();
-            return Err(format!(
-                "no native agent is running{place}, and only those can be steered"
-            ));
+            return Err(ControlError::NoAgent(node));
         }
     }
     Ok(json!(null))

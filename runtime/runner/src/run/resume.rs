@@ -24,9 +24,8 @@ pub enum Unresumable {
     NotIsolated,
     #[error("it began from another bundle; `--force-bundle-mismatch` resumes it with this one")]
     OtherBundle,
-    /// The engine's reason why the run's place is not in the workflow.
-    #[error("{0}")]
-    Misfit(String),
+    #[error(transparent)]
+    Misfit(dip_engine::Misfit),
 }
 
 impl Run {

@@ -29,9 +29,10 @@ pub struct Rewind<'r> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unrewindable {
-    /// The view's or the engine's reason why there is no such place to go back to.
-    #[error("{0}")]
-    Misfit(String),
+    #[error(transparent)]
+    Target(dip_history::view::NoSuchVisit),
+    #[error(transparent)]
+    Misfit(dip_engine::Misfit),
     #[error("{0}; choose a visit from before that")]
     Damaged(Problem),
     #[error("its records are not numbered in order")]
@@ -118,7 +119,7 @@ impl Run {
 
 /// The visit that `target` names and the records before it, or why there is none to go back to.
 fn cut(journal: &Reader, target: &str) -> Result<(Visit, Vec<Record>), Unrewindable> {
-    let visit = View::of(&journal.records).named(target).map_err(Unrewindable::Misfit)?.clone();
+    let visit = View::of(&journal.records).named(target).map_err(Unrewindable::Target)?.clone();
     match (journal.sound().get(..visit.task.saturating_sub(1) as usize), journal.damage()) {
         (Some(records @ [_, ..]), _) => Ok((visit, records.to_vec())),
         (_, Some(problem)) => Err(Unrewindable::Damaged(problem.clone())),

@@ -1,9 +1,9 @@
 //! One request of the autopilot's, with every attempt that may be billed in the journal.
 
-use dip_engine::{Progress, Spend};
+use dip_engine::{Detail, Progress, Spend};
 use dip_llm::{Charge, Completion, Error, Outcome, Reply, Request};
 use futures_util::FutureExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Job;
 use crate::handlers::agent;
@@ -26,7 +26,7 @@ pub async fn call(job: &Job, request: &Request) -> Result<String, Error> {
             Outcome::Reply(reply) => {
                 let text = job.context.secrets.redact(reply.text());
                 let Reply { target, usage, cost_usd, estimated, .. } = reply;
-                let detail = json!({ "type": "autopilot", "reply": text });
+                let detail = Detail::Autopilot { reply: text.clone() };
                 record(job, Charge { target, usage, cost_usd, estimated }, detail).await;
                 return Ok(text);
             }
@@ -44,11 +44,11 @@ impl Drop for UnderWay<'_> {
 }
 
 async fn record_lost(job: &Job, charge: Charge) {
-    let detail = json!(dip_agent::Record::Charged(charge.clone()));
+    let detail = Detail::Own(json!(dip_agent::Record::Charged(charge.clone())));
     record(job, charge, detail).await;
 }
 
-async fn record(job: &Job, charge: Charge, detail: Value) {
+async fn record(job: &Job, charge: Charge, detail: Detail) {
     let Charge { target, usage, cost_usd, estimated } = charge;
     let spend = Spend { estimated, ..agent::spend(usage, cost_usd.unwrap_or_default()) };
     let (session, model) = (String::new(), Some(target.to_string()));

@@ -10,6 +10,7 @@ use dip_ir::{Agent, Backend, Node, Program, Template};
 use dip_llm::{Client, Provider};
 
 use super::config;
+use crate::Registry;
 
 pub fn of(agent: &Agent, provider: &str, options: &Options) -> Backend {
     match named(agent, options) {
@@ -28,25 +29,29 @@ fn named(agent: &Agent, options: &Options) -> Backend {
 /// Settles what `auto` means, unless an earlier start has, and gives what would stop any agent.
 pub async fn prepare(
     program: &Program,
+    registry: &Registry,
     manifest: &mut Manifest,
     shell: Shell,
     client: &Client,
 ) -> Vec<String> {
+    let nodes = program.with_descendants().into_iter().flat_map(|it| &it.workflow.nodes);
+    let nodes = nodes.filter(|node| !registry.replaces_one_named(&node.name));
+    let agents = Vec::from_iter(nodes.filter_map(|node| Some((node, node.prompted_agent()?))));
     let options = &mut manifest.options;
     if options.auto_backend.is_none() || options.backend.is_some_and(|it| it != Backend::Auto) {
-        options.auto_backend = choose(program, options, &shell, client).await;
+        options.auto_backend = choose(&agents, options, &shell, client).await;
     }
-    problems(program, options, &shell, client, &manifest.file).await
+    problems(&agents, options, &shell, client, &manifest.file).await
 }
 
 /// `None` if no agent leaves the choice to us.
 async fn choose(
-    program: &Program,
+    agents: &[(&Node, &Agent)],
     options: &Options,
     shell: &Shell,
     client: &Client,
 ) -> Option<Backend> {
-    let asking = agents(program).filter(|(_, agent)| named(agent, options) == Backend::Auto);
+    let asking = agents.iter().filter(|(_, agent)| named(agent, options) == Backend::Auto);
     let on_claude = Options { auto_backend: Some(Backend::ClaudeCode), ..options.clone() };
     let configs: Vec<_> = asking.map(|(_, it)| outline(it, &on_claude, shell, client)).collect();
     let can_work = |config: &Config| dip_agent::check_program(config, client).is_ok();
@@ -59,14 +64,14 @@ async fn choose(
 
 /// Each problem once, at the first node that has it.
 async fn problems(
-    program: &Program,
+    agents: &[(&Node, &Agent)],
     options: &Options,
     shell: &Shell,
     client: &Client,
     file: &Path,
 ) -> Vec<String> {
     let (mut problems, mut seen, mut login_is_checked) = (Vec::new(), BTreeSet::new(), false);
-    for (node, agent) in agents(program) {
+    for &(node, agent) in agents {
         let config = outline(agent, options, shell, client);
         let (name, provider) = (&node.name, &config.target.provider);
         problems
@@ -92,11 +97,6 @@ async fn problems(
         problems.extend(reason.map(|reason| format!("`{name}` cannot run: {reason}")));
     }
     problems
-}
-
-fn agents(program: &Program) -> impl Iterator<Item = (&Node, &Agent)> {
-    let nodes = program.with_descendants().into_iter().flat_map(|it| &it.workflow.nodes);
-    nodes.filter_map(|node| Some((node, node.prompted_agent()?)))
 }
 
 /// As much of a session's configuration as the files give.

@@ -9,17 +9,16 @@ use dip_history::Options;
 use dip_ir::{Agent, Backend, JailMode};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
-use crate::Job;
+use crate::{Job, NodeError};
 
 const MOST_TURNS: u32 = 1000;
 
-pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, String> {
+pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, NodeError> {
     let (context, agent, options) = (&job.context, &work.settings, &job.context.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
     let may_degrade = agent.jail_mode == JailMode::Prefer;
-    let shell = crate::run::sandbox::shell(context, work, &within, &directory);
-    let shell = shell.map_err(|error| error.to_string())?;
+    let shell = crate::run::sandbox::shell(context, work, &within, &directory)?;
     let (provider, model) = (work.provider.as_deref(), work.model.as_deref());
     let mut outline = outline(agent, provider, model, options, shell, &context.client);
     let max_turns = &mut outline.settings.max_turns;
@@ -95,17 +94,13 @@ fn settings(agent: &Agent) -> Settings {
     }
 }
 
-pub fn format(agent: &Agent) -> Result<ResponseFormat, String> {
+pub fn format(agent: &Agent) -> Result<ResponseFormat, NodeError> {
     Ok(match agent.response_format {
         None => ResponseFormat::Text,
         Some(dip_ir::ResponseFormat::JsonObject) => ResponseFormat::JsonObject,
         Some(dip_ir::ResponseFormat::JsonSchema) => {
-            let text = agent
-                .response_schema
-                .as_deref()
-                .ok_or("`json_schema` needs a `response_schema`")?;
-            let schema = serde_json::from_str(text)
-                .map_err(|error| format!("`response_schema` is not JSON: {error}"))?;
+            let text = agent.response_schema.as_deref().ok_or(NodeError::NoSchema)?;
+            let schema = serde_json::from_str(text).map_err(NodeError::SchemaSyntax)?;
             Schema::new(&schema)?;
             ResponseFormat::JsonSchema(schema)
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use dip_agent::{Config, Host, Record};
 use dip_engine::lineage::{EdgeStatus, Fingerprint};
-use dip_engine::{AgentWork, Progress, Spend};
+use dip_engine::{AgentWork, NoticeKind, Progress, Spend};
 use dip_ir::ModelSource;
 use dip_llm::{Charge, Event, Reply, Target};
 use futures_util::FutureExt;
@@ -81,7 +81,7 @@ impl<'a> Journaling<'a> {
             self.job.snapshot().await;
         }
         match record {
-            Record::JailDegraded => self.job.notice("jail_degraded", DEGRADED),
+            Record::JailDegraded => self.job.notice(NoticeKind::JailDegraded, DEGRADED),
             Record::ChildStarted { brief, target } => self.start(Some(child), brief, &target).await,
             Record::ChildEnded { succeeded, summary } => {
                 self.ended_children.fetch_add(1, Relaxed);
