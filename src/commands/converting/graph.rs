@@ -91,7 +91,7 @@ impl Graph {
         let print_text =
             |text: String| anstream::stdout().write_all(defused(text.into()).as_bytes());
         match format {
-            Format::Svg => output::print(&picture::svg(workflow, route.as_ref()))?,
+            Format::Svg => return output::print(&picture::svg(workflow, route.as_ref())),
             Format::Json => {
                 let mut json = serde_json::json!({ "layers": picture::layers(workflow) });
                 trace.iter().for_each(|trace| json["path"] = trace.path().into());
