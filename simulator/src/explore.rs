@@ -51,9 +51,11 @@ use crate::suite::Case;
 
 pub const DEFAULT_MAX_STATES: usize = 20_000;
 
-/// Counting exactly only settles details, so each such search stops early, and so do all of them together.
-const EXACT_STATES: usize = 1500;
-const ALL_EXACT_STATES: usize = 6000;
+/// Counting exactly only settles details, so each such search stops at a few times the states of the first, and all of
+/// them together at twice that.
+const fn exact_states(first: usize) -> usize {
+    400 + 3 * first
+}
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -107,7 +109,7 @@ impl Explorer<'_> {
         let complete = limits.is_empty();
         let mut findings = Vec::new();
         if complete {
-            self.settle(&space.plan, &mut evidence);
+            self.settle(&space, &mut evidence);
             findings = dead::findings(self.plan, &space, &evidence.possible);
         }
         findings.extend(findings::distinct(evidence.shown));
@@ -124,13 +126,13 @@ impl Explorer<'_> {
         }
     }
 
-    fn settle(&self, timeless: &Arc<Plan>, evidence: &mut Evidence) {
-        let (mut spare, mut tried) = (ALL_EXACT_STATES, Vec::new());
+    fn settle(&self, space: &Space, evidence: &mut Evidence) {
+        let room = exact_states(space.states.len());
+        let (mut spare, mut tried) = (2 * room, Vec::new());
         while let Some(exact) = evidence.doubts.values().find(|it| !tried.contains(*it)).cloned()
             && spare > 0
         {
-            let room = spare.min(EXACT_STATES);
-            let finer = Space::search(timeless, &exact, room);
+            let finer = Space::search(&space.plan, &exact, spare.min(room));
             spare = spare.saturating_sub(finer.states.len());
             if !finer.is_cut_off {
                 let left = self.goals(&finer);

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use dip_engine::Plan;
-use dip_ir::{Action, Comparison, Edge, NodeId, NodeKind, Operator, Tool};
+use dip_ir::{Action, Comparison, Edge, NodeId, NodeKind, Operator, Text, Tool};
 use dip_policy::shell::Printout;
 use dip_syntax::{did_you_mean, nearest, one_of, quoted};
 use regex::Regex;
 
 use super::findings::{Finding, Kind, Severity, edge_text};
 use super::space::{Fact, Space};
-use crate::read::Read;
+use crate::read::{Read, Test};
 use crate::results::printouts_of;
+use crate::script::guard_reads;
 use crate::stub::{MARKER, OUTCOME, STDOUT};
 
 /// An edit that lets a guard hold. `test` is a position among its comparisons.
@@ -21,6 +22,8 @@ pub enum Remedy {
     Value { test: usize, value: String },
     Pattern { tool: NodeId, pattern: String },
 }
+
+const OUTCOMES: [&str; 3] = ["success", "fail", "retry"];
 
 type Reason = (String, Option<Remedy>);
 
@@ -83,9 +86,14 @@ fn why_dead(
     let mut asked = tests.filter(|(_, (_, is_negated))| !is_negated);
     let of_output = asked.find_map(|(test, (comparison, _))| {
         let read = Read::whole(&comparison.key());
+        if &*read.key == OUTCOME
+            && !OUTCOMES.iter().any(|it| comparison.operator.holds(it, comparison.value.text()))
+        {
+            return Some((format!("an outcome is only ever {}", one_of(OUTCOMES)), None));
+        }
         let (tool, command) = source_of(plan, possible, edge.from, &read.key)?;
         match &*read.at(plan.name(tool)).key {
-            STDOUT => never_printed(command, comparison, test),
+            STDOUT => never_printed(command, comparison, test, &wanted(plan, edge.from)),
             MARKER => never_marked(tool, command.marker_grep.as_deref()?, comparison),
             _ => None,
         }
@@ -126,13 +134,27 @@ fn source_of<'p>(
     Some((id, tool))
 }
 
-fn never_printed(tool: &Tool, comparison: &Comparison, test: usize) -> Option<Reason> {
+/// The values that the guards of a node look for.
+fn wanted(plan: &Plan, node: NodeId) -> Vec<Text> {
+    let value =
+        |read: Read| if let Test::Compares(_, value) = read.test { Some(value) } else { None };
+    guard_reads(plan, node).into_iter().filter_map(value).collect()
+}
+
+fn never_printed(
+    tool: &Tool,
+    comparison: &Comparison,
+    test: usize,
+    wanted: &[Text],
+) -> Option<Reason> {
     let (operator, value) = (comparison.operator, comparison.value.text());
     let printouts = printouts_of(tool);
     let shortest = |it: &Printout| it.text.replace(Printout::ANY, "").trim_end().to_owned();
     let texts: BTreeSet<String> =
         printouts.iter().map(shortest).filter(|it| !it.is_empty()).collect();
-    if texts.is_empty() || texts.iter().any(|text| operator.holds(text, value)) {
+    if printouts.iter().all(|it| it.text.trim().is_empty()) {
+        return Some(("the script prints nothing".to_owned(), None));
+    } else if texts.is_empty() || texts.iter().any(|text| operator.holds(text, value)) {
         return None;
     }
     let ways = [(Operator::EndsWith, "endswith"), (Operator::Contains, "contains")];
@@ -142,7 +164,9 @@ fn never_printed(tool: &Tool, comparison: &Comparison, test: usize) -> Option<Re
         let why = format!("the script prints more than {}; use `{operator}`", quoted(value));
         return Some((why, Some(Remedy::Operator { test, operator })));
     }
-    let meant = nearest(value, texts.iter().map(String::as_str));
+    let unrouted =
+        texts.iter().map(String::as_str).filter(|text| !wanted.iter().any(|it| **it == **text));
+    let meant = nearest(value, unrouted);
     let hint = meant.map(did_you_mean).unwrap_or_default();
     let is_brief = texts.len() <= 6 && texts.iter().all(|it| it.len() < 40 && !it.contains('\n'));
     let why = match is_brief && printouts.iter().all(|it| !it.text.contains(Printout::ANY)) {

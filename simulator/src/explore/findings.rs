@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::dead::Remedy;
 use super::space::Fact;
 use super::walk::{Goal, Walk};
-use crate::stub::OUTCOME;
 use crate::{Scenario, why};
 
 #[derive(Clone, Debug, Serialize)]
@@ -120,7 +119,11 @@ fn bypassed(gate: &Text, walk: &Walk) -> Finding {
             .facts(0)
             .filter_map(|it| if let Fact::Visited(node) = it { Some(&**node) } else { None })
     };
+    let graph = &walk.space.plan.graph;
+    let is_in_a_branch = graph.find(gate).is_some_and(|it| !graph.branches_through(it).is_empty());
     let (severity, how) = match visits().any(|node| node == &**gate) {
+        // It fails its branch, and the join's policy is there to say how many may fail.
+        true if is_in_a_branch => (Severity::Note, "has failed"),
         true => (Severity::Warning, "has failed"),
         false => (Severity::Note, "has not run"),
     };
@@ -139,9 +142,6 @@ fn halted(halt: &Halt) -> Finding {
         Cause::RestartLimit => (Kind::RestartLimit, Severity::Note),
         Cause::GateUnmet => (Kind::GateUnmet, Severity::Note),
         Cause::RetriesExhausted => (Kind::RetriesExhausted, Severity::Note),
-        _ if halt.guards.iter().any(|it| it.saw.contains_key(OUTCOME)) => {
-            (Kind::UnroutedFailure, Severity::Warning)
-        }
         _ => (Kind::UnroutedFailure, Severity::Note),
     };
     let message = match kind {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use dip_engine::{
     Cause, Ending, Event, Plan, ROOT, Reason, Record, State as RunState, Status, Task,
 };
-use dip_ir::{Action, Child, Program, Text};
+use dip_ir::{Action, Child, Fidelity, Program, Template, Text};
 use dip_syntax::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -301,7 +301,7 @@ impl Fact {
     }
 }
 
-/// The program without delays, budgets or memos, and with each manager's child as one step.
+/// The program without delays, budgets, prompts or memos, and with each manager's child as one step.
 pub fn timeless(plan: &Plan) -> Arc<Plan> {
     fn strip(
         program: &Arc<Program>,
@@ -317,6 +317,9 @@ pub fn timeless(plan: &Plan) -> Arc<Plan> {
             node.retry.base_delay = Some(Duration::ZERO);
             match &mut node.action {
                 Action::Agent(agent) => {
+                    // No decision reads a prompt, and building one is most of a step's cost.
+                    agent.prompt = agent.prompt.as_ref().map(|_| Template::parse("."));
+                    (agent.system_prompt, agent.fidelity) = (None, Fidelity::Compact);
                     agent.params.memoize = false;
                     agent.late_params.remove("memoize");
                 }

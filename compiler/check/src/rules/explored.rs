@@ -119,7 +119,7 @@ edges
         [
             "A run can succeed although a goal gate has failed",
             "A restart or a fallback makes the run forget the gate, and nobody overrode it. If the route never came to \
-        the gate at all, this is only a note.",
+        the gate at all, or the gate is in a branch whose join lets it fail, this is only a note.",
             "Lead the way back through the gate.",
             "
 tool Test
