@@ -165,3 +165,21 @@ edges\n  Start -> A\n  A -> Ask when ctx.outcome = fail label: \"{odd}\"\n  Ask 
     }
     assert!(sandbox.dip(&["status"]).stdout.contains(": :error::x"));
 }
+
+#[test]
+fn a_loop_stops_once_three_paid_laps_have_changed_no_file() {
+    let lap = |number: usize, writes: bool| {
+        let write = serde_json::json!({ "command": format!("echo {number} > work") });
+        let fix =
+            writes.then(|| Turn::call("bash", write)).into_iter().chain([Turn::text("Tried.")]);
+        fix.chain([0, 1].map(|again| Turn::text(format!("Thought {number}.{again}"))))
+    };
+    let model = ScriptedModel::start((0..8).flat_map(|number| lap(number, number < 5)));
+    let sandbox = flow(
+        "defaults\n  max_restarts: 40\nagent Fix\n  prompt: Fix.\nagent Judge\n  prompt: Judge.\n  auto_status: true
+edges\n  Start -> Fix\n  Fix -> Judge\n  Judge -> Done on success\n  Judge -> Fix on fail loop",
+    );
+    let summary = run(&with_model(sandbox, &model), &[]).exits(1).json();
+    assert_eq!([&summary["status"], &summary["halt"]["limit"]], ["budget_exceeded", "laps"]);
+    assert_eq!(summary["failures"][0]["times"], 8);
+}

@@ -40,6 +40,8 @@ pub enum Fault {
     NoMarker,
     NoRoute,
     TurnLimit,
+    /// An agent finished without saying how it went.
+    NoVerdict,
 }
 
 /// A piece of a task that is done, as its handler tells of it.

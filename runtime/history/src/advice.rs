@@ -138,6 +138,9 @@ fn hint(Seen { node, fault, .. }: &Seen) -> Option<String> {
         Fault::NoMarker => "must print its marker on stdout, on every path",
         Fault::NoRoute => "must print its route on stdout, on every path",
         Fault::TurnLimit => "needs a larger `max_turns`, or a smaller task",
+        Fault::NoVerdict => {
+            "must end its reply with a `STATUS:` line, and its prompt should say so"
+        }
     };
     Some(format!("`{node}` {cure}."))
 }

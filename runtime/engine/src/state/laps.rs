@@ -43,10 +43,10 @@ impl Laps {
 pub(super) fn mark(outcome: &Outcome) -> Option<Text> {
     let files = outcome.files.as_ref()?;
     let value = |key: &str| outcome.updates.get(key).map(|it| &**it);
-    // An agent that looked at the files words the same finding anew each time. One that answered at once judged a
-    // text, which may well have changed, so its reply counts.
+    // An agent that looked at the files words the same finding anew each time. One that gave its verdict at once
+    // judged a text, which may well have changed, so its reply counts.
     let has_looked = value(LAST_TURNS).and_then(|it| it.parse::<u32>().ok()) > Some(1);
-    let reply = value(LAST_RESPONSE).filter(|_| !has_looked);
+    let reply = value(LAST_RESPONSE).filter(|_| !has_looked && outcome.fault.is_none());
     let said = [value(TOOL_STDOUT), value(TOOL_STDERR), reply, outcome.error.as_deref()];
     let said = said.into_iter().flatten();
     let said: Vec<_> = said.map(without_noise).collect();

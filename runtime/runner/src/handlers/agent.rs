@@ -98,10 +98,13 @@ fn returned(work: &AgentWork, ending: &Ending, judged: dip_agent::Outcome) -> Re
     let mut outcome = Outcome::new(status);
     work.respond(&judged.response, &mut outcome);
     judged.context.into_iter().for_each(|(key, value)| outcome.set(key, value));
+    outcome.fault = match ending {
+        Ending::TurnLimit { .. } if status != Status::Success => Some(Fault::TurnLimit),
+        Ending::Finished if judged.reason.is_some() => Some(Fault::NoVerdict),
+        _ => None,
+    };
     let reason = judged.reason.unwrap_or_else(|| format!("the agent said `STATUS: {status}`"));
     outcome.error = (status != Status::Success).then(|| reason.clone());
-    let ran_out = matches!(ending, Ending::TurnLimit { .. }) && status != Status::Success;
-    outcome.fault = ran_out.then_some(Fault::TurnLimit);
     match ending {
         Ending::CostCeiling => outcome.notice(NoticeKind::NodeCostLimitExceeded, reason),
         Ending::NoProgress => outcome.notice(NoticeKind::NodeNoProgressDetected, reason),
