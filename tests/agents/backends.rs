@@ -138,9 +138,10 @@ fn auto_is_the_flag_else_claude_else_a_key_and_stays_so_on_resume() {
 #[test]
 fn what_stops_a_program_is_said_before_the_first_node() {
     let model = ScriptedModel::start([]);
-    let cases: [(&str, &[&str], &str); 4] = [
+    let cases: [(&str, &[&str], &str); 5] = [
         ("backend: acp\nprovider: gemini", &[], "`gemini` is not on PATH"),
         ("backend: acp\ntool_access: none\nparams:\n  acp_agent: sh", &[], "`tool_access: none`"),
+        ("backend: acp\nparams:\n  acp_agent: /no/such/agent", &[], "`/no/such/agent`"),
         ("backend: claude-code", &["--sandbox", "strict"], "needs the network"),
         ("backend: claude-code", &[], "claude auth login"),
     ];

@@ -14,7 +14,7 @@ use crate::{Config, Ending};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unready {
-    #[error("`{0}` is not on PATH; install it, or choose another backend")]
+    #[error("`{0}` is not on PATH, or cannot be run; install it, or choose another backend")]
     Missing(String),
     #[error("cannot start `{program}`: {error}")]
     Start { program: String, error: io::Error },
@@ -51,9 +51,10 @@ pub fn check_program(config: &Config, client: &Client) -> Result<(), Unready> {
         _ => return Ok(()),
     };
     let (maker, program) = (Maker::of(&command), command[0].clone());
-    // One that is named by its path may be built by an earlier node.
+    // One that is named by a path in the project may be built by an earlier node.
+    let may_come = program.contains('/') && !program.starts_with('/');
     let path = shell.environment.get("PATH");
-    if !program.contains('/') && which::which_in(&program, path, &shell.directory).is_err() {
+    if !may_come && which::which_in(&program, path, &shell.directory).is_err() {
         return Err(Unready::Missing(program));
     } else if shell.sandbox.as_ref().is_some_and(Sandbox::is_strict) {
         return Err(Unready::Offline(program));
