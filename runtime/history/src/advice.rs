@@ -1,7 +1,7 @@
 //! What to try, given a diagnosis.
 
 use dip_engine::{Cause, Fault, Halt, Limit};
-use dip_ir::NodeKind;
+use dip_ir::{NodeKind, Operator};
 use serde::Serialize;
 
 use crate::History;
@@ -145,18 +145,18 @@ fn hint(Seen { node, fault, .. }: &Seen) -> Option<String> {
     Some(format!("`{node}` {cure}."))
 }
 
-/// A value that no guard took as a whole, though its last line is what one asks for.
+/// A value that no guard took as a whole, though one of its lines is what one asks for.
 fn near_miss(halt: &Halt) -> Option<String> {
     halt.guards.iter().filter(|tried| !tried.held).find_map(|tried| {
-        let wanted = tried.guard.split_once("= ").filter(|(left, _)| !left.ends_with('!'))?.1;
-        let wanted = wanted.trim().trim_matches('"');
-        let is_near = |value: &str| {
-            value != wanted && value.lines().any(|line| line.trim().eq_ignore_ascii_case(wanted))
-        };
-        let (key, _) = tried.saw.iter().find(|(_, value)| value.as_deref().is_some_and(is_near))?;
-        Some(format!(
-            "A line of {key} is nearly `{wanted}`, but `=` compares the whole value, and its case."
-        ))
+        let condition = dip_syntax::condition::parse(&tried.guard).ok()?.condition;
+        condition.comparisons().into_iter().find_map(|(test, is_negated)| {
+            let (key, wanted) = (test.key(), test.value.text());
+            let value = tried.saw.get(&*key)?.as_deref().filter(|value| *value != wanted)?;
+            let is_near = value.lines().any(|line| line.trim().eq_ignore_ascii_case(wanted));
+            (is_near && matches!(test.operator, Operator::Equals | Operator::DoubleEquals) && !is_negated).then(|| {
+                format!("A line of {key} is nearly `{wanted}`, but `=` compares the whole value, and its case.")
+            })
+        })
     })
 }
 
