@@ -13,10 +13,10 @@ async fn a_node_is_replaced_before_its_kind() {
 }
 
 #[tokio::test]
-async fn a_panic_fails_only_its_branch() {
+async fn a_panic_stops_the_run_so_that_it_can_be_resumed() {
     let scratch = tempfile::tempdir().unwrap();
-    let (_, ended) =
+    let (stored, ended) =
         run(scratch.path(), stubs("").with_node("A", |_: &Task| panic!("on purpose"))).await;
-    assert_eq!(ended.end.status, RunStatus::Success);
-    assert!(ended.state.root().context.read("parallel.results").contains("its handler panicked"));
+    assert!(ended.end.halt.unwrap().message.contains("its handler panicked"));
+    assert_eq!(resume(&stored, stubs("")).await.unwrap().end.status, RunStatus::Success);
 }
