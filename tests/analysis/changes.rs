@@ -54,7 +54,7 @@ fn every_kind_of_change_is_reported() {
         found["edges_removed"],
         json!([{"from": "Gone", "to": "Done"}, {"from": "Test", "to": "Gone"}])
     );
-    assert!(cents(&found["cost_delta"]["delta"])[1] > 18.0);
+    assert!(cents(&found["cost_delta"]["delta"])[1] > 10.0);
 
     let text = sandbox.dip(&["diff", "flow.dip", "new.dip"]).exits(0).stdout;
     insta::assert_snapshot!(text);

@@ -12,9 +12,9 @@ use serde_json::Value;
 /// Round prices, so that the sums can be done by hand and outlive the catalog's.
 const PRICES: &str = r#"
 models = [
-  { provider = "anthropic", id = "claude-opus-4-6", input = 10, output = 40 },
+  { provider = "anthropic", id = "claude-opus-4-6", input = 10, output = 40, cache_write = 12.5, cache_read = 1 },
   { provider = "anthropic", id = "claude-sonnet-4-6", input = 5, output = 10, cache_write = 6.25, cache_read = 0.5 },
-  { provider = "anthropic", id = "claude-haiku-4-5", input = 1, output = 5 },
+  { provider = "anthropic", id = "claude-haiku-4-5", input = 1, output = 5, cache_write = 1.25, cache_read = 0.1 },
   { provider = "openai", id = "house", input = 1, output = 10 },
 ]
 "#;

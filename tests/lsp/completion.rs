@@ -218,8 +218,9 @@ fn a_loop_makes_later_keys_available() {
 }
 
 #[test]
-fn a_command_is_offered_only_what_a_run_will_expand_there() {
-    assert_eq!(labels("command", "${"), "params.region graph.goal graph.workflow_dir");
+fn a_command_is_offered_what_a_prompt_is() {
+    let offered = labels("command", "${");
+    assert!(offered.contains("ctx.outcome") && offered.contains("params.region"), "{offered}");
 }
 
 #[test]

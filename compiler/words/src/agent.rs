@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use crate::value::*;
 use crate::{Target, params, words};
 
+/// For an agent that sets no `max_turns`.
+pub const DEFAULT_MAX_TURNS: u32 = 80;
+
 params! {
     /// What an agent's `params` set.
     AgentParams {

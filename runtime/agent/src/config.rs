@@ -43,8 +43,6 @@ pub struct Config {
 pub struct Jail {
     /// Relative to the working directory.
     pub globs: Vec<String>,
-    /// Without Landlock, let commands run unconfined rather than refuse.
-    pub may_degrade: bool,
     /// The directory that the working directory must lie in.
     pub within: PathBuf,
 }

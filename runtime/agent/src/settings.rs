@@ -21,7 +21,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            max_turns: 80,
+            max_turns: dip_words::DEFAULT_MAX_TURNS,
             cmd_timeout: Duration::from_secs(120),
             compaction: true,
             compaction_threshold: 0.6,

@@ -32,20 +32,3 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
 pub fn sync_directory(path: &Path) -> Result<(), Error> {
     File::open(path).and_then(|directory| directory.sync_all()).map_err(Error::at("write", path))
 }
-
-/// Makes a directory of the run's own that git does not see. A link on the way could lead a secret elsewhere.
-pub fn make_ignored(directory: &Path, relative: &str) -> Result<(), Error> {
-    let path = directory.join(relative);
-    if let Some(link) =
-        path.ancestors().take_while(|it| *it != directory).find(|it| it.is_symlink())
-    {
-        return Err(Error::Link(link.to_owned()));
-    }
-    fs::create_dir_all(&path).map_err(Error::at("create", &path))?;
-    let ignore = path.join(".gitignore");
-    if ignore.symlink_metadata().is_ok() {
-        Ok(())
-    } else {
-        fs::write(&ignore, "*\n").map_err(Error::at("write", &ignore))
-    }
-}

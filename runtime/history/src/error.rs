@@ -9,8 +9,6 @@ use crate::journal;
 pub enum Error {
     #[error("cannot {verb} `{}`: {cause}", path.display())]
     File { verb: &'static str, path: PathBuf, cause: io::Error },
-    #[error("`{}` is a symbolic link, and must be a directory", .0.display())]
-    Link(PathBuf),
     #[error("there is nowhere to keep runs: set HOME or XDG_STATE_HOME to an absolute path")]
     NoStore,
     #[error("cannot keep runs in `{}`: {cause}; set XDG_STATE_HOME to keep them elsewhere", base.display())]

@@ -14,7 +14,7 @@ use dip_engine::{Answer, Engine, Event, Id, Plan, RunEnd, Setup, State, Step, re
 use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets};
 use dip_history::journal::Journal;
 use dip_history::view::View;
-use dip_history::{Isolation, Manifest, Options, Store, StoredRun, disk, now};
+use dip_history::{Isolation, Manifest, Options, Store, StoredRun, now};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
 use dip_workspace::{Git, StagedInputs, Workspace, prefix_of};
@@ -178,7 +178,7 @@ impl Run {
         })?;
         checked.inputs.stage(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
-            disk::make_ignored(&manifest.directory, ".tracker/runs")?;
+            dip_workspace::make_ignored(&manifest.directory, ".tracker/runs")?;
         }
         std::fs::create_dir_all(manifest.artifacts())
             .map_err(Error::at("create", &manifest.artifacts()))?;

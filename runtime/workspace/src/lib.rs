@@ -25,6 +25,7 @@ mod workspace;
 mod worktrees;
 
 pub use bundle::Bundle;
+pub use disk::make_ignored;
 pub use error::Error;
 pub use git::{Git, Readiness, ref_part};
 pub use inputs::{INPUTS, Inputs, StagedInputs};

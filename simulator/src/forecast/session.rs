@@ -4,6 +4,7 @@ use dip_check::analysis::Dollars;
 use dip_engine::{AgentWork, Spend};
 use dip_ir::{Action, Agent, Template, ToolAccess, Workflow};
 use dip_models::{Catalog, DEFAULT_MODEL, DEFAULT_PROVIDER, Usage};
+use dip_words::DEFAULT_MAX_TURNS;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -13,7 +14,6 @@ const SPREAD_OF_TURNS: f64 = 0.8;
 /// One normal value in ten is above this.
 const TENTH: f64 = 1.2816;
 
-const DEFAULT_MAX_TURNS: u32 = 80;
 const BYTES_PER_TOKEN: u64 = 4;
 /// The system prompt and the tools' descriptions.
 const OVERHEAD_TOKENS: u64 = 2_500;

@@ -150,9 +150,10 @@ edges
             "Some route is written to it, but no run takes that route. An `else` target that is never needed is only a note.",
             "Delete the node, or mend the route.",
             "
-agent Begin
+defaults
+  on_failure: Report
+conditional Begin
   label: Begin
-  fallback_target: Report
 tool Report
   command: sh report.sh
 edges

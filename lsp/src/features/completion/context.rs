@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use dip_syntax::ast::{self, AstNode};
 use dip_syntax::fields::Key;
 use dip_syntax::summary::Node;
 use dip_syntax::{NodeKind, SyntaxKind};
@@ -11,9 +10,6 @@ use tower_lsp_server::ls_types::CompletionItemKind;
 use super::{Cursor, Offer, Offers};
 use crate::features::hover::{self, some_of};
 use crate::model::keys;
-
-/// The only keys that a run will put into a shell command and that can be set there.
-const IN_COMMANDS: [&str; 2] = ["ctx.human_response", "ctx.interview_answers"];
 
 impl<'a> Cursor<'a> {
     /// After `${`.
@@ -30,15 +26,6 @@ impl<'a> Cursor<'a> {
         };
         offers.extend(self.settings());
 
-        let block = ast::Field::cast(owner).and_then(|field| field.key());
-        let field = block.as_ref().map_or(self.line.split(':').next()?, |key| key.text());
-        if field == "command" {
-            offers.retain(|Offer { label, .. }| {
-                IN_COMMANDS.contains(&&**label)
-                    || label.starts_with("params.")
-                    || label.starts_with("graph.")
-            });
-        }
         let rest = &self.document.text[self.at.into()..];
         if !rest
             .trim_start_matches(|c: char| c.is_alphanumeric() || "._-".contains(c))

@@ -17,8 +17,7 @@ fn jailed(globs: &[&str]) -> Bench {
             config.shell.sandbox = sandbox.ok().flatten();
         }
         let globs = globs.iter().copied().map(String::from).collect();
-        config.jail =
-            Some(Jail { globs, may_degrade: false, within: config.shell.directory.clone() });
+        config.jail = Some(Jail { globs, within: config.shell.directory.clone() });
     })
 }
 

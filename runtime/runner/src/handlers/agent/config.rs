@@ -6,7 +6,7 @@ use dip_agent::{Config, Jail, Schema, Settings};
 use dip_engine::AgentWork;
 use dip_exec::Shell;
 use dip_history::Options;
-use dip_ir::{Agent, Backend, JailMode};
+use dip_ir::{Agent, Backend};
 use dip_llm::{Client, DEFAULT_MODEL, DEFAULT_PROVIDER, ResponseFormat, Target};
 
 use crate::{Job, NodeError};
@@ -17,7 +17,6 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, NodeError> {
     let (context, agent, options) = (&job.context, &work.settings, &job.context.manifest.options);
     let within = job.directory().await?;
     let directory = dip_check::normalize(&within.join(work.working_dir.as_deref().unwrap_or("")));
-    let may_degrade = agent.jail_mode == JailMode::Prefer;
     let shell = crate::run::sandbox::shell(context, work, &within, &directory)?;
     let (provider, model) = (work.provider.as_deref(), work.model.as_deref());
     let mut outline = outline(agent, provider, model, options, shell, &context.client);
@@ -36,7 +35,7 @@ pub async fn of(job: &Job, work: &AgentWork) -> Result<Config, NodeError> {
         spent_usd: work.spent_usd,
         budget_left_usd: work.budget_left_usd,
         cost_limit: job.task.cost_limit,
-        jail: agent.writable_paths.clone().map(|globs| Jail { globs, may_degrade, within }),
+        jail: agent.writable_paths.clone().map(|globs| Jail { globs, within }),
         secrets: context.secrets.clone(),
         ..outline
     })
