@@ -90,10 +90,10 @@ pub struct Flags {
     #[arg(long, value_name = "KIND", help_heading = "Agents", value_parser = ["cf-aig", "bedrock"])]
     gateway_kind: Option<String>,
 
-    /// Stop when the run has used this many tokens
+    /// Stop when the run has used this many tokens; 0 is no limit
     #[arg(long, value_name = "N", help_heading = "Budgets")]
     max_tokens: Option<u64>,
-    /// Stop when the run has cost this many cents
+    /// Stop when the run has cost this many cents; 0 is no limit
     #[arg(long, value_name = "CENTS", help_heading = "Budgets")]
     max_cost: Option<u64>,
     /// Stop after this long, such as 90m, not counting waits for people

@@ -71,7 +71,7 @@ fn a_cost_limit_binds_on_a_model_with_no_price_unless_it_is_local_and_the_limit_
 fn a_chat_vendor_is_called_with_its_own_key() {
     let model = ScriptedModel::start([bash("true"), done()]);
     let sandbox = project(&model, "provider: mistral\nmodel: mistral-large-3");
-    let sandbox = sandbox.env("MISTRAL_BASE_URL", &model.url()).env("MISTRAL_API_KEY", KEY);
+    let sandbox = sandbox.env("MISTRAL_BASE_URL", model.url()).env("MISTRAL_API_KEY", KEY);
     run(&sandbox, &[]).exits(0);
     let last = model.requests().pop().unwrap();
     assert_eq!(last.model, "mistral-large-2512");

@@ -105,6 +105,15 @@ fn the_projects_dotenv_files_are_secret() {
 }
 
 #[test]
+fn a_dotenv_file_in_a_folder_of_the_project_is_secret() {
+    let sandbox = command("", "cat apps/api/.env");
+    sandbox.write("apps/api/.env", "API_SECRET=made-up-3\nPORT=shown-8080\n");
+    run(&sandbox, &[]).exits(0);
+    let journal = journal(&sandbox);
+    assert!(journal.contains("shown-8080") && !journal.contains("made-up"), "{journal}");
+}
+
+#[test]
 fn a_command_that_ended_while_dip_was_suspended_did_not_time_out() {
     // Its output fills the pipe, which nobody reads until `dip` goes on.
     let sandbox = flow(

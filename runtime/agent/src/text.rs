@@ -24,6 +24,18 @@ pub fn brief(text: &str, characters: usize) -> String {
     line.chars().take(characters - 1).chain(['…']).collect()
 }
 
+const LEFT_OUT: &str = " bytes, left out to save room. They began: ";
+
+/// What stands for a long argument in an old call.
+pub fn left_out(text: &str) -> String {
+    format!("[{}{LEFT_OUT}{}]", text.len(), brief(text, 60))
+}
+
+pub fn is_left_out(text: &str) -> bool {
+    let size = text.strip_prefix('[').and_then(|rest| rest.split_once(LEFT_OUT));
+    size.is_some_and(|(size, _)| size.parse::<usize>().is_ok())
+}
+
 /// The first `bytes`, and a note of what was dropped.
 pub fn head(text: &str, bytes: usize) -> String {
     let (kept, dropped) = text.split_at(text.floor_char_boundary(bytes));

@@ -33,7 +33,7 @@ pub fn find(response: &str) -> Option<Verdict> {
 /// A remark may follow the word, if punctuation sets it apart and it does not take a success back.
 fn read(line: &str) -> Option<Verdict> {
     static CLEAN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)^#*[\s`*_~]*status[\s`*_~]*:[\s`*_~]*(success|fail|retry)(?:[\W_--?]*|[\s`*_~]*(?:[(,;:–—]|[-.!]\s)(.*))$";
+        let pattern = r"(?i)^#*[\s`*_]*status[\s`*_]*:[\s`*_]*(success|fail|retry)(?:[\W_--?]*|[\s`*_~]*(?:[(,;:–—]|[-.!]\s)(.*))$";
         Regex::new(pattern).expect("a valid pattern")
     });
     static DOUBT: LazyLock<Regex> = LazyLock::new(|| {

@@ -46,6 +46,7 @@ impl Secrets {
             let (name, value) = (name.as_ref(), value.as_ref().trim());
             let mut found: Vec<_> =
                 url_passwords(value).map(|it| (it, vec![(":".to_owned(), "@")])).collect();
+            found.extend(parameters(value).map(|(name, it)| (it, vec![(format!("{name}="), "")])));
             if names_credential(name) && !is_setting(value) {
                 let assigned = ["", "\"", "'"].map(|quote| (format!("{name}={quote}"), quote));
                 found.push((value, assigned.into()));
@@ -138,6 +139,12 @@ fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
         Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
     });
     passwords.filter(|password| !is_setting(password))
+}
+
+/// The credentials in a URL's query or a connection string, as in `?user=app&password=...`, with their names.
+fn parameters(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = text.split(['?', '&', ';']).skip(1).filter_map(|pair| pair.trim().split_once('='));
+    pairs.filter(|&(name, value)| names_credential(name) && !is_setting(value))
 }
 
 /// A switch, a reference to another variable, or the path of the file that holds the credential.

@@ -40,7 +40,9 @@ impl Backoff {
         let step = backoff.max(named.unwrap_or_default());
         self.planned = self.planned.max(elapsed).saturating_add(step);
         self.retries += 1;
-        (self.planned <= policy.outage).then(|| jittered(named.unwrap_or(backoff)))
+        // Short waits that have not helped would use up every retry in seconds.
+        let named = named.filter(|wait| wait.is_zero() || self.retries <= FEW_RETRIES);
+        (self.planned <= policy.outage).then(|| jittered(named.unwrap_or(step)))
     }
 
     /// As [`Self::delay`], if the failure may pass. `few` allows only [`FEW_RETRIES`].

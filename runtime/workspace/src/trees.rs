@@ -140,6 +140,29 @@ impl Trees<'_> {
         Ok(self.changes(from, to)?.into_iter().map(|change| change.path).collect())
     }
 
+    /// The files among `changes` that are not as `tree` has them, though git was told to take them for unchanged.
+    pub fn hidden_edits(&self, tree: &str, changes: &[Change]) -> Result<Paths> {
+        let listing = self.repository.git.call("ls-files -v -z").bytes()?;
+        let flagged: Paths = listing
+            .split(|&byte| byte == 0)
+            .filter_map(|line| match line {
+                [b'S' | b'a'..=b'z', b' ', path @ ..] => Some(path_of(path).to_owned()),
+                _ => None,
+            })
+            .collect();
+        let mut names: Vec<&Path> = changes.iter().map(|change| change.path.as_path()).collect();
+        names.retain(|name| {
+            flagged.contains(*name) && disk::digest_of(&self.repository.root, name).is_some()
+        });
+        if names.is_empty() {
+            return Ok(Paths::new());
+        }
+        let draft = self.draft(tree)?;
+        // No object is written, since such a file often holds someone's keys.
+        draft.git.call("update-index --add --info-only -z --stdin").paths(names).run()?;
+        self.differing(tree, &draft.write()?)
+    }
+
     /// `onto`, with `paths` as `from` has them.
     pub fn graft(&self, onto: &str, from: &str, paths: &Paths) -> Result<String> {
         let changes = self.changes(onto, from)?;

@@ -65,6 +65,8 @@ struct State {
     /// A digest of each repository inside it, as it was made.
     nested: BTreeMap<Name, String>,
     landing: Option<land::Landing>,
+    /// Its last merge left an ignored file in it, since both sides had changed that.
+    is_contested: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

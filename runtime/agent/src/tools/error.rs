@@ -30,6 +30,10 @@ pub enum ToolError {
     Interrupted,
     #[error("{}", Secrets::LOST)]
     LosesSecret,
+    #[error(
+        "Nothing was done: an argument is the note that stands for a text left out of your history. Send the text itself."
+    )]
+    StandIn,
 
     #[error("{0} is outside the working directory.")]
     Outside(String),

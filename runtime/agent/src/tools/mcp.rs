@@ -71,7 +71,7 @@ enum Cause {
     #[error("it did not answer in {LONGEST_START:?}")]
     Silent,
     #[error(transparent)]
-    Handshake(#[from] ClientInitializeError),
+    Handshake(#[from] Box<ClientInitializeError>),
     #[error("it did not list its tools: {0}")]
     Listing(#[from] ServiceError),
 }
@@ -147,14 +147,14 @@ impl Server {
 /// Speaks the newest protocol, and else the last one that began with `initialize`.
 async fn connect<E: std::error::Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
-) -> Result<Connection, ClientInitializeError> {
+) -> Result<Connection, Box<ClientInitializeError>> {
     let dip = Implementation::new("dip", env!("CARGO_PKG_VERSION"));
     let lifecycle = ClientLifecycleMode::Auto {
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
     let client = ClientConfig::new(ClientCapabilities::default(), dip);
-    rmcp::service::serve_client_with_lifecycle(client, transport, lifecycle).await
+    rmcp::service::serve_client_with_lifecycle(client, transport, lifecycle).await.map_err(Box::new)
 }
 
 fn over_http(

@@ -75,7 +75,7 @@ impl Glob {
         let shown = text::lines(found.iter().take(SHOWN_PATHS).map(|path| path.to_string_lossy()));
         let count = match found.len() {
             0 => "No path matches.".into(),
-            ..=SHOWN_PATHS => String::new(),
+            1..=SHOWN_PATHS => String::new(),
             total => format!("[the first {SHOWN_PATHS} of {total} paths]"),
         };
         Ok(text::lines([shown, count, skipped]).into())

@@ -169,6 +169,11 @@ impl<'a> Toolbox<'a> {
             call.input().map_err(|error| ToolError::Arguments(call.name.clone(), error))?;
         arguments::coerce(&mut input, &definition.parameters);
         if tool.effect().may_change() {
+            // A model may take its shrunken calls for examples.
+            let fields = input.as_object().into_iter().flatten();
+            if fields.filter_map(|(_, value)| value.as_str()).any(text::is_left_out) {
+                return Err(ToolError::StandIn);
+            }
             self.cache().clear();
         }
         // A job in the background may change files at any time.

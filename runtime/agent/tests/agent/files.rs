@@ -171,3 +171,11 @@ fn a_file_keeps_its_other_names_and_its_owner() {
     assert_eq!((bench.read("hard"), owner()), ("four\n".into(), before));
     assert!(bench.path("soft").is_symlink());
 }
+
+#[test]
+fn the_note_for_a_shrunken_argument_is_never_written() {
+    let bench = Bench::new().file("a", "kept");
+    let note = "[18000 bytes, left out to save room. They began: x = 1]";
+    assert!(write(&bench, "a", note).unwrap_err().contains("Send the text itself"));
+    assert_eq!(bench.read("a"), "kept");
+}

@@ -32,6 +32,8 @@ fn only_a_clean_last_status_line_outside_a_fence_is_a_verdict() {
         ("STATUS: success/fail", None),
         ("Status: success criteria not met", None),
         ("STATUS: failed", None),
+        ("~~STATUS: success~~", None),
+        ("STATUS: ~~success~~", None),
         ("STATUS: fail_safe", None),
         ("STATUS: success\nOn second thoughts, STATUS: fail", None),
         ("STATUS: success\n- Status: blocked", None),

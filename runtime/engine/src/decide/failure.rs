@@ -52,9 +52,9 @@ pub fn holds_whatever_the_output(frame: &Frame, guard: &Guard) -> bool {
     truth(frame, guard, Status::Fail) == Truth::True
 }
 
-/// The guard takes passes rather than failures, so an unguarded edge beside it is there for a failure.
+/// The guard takes every pass, so an unguarded edge beside it can only be there for a failure.
 pub fn is_for_a_pass(frame: &Frame, guard: &Guard) -> bool {
-    truth(frame, guard, Status::Success) > truth(frame, guard, Status::Fail)
+    truth(frame, guard, Status::Success) == Truth::True && !holds_whatever_the_output(frame, guard)
 }
 
 pub fn reads_outcome(frame: &Frame, guard: &Guard) -> bool {

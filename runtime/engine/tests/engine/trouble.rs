@@ -28,6 +28,7 @@ fn a_timeout_is_routed_by_its_outcome_alone() {
         (format!("A -> Mend when {red}; A -> Done"), halted),
         (format!("A -> Mend when not {red}; A -> Done"), halted),
         (format!("A -> Mend when ctx.outcome = fail and {red}; A -> Done"), halted),
+        (format!("A -> Mend when ctx.outcome = success and {red}; A -> Done"), halted),
         ("A -> Mend on retry; A -> Done".to_owned(), halted),
     ] {
         assert_eq!(after_a_timeout("", &format!("{edges}; Mend -> Done")), story, "{edges}");

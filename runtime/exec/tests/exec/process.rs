@@ -70,6 +70,19 @@ async fn a_timeout_keeps_the_output_so_far() {
     dies(&output.stdout.text).await;
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_timeout_reaches_a_command_that_made_its_own_group() {
+    let (_directory, shell) = shell();
+    for rest in ["", "; true"] {
+        let script = format!("timeout 600 sh -c 'echo $$; exec sleep 600'{rest}");
+        let output = run(&shell, &script, Limits::timeout(Duration::from_secs(1))).await;
+        assert_eq!(output.exit, Exit::TimedOut);
+        assert!(output.stdout.text.trim().parse::<u32>().is_ok());
+        dies(&output.stdout.text).await;
+    }
+}
+
 #[tokio::test]
 async fn cancelling_ends_the_command() {
     let (_directory, shell) = shell();

@@ -24,6 +24,16 @@ fn passwords_are_hidden_and_the_words_around_them_are_not() {
 }
 
 #[test]
+fn a_password_among_parameters_is_hidden() {
+    for (text, shown) in [
+        ("jdbc:x://db/a?user=app&password=made-up-1", "jdbc:x://db/a?user=app&password=[redacted]"),
+        ("Server=db; Password=made-up-2;Port=1", "Server=db; Password=[redacted];Port=1"),
+    ] {
+        assert_eq!(secrets(&[("DATABASE", text)]).redact(text), shown);
+    }
+}
+
+#[test]
 fn each_line_of_a_key_is_hidden() {
     let key = "-----BEGIN KEY-----\r\nmade/up/line/1\r\nmade/up/line/2\r\n-----END KEY-----";
     let secrets = secrets(&[("SSH_PRIVATE_KEY", key)]);

@@ -37,7 +37,7 @@ impl Protocol for Gemini {
     fn body(&self, call: &Call<'_>) -> Value {
         let mut body = Value::from_iter([
             ("contents", Value::from(contents(call))),
-            ("generationConfig", config(call).into()),
+            ("generationConfig", config(call)),
         ]);
         let system = call.system();
         if !system.is_empty() {

@@ -108,6 +108,13 @@ async fn a_wait_that_the_service_names_is_honoured_unless_it_is_too_long() {
     }
 }
 
+#[test]
+fn short_named_waits_do_not_use_up_the_ten_minutes() {
+    let (mut backoff, policy) = (dip_llm::Backoff::default(), RetryPolicy::default());
+    let delays = std::iter::from_fn(|| backoff.delay(&policy, Some(Duration::from_millis(120))));
+    assert!(delays.sum::<Duration>() > Duration::from_secs(500));
+}
+
 #[tokio::test]
 async fn requests_that_share_a_provider_slow_down_together() {
     let limited = http(429, json!("Slow down.")).header("retry-after", "300");

@@ -156,26 +156,20 @@ async fn receive(
     if headers.get(TOKEN_HEADER).is_none_or(|token| digest(token) != gate.token_digest) {
         return (StatusCode::UNAUTHORIZED, format!("{TOKEN_HEADER} is missing or wrong\n"));
     }
-    let outcome = serde_json::from_slice(&body).map_err(|error| error.to_string()).and_then(
-        |Callback { choice, freeform }| {
-            let takes_text = gate.question.mode == HumanMode::Freeform && !freeform.is_empty();
-            let mut outcome = gate
-                .question
-                .outcome(
-                    &Answer::Text(if takes_text { freeform } else { choice.clone() }),
-                    Actor::Webhook,
-                )
-                .map_err(|error| error.to_string())?;
-            // A freeform answer may name an edge and say more.
-            outcome.label = gate.question.find(&choice).map(|it| it.key.clone()).or(outcome.label);
-            Ok(outcome)
-        },
-    );
-    match outcome {
-        Ok(outcome) => {
-            let _ = gates.remove(&id).map(|gate| gate.reply.send(outcome));
-            (StatusCode::OK, "answered\n".to_owned())
-        }
-        Err(problem) => (StatusCode::BAD_REQUEST, format!("{problem}\n")),
-    }
+    let refuse =
+        |problem: &dyn std::fmt::Display| (StatusCode::BAD_REQUEST, format!("{problem}\n"));
+    let Callback { choice, freeform } = match serde_json::from_slice(&body) {
+        Ok(callback) => callback,
+        Err(problem) => return refuse(&problem),
+    };
+    let takes_text = gate.question.mode == HumanMode::Freeform && !freeform.is_empty();
+    let answer = Answer::Text(if takes_text { freeform } else { choice.clone() });
+    let mut outcome = match gate.question.outcome(&answer, Actor::Webhook) {
+        Ok(outcome) => outcome,
+        Err(problem) => return refuse(&problem),
+    };
+    // A freeform answer may name an edge and say more.
+    outcome.label = gate.question.find(&choice).map(|it| it.key.clone()).or(outcome.label);
+    let _ = gates.remove(&id).map(|gate| gate.reply.send(outcome));
+    (StatusCode::OK, "answered\n".to_owned())
 }

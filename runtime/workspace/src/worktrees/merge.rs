@@ -86,7 +86,9 @@ impl Worktrees {
             sealed.state.carried.insert(name.as_path().into(), digest_of(&worktree.root, name));
         }
         let landed = sealed.state.landing.take();
-        if landed.is_some() || !carried.is_empty() {
+        let was_contested =
+            std::mem::replace(&mut sealed.state.is_contested, !left_behind.is_empty());
+        if landed.is_some() || !carried.is_empty() || was_contested != sealed.state.is_contested {
             sealed.state.write(&self.store, worktree)?;
         }
         if landed.is_some_and(|landing| landing.tip != sealed.tip) {
@@ -152,7 +154,9 @@ impl Worktrees {
         paths.extend(trees.differing(&common, tip)?);
         // A file that the worktree still has was only taken out of git there.
         changes.retain(|it| !it.is_deleted() || digest_of(&worktree.root, &it.path).is_none());
-        let collisions = collisions(&target.root, &worktree.root, &changes, &ours.withheld, sealed);
+        let mut unknown = trees.hidden_edits(&ours.tree, &changes)?;
+        unknown.extend(ours.withheld);
+        let collisions = collisions(&target.root, &worktree.root, &changes, &unknown, sealed);
         if !collisions.is_empty() {
             return Ok(Err(Unmerged::Conflicts(collisions)));
         }

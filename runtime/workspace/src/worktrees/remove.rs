@@ -13,12 +13,12 @@ use crate::rules::Rules;
 use crate::survey::Made;
 
 impl Worktree {
-    /// Whether removing it would lose nothing but ignored files. `store` is its run's.
+    /// Whether removing it would lose nothing but ignored files that no merge wanted. `store` is its run's.
     pub fn is_on_a_branch(&self, git: &Git, store: &Path) -> Result<bool> {
         let state = State::read(store, self)?.unwrap_or_default();
         if state.stage != Stage::Made || !disk::exists(&self.root) {
             return Ok(true);
-        } else if !self.root.join(".git").is_file() {
+        } else if state.is_contested || !self.root.join(".git").is_file() {
             return Ok(false);
         }
         let worktrees = Worktrees {

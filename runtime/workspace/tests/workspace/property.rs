@@ -98,7 +98,10 @@ fn change(project: &Project, random: &mut Rng) {
         9 if is_file => fs::hard_link(old, new),
         10 => remove(old),
         11 => fs::create_dir(new),
-        12 => Ok(drop(project.sh("git add -A; git commit -qm more --allow-empty"))),
+        12 => {
+            project.sh("git add -A; git commit -qm more --allow-empty");
+            Ok(())
+        }
         _ => Ok(()),
     };
 }

@@ -134,6 +134,22 @@ fn a_merge_overwrites_nothing_that_git_does_not_have() {
     let merged = fork(&project, &workspace, "b", "mkdir .ai; echo theirs > .ai/plan").unwrap();
     assert_eq!(merged.left_behind, [Path::new(".ai/plan")]);
     assert_eq!(project.sh("cat .ai/plan; ls ~"), "mine\n");
+    assert!(!project.worktree("b").is_on_a_branch(&project.git(), &project.store()).unwrap());
+}
+
+#[test]
+fn a_merge_overwrites_no_edit_that_git_was_told_not_to_see() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let project = Project::new(FILES);
+        project.sh(&format!("git update-index {flag} app/a lib/l; echo mine > lib/l"));
+        let workspace = project.open();
+        for (name, script) in [("edits", "echo theirs > lib/l"), ("deletes", "rm lib/l")] {
+            let unmerged = fork(&project, &workspace, name, script).unwrap_err();
+            assert_eq!(unmerged.to_string(), "conflicts in lib/l", "{flag}");
+        }
+        fork(&project, &workspace, "other", "echo theirs > app/a").unwrap();
+        assert_eq!(project.sh("cat lib/l app/a"), "mine\ntheirs\n");
+    }
 }
 
 #[test]

@@ -181,10 +181,7 @@ fn stand_in(end: &ToolEnd) -> String {
 
 fn shorten(value: &mut Value) {
     match value {
-        Value::String(text) if text.len() > SHORT => {
-            let start = text::brief(text, 60);
-            *text = format!("[{} bytes, left out to save room. They began: {start}]", text.len());
-        }
+        Value::String(text) if text.len() > SHORT => *text = text::left_out(text),
         Value::Array(items) => items.iter_mut().for_each(shorten),
         Value::Object(fields) => fields.values_mut().for_each(shorten),
         _ => {}
