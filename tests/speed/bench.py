@@ -45,7 +45,7 @@ def rows(inputs: Path, scratch: Path, real: list[Path]) -> Iterator[Row]:
     def check_each(program: Program) -> Figure:
         return program.calls(*(("check", path) for path in real))
 
-    largest = max(real, key=lambda path: path.stat().st_size)
+    largest = max(real, key=lambda path: (b"prompt:" in path.read_bytes(), path.stat().st_size))
     lines = len(largest.read_bytes().splitlines())
     yield Row("`version`", call("version"), "dippin")
     yield Row(f"`check`, a real file of {lines:,} lines", call("check", largest), "dippin")

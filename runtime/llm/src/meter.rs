@@ -35,8 +35,7 @@ impl Meter {
         let mut usage = self.reported;
         let lacks_prompt = usage.context() == 0;
         // Some servers send zeros when they have not counted.
-        let lacks_output =
-            !self.is_final || usage.output == 0 && (lacks_prompt || self.has_output());
+        let lacks_output = !self.is_final || usage == Usage::default();
         if lacks_prompt {
             usage.input = prompt_tokens(request);
         }

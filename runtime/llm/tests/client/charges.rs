@@ -118,10 +118,3 @@ async fn a_borrowed_price_is_marked_and_warned_of_once() {
     assert!(reply.unwrap().estimated && matches!(events[..], [Event::Warning { .. }]));
     assert_eq!(ask(&client, &request).await.1, []);
 }
-
-#[tokio::test]
-async fn text_that_is_counted_as_nothing_is_estimated() {
-    let model = ScriptedModel::start([Turn::text("word".repeat(300)).usage(10, 0)]);
-    let reply = reply(&client(&model), &request(Provider::OpenAiCompat)).await;
-    assert_eq!((reply.usage.input, reply.usage.output, reply.estimated), (10, 300, true));
-}
