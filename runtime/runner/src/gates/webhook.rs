@@ -170,6 +170,8 @@ async fn receive(
     };
     // A freeform answer may name an edge and say more.
     outcome.label = gate.question.find(&choice).map(|it| it.key.clone()).or(outcome.label);
-    let _ = gates.remove(&id).map(|gate| gate.reply.send(outcome));
+    if let Some(gate) = gates.remove(&id) {
+        _ = gate.reply.send(outcome);
+    }
     (StatusCode::OK, "answered\n".to_owned())
 }
