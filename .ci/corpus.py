@@ -7,6 +7,7 @@ Needs Graphviz's `dot`.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -34,8 +35,14 @@ class Dip:
         return run([self.binary, *args], self.env)
 
     def route(self, workflow: Path) -> list[dict[str, object]]:
-        """The simulator's events, less the time, and less the quotes and layout of texts."""
-        events = [json.loads(line) for line in self("simulate", workflow).splitlines() if line]
+        """The simulator's events, less the time and the quotes and layout of texts; or the nodes that it refuses."""
+        try:
+            lines = self("simulate", "--bypass-denylist", "--tool-allowlist", "*", workflow).splitlines()
+        except Failure as failure:
+            if refused := re.findall(r"`(\w+)` cannot run: it is an agent with no prompt", str(failure)):
+                return [{"refused": refused}]
+            raise
+        events = [json.loads(line) for line in lines if line]
         expect(events[-1]["event"] == "pipeline_end", f"{workflow.name} simulates to no end")
         for event in events:
             del event["timestamp"]
