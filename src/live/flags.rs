@@ -64,6 +64,9 @@ pub struct Flags {
     /// Run in the background, and print the run's id
     #[arg(short, long, help_heading = "Watching", conflicts_with_all = ["json", "verbose"])]
     pub detach: bool,
+    /// Give this shell command a JSON event on stdin when something waits for a person, pauses or ends
+    #[arg(long, value_name = "COMMAND", help_heading = "Watching")]
+    notify: Option<String>,
     /// When the run ends, write its files to this git bundle
     #[arg(long, value_name = "FILE", help_heading = "Watching")]
     pub export_bundle: Option<PathBuf>,
@@ -221,6 +224,7 @@ impl Flags {
             artifact_dir: self.artifact_dir.as_ref().map(std::path::absolute).transpose()?,
             sleep_aware: self.sleep_aware_budget,
             no_snapshots: self.no_snapshots,
+            notify: self.notify.clone(),
             stand_in: self.stand_in(),
             ..self.lists.options()
         })

@@ -3,7 +3,9 @@
 mod dashboard;
 mod dialogs;
 mod files;
+mod notify;
 mod remote;
+mod spans;
 mod streams;
 mod terminal;
 

@@ -13,6 +13,7 @@ mod history;
 pub mod journal;
 mod options;
 pub mod report;
+pub mod spans;
 mod store;
 pub mod story;
 pub mod text;

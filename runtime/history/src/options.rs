@@ -37,6 +37,9 @@ pub struct Options {
     pub sleep_aware: bool,
     /// No files are saved for a rewind.
     pub no_snapshots: bool,
+    /// The operator's command, which is told when the run waits, pauses or ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify: Option<String>,
     /// What answers gates in place of a person. Each resume chooses anew, and `dip answer` keeps it.
     pub stand_in: Option<StandIn>,
 }
@@ -79,6 +82,7 @@ impl Options {
             artifact_dir: stored.artifact_dir,
             sleep_aware: self.sleep_aware || stored.sleep_aware,
             no_snapshots: self.no_snapshots || stored.no_snapshots,
+            notify: self.notify.or(stored.notify),
             stand_in: self.stand_in,
         }
     }

@@ -33,7 +33,7 @@ pub fn http_client(base: &Url) -> Result<reqwest::Client, Error> {
         builder = builder.no_proxy();
     }
     builder.build().map_err(|error| {
-        Error::new(ErrorClass::Transient, format!("cannot set up HTTPS: {}", causes(error)))
+        Error::new(ErrorClass::Transient, format!("cannot set up HTTPS: {}", cause_of(error)))
     })
 }
 
@@ -65,7 +65,7 @@ pub(crate) async fn exchange(
     tap.meter.is_billable = sent.as_ref().is_ok_and(is_stream);
     let mut response = sent.map_err(|error| {
         let source = if error.is_connect() { Source::Connecting } else { Source::Client };
-        let detail = format!("cannot reach {}: {}", endpoint.address(), causes(error));
+        let detail = format!("cannot reach {}: {}", endpoint.address(), cause_of(error));
         Failure { source, ..Failure::transient(detail) }
     })?;
     if !is_stream(&response) {
@@ -73,7 +73,7 @@ pub(crate) async fn exchange(
     }
 
     let mut stream = Stream::new(protocol.decoder(call));
-    let broken = |error| Failure::transient(format!("the stream broke: {}", causes(error)));
+    let broken = |error| Failure::transient(format!("the stream broke: {}", cause_of(error)));
     while let Some(bytes) = within(idle, response.chunk()).await?.map_err(broken)? {
         if let Some(answer) = stream.feed(&bytes, tap)? {
             return Ok(answer);
@@ -116,7 +116,7 @@ async fn refusal(mut response: Response, idle: Duration) -> Failure {
 }
 
 /// The innermost cause, which is the one that says what to fix. The URL may hold a password.
-fn causes(error: reqwest::Error) -> String {
+pub fn cause_of(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
     chain.last().map(ToString::to_string).unwrap_or_default()

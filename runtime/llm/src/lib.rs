@@ -34,7 +34,7 @@ pub use client::Client;
 pub use completion::{Completion, Outcome};
 pub use dip_models::{Catalog, DEFAULT_MODEL, DEFAULT_PROVIDER, Usage};
 pub use error::{Error, ErrorClass, Trouble};
-pub use exchange::http_client;
+pub use exchange::{cause_of, http_client};
 pub use message::{Block, Image, Message, Reasoning, Role, ToolCall, ToolResult};
 pub use provider::Provider;
 pub use reply::{Charge, Event, Finish, Reply};

@@ -10,6 +10,7 @@ use dip_llm::Client;
 use dip_workspace::Workspace;
 
 use crate::Control;
+use crate::notify::RunEvents;
 
 pub struct RunContext {
     pub manifest: Manifest,
@@ -20,6 +21,7 @@ pub struct RunContext {
     pub control: Control,
     /// The run's directory in the store.
     pub(crate) stored_at: PathBuf,
+    pub(crate) events: RunEvents,
     pub(crate) reaper: Reaper,
     /// For the agents. `None` if their commands run unconfined.
     pub(crate) sandbox: Option<SandboxPolicy>,

@@ -18,6 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::artifacts::Artifacts;
 use crate::secret_params::SecretParams;
+use crate::telemetry::Tracing;
 use crate::{Error, Job, Registry, RunContext, Update};
 
 /// How long a cancelled handler has to return before it is dropped.
@@ -28,6 +29,7 @@ pub type Message = (Input, Option<oneshot::Sender<()>>);
 
 pub struct Driver {
     pub context: Arc<RunContext>,
+    pub tracing: Option<Tracing>,
     engine: Engine,
     journal: Journal,
     artifacts: Artifacts,
@@ -64,6 +66,7 @@ impl Driver {
         let (sender, inbox) = mpsc::unbounded_channel();
         Self {
             context,
+            tracing: None,
             engine,
             journal,
             artifacts,
@@ -142,6 +145,9 @@ impl Driver {
         self.journal.sync()?;
         for record in step.records {
             self.artifacts.apply(&record);
+            if let Some(tracing) = &mut self.tracing {
+                tracing.apply(&self.artifacts.view, &record);
+            }
             self.context.control.publish(Update::Record(Arc::new(record)));
         }
         self.journal.bookmark(&self.artifacts.view);

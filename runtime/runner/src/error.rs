@@ -26,6 +26,10 @@ pub enum Error {
     Callback(SocketAddr, io::Error),
     #[error("cannot reach the webhook: {0}")]
     Webhook(Box<dip_llm::Error>),
+    #[error("the `--notify` command failed: {0}")]
+    NotNotified(io::Error),
+    #[error("some of the run's spans were not exported, as {0}")]
+    NotExported(String),
     #[error(transparent)]
     Control(#[from] crate::ControlError),
 }
@@ -49,6 +53,7 @@ pub enum Check {
     Sandbox,
     Agents,
     Answerer,
+    Notify,
     Git,
 }
 

@@ -18,6 +18,9 @@ use tokio::sync::oneshot;
 use crate::{Error, Job, NodeError};
 pub use webhook::Webhook;
 
+/// A gate that a default or a pipe answers within this time has not waited for a person.
+const AT_ONCE: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Default)]
 pub enum Answerer {
     /// Through the run's [`crate::Control`].
@@ -139,7 +142,15 @@ impl Gates {
         match &self.asked {
             Asked::People => {
                 job.context.control.announce(job.task.id);
-                let outcome = OptionFuture::from(replied).await.and_then(Result::ok);
+                let tell = async {
+                    tokio::time::sleep(AT_ONCE).await;
+                    job.context.events.waits(job.task.id, &job.task.node, question);
+                    std::future::pending().await
+                };
+                let outcome = tokio::select! {
+                    replied = OptionFuture::from(replied) => replied.and_then(Result::ok),
+                    never = tell => never,
+                };
                 Ok(outcome.map_or_else(|| unanswered(job, "there is nobody to ask"), Return::Done))
             }
             Asked::AutoApprove => done(question, &question.approval(), Actor::Autopilot),

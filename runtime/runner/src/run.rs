@@ -1,6 +1,7 @@
 //! A run from its checks to its end.
 
 mod dotenv;
+mod outsiders;
 mod resume;
 mod rewind;
 pub(crate) mod sandbox;
@@ -25,8 +26,9 @@ use crate::remote::Server;
 use crate::secret_params::SecretParams;
 use crate::{
     Answerer, Check, Control, Error, GitCheck, Registry, RunContext, Supplied, files, handlers,
-    inputs, preflight, random_hex,
+    inputs, preflight, random_hex, telemetry,
 };
+use outsiders::Outsiders;
 pub use resume::Unresumable;
 pub use rewind::{Restored, Rewind, Unrewindable};
 
@@ -47,6 +49,8 @@ pub struct Launch {
     pub answer: Option<(Id, Answer)>,
     /// Answers come in a fixed order, as from a pipe, so the gates must too.
     pub gates_take_turns: bool,
+    /// Whoever launches the run goes on with it after a pause, so `--notify` is not told of one.
+    pub pauses_quietly: bool,
     /// Handlers that replace the real ones.
     pub registry: Registry,
     pub environment: Environment,
@@ -64,6 +68,7 @@ pub struct Run {
     server: Option<Server>,
     first: Step,
     inputs: Option<StagedInputs>,
+    outsiders: Option<Outsiders>,
 }
 
 pub struct Ended {
@@ -71,7 +76,7 @@ pub struct Ended {
     pub state: State,
     pub view: View,
     /// What was not done that does not change the run's status, such as writing a file in its directory.
-    pub unwritten: Option<Error>,
+    pub unwritten: Vec<Error>,
     /// The git ref that holds a failed run's uncommitted work, or why there is none.
     pub saved: Option<Result<String, Error>>,
 }
@@ -127,23 +132,35 @@ impl Run {
     }
 
     /// An error means that the journal could not be written. The work in flight has then been stopped.
-    pub async fn drive(self) -> Result<Ended, Error> {
+    pub async fn drive(mut self) -> Result<Ended, Error> {
+        let outsiders = self.outsiders.take();
+        // That lets go of the run's locks, so that whoever is told can resume it.
+        let mut driven = self.drive_to_end().await;
+        if let Some(outsiders) = outsiders {
+            outsiders.tell(&mut driven).await;
+        }
+        driven
+    }
+
+    async fn drive_to_end(self) -> Result<Ended, Error> {
         let context = self.driver.context.clone();
         let driven = self.driver.drive(self.first).await;
         drop(self.server);
         context.control.publish(crate::Update::Closed);
         let Driven { end, state, artifacts, left_behind, journal: _lock } = driven?;
         drop(self.inputs);
-        let mut undone = (!left_behind.is_empty()).then_some(Error::LeftBehind(left_behind));
+        let mut undone =
+            Vec::from_iter((!left_behind.is_empty()).then_some(Error::LeftBehind(left_behind)));
         if !end.is_resumable() {
             let deleted = inputs::delete_secrets(&self.plan.workflow().inputs, &self.stored);
-            undone = undone.or(deleted.err().map(Error::from));
+            undone.extend(deleted.err().map(Error::from));
         }
         let saved = context.save_work(&end).await.map(|saved| saved.map_err(Error::from));
         let reference = saved.as_ref().and_then(|saved| saved.as_deref().ok());
         let (view, unwritten) =
             artifacts.close(&context.manifest, &state, &context.secrets, reference);
-        Ok(Ended { end, state, view, unwritten: undone.or(unwritten), saved })
+        undone.extend(unwritten);
+        Ok(Ended { end, state, view, unwritten: undone, saved })
     }
 
     async fn assemble(
@@ -163,6 +180,7 @@ impl Run {
             .with(launch.providers.secrets())
             .with(&checked.inputs.secrets)
             .with(hidden.values())
+            .with(telemetry::headers(&launch.environment))
             .with(launch.answerer.secret());
         let plan = engine.state().root().plan.clone();
         let workspace = Workspace::open(dip_workspace::Setup {
@@ -185,7 +203,16 @@ impl Run {
 
         let registry =
             launch.registry.over_real_handlers(launch.answerer.open(launch.answer).await?);
+        let mut warnings = checked.warnings;
+        let (outsiders, tracing) = Outsiders::open(
+            &manifest,
+            &launch.environment,
+            &secrets,
+            launch.pauses_quietly,
+            &mut warnings,
+        );
         let context = RunContext {
+            events: outsiders.events.clone(),
             stored_at: stored.path.clone(),
             manifest,
             environment: launch.environment,
@@ -197,7 +224,6 @@ impl Run {
             workspace: Arc::new(workspace),
             reached: Default::default(),
         };
-        let mut warnings = checked.warnings;
         let server = Server::listen(&stored.path, context.control.clone())
             .map_err(|error| {
                 warnings.push(format!("no other terminal can reach this run: {error}"))
@@ -216,8 +242,9 @@ impl Run {
             values.chain(past.values().flatten().map(|it| serde_json::json!(it).to_string())),
         );
         let view = artifacts.view.clone();
-        let driver =
+        let mut driver =
             Driver::new(engine, journal, artifacts, Arc::new(context), registry, hidden, past);
+        driver.tracing = tracing;
         Ok(Self {
             stored,
             plan,
@@ -227,6 +254,7 @@ impl Run {
             server,
             first,
             inputs: checked.inputs.staged,
+            outsiders: Some(outsiders),
         })
     }
 }
@@ -299,6 +327,12 @@ async fn check(
     problems.extend(
         Check::Nodes.found(refused.iter().map(|refusal| secrets.redact(refusal.to_string()))),
     );
+
+    if manifest.options.notify.as_ref().is_some_and(|it| secrets.appear_in(it.as_bytes())) {
+        problems.extend(Check::Notify.found([
+            "`--notify` is stored with the run, and holds a secret: name its variable inside single quotes",
+        ]));
+    }
 
     problems.extend(Check::Programs.found(preflight::programs(
         program,

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-pub(crate) struct Request {
+#[derive(Clone)]
+pub struct Request {
     pub path: String,
     /// By lower-case name.
     pub headers: BTreeMap<String, String>,

@@ -17,6 +17,7 @@
 //! A refused request, or one past the end of the script, fails the test when the model is dropped.
 
 mod http;
+mod inbox;
 mod protocol;
 mod seen;
 mod turn;
@@ -27,6 +28,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{mem, thread};
 
+pub use http::Request;
+pub use inbox::Inbox;
 pub use protocol::Protocol;
 pub use seen::{Item, Seen};
 pub use turn::{Tokens, Turn};
