@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Exports a run's spans to Arize Phoenix, a real OTLP receiver, and reads them back through its API.
 
-PHOENIX is the program `phoenix` of the PyPI package arize-phoenix. It listens on fixed ports, so give it a network of
-its own: unshare --net sh -c 'ip link set lo up && exec "$@"' sh tests/peers/otlp.py DIP PHOENIX
+PHOENIX is the program `phoenix` of arize-phoenix 20.26 on PyPI, which needs opentelemetry-sdk 1.44. It listens on
+fixed ports, so give it a network of its own:
+  unshare --net sh -c 'ip link set lo up && exec "$@"' sh tests/peers/otlp.py DIP PHOENIX
 """
 
 import argparse

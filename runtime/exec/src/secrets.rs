@@ -14,6 +14,9 @@ const MARK: &str = "[redacted]";
 /// Less of a secret than this, left by a cut, tells nothing.
 const SHORTEST_PIECE: usize = 4;
 
+/// Longer than people's user names.
+const SHORTEST_TOKEN: usize = 24;
+
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// Longest first, so that one that contains another is hidden whole.
@@ -46,6 +49,7 @@ impl Secrets {
             let (name, value) = (name.as_ref(), value.as_ref().trim());
             let mut found: Vec<_> =
                 url_passwords(value).map(|it| (it, vec![(":".to_owned(), "@")])).collect();
+            values.extend(url_tokens(value).map(String::from));
             found.extend(parameters(value).map(|(name, it)| (it, vec![(format!("{name}="), "")])));
             if names_credential(name) && !is_setting(value) {
                 let assigned = ["", "\"", "'"].map(|quote| (format!("{name}={quote}"), quote));
@@ -134,11 +138,20 @@ impl Secrets {
 
 /// What stands between `:` and `@` in each `scheme://user:password@host`.
 fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
-    let passwords = text.split("://").skip(1).filter_map(|rest| {
+    url_logins(text).filter_map(|it| Some(it.split_once(':')?.1)).filter(|it| !is_setting(it))
+}
+
+/// Forges and package registries take a token in the place of the user's name.
+fn url_tokens(text: &str) -> impl Iterator<Item = &str> {
+    let users = url_logins(text).filter_map(|login| login.split(':').next());
+    users.filter(|user| user.len() >= SHORTEST_TOKEN && !user.contains(['$', '%', '@']))
+}
+
+fn url_logins(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
         let authority = rest.split(|c: char| c.is_whitespace() || "/?#".contains(c)).next()?;
-        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
-    });
-    passwords.filter(|password| !is_setting(password))
+        Some(authority.rsplit_once('@')?.0)
+    })
 }
 
 /// The credentials in a URL's query or a connection string, as in `?user=app&password=...`, with their names.

@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from model import Error, Json, Reply, Request, in_turn
@@ -351,20 +352,25 @@ def a_subscriber_runs_a_built_in_with_no_key_or_flag(project: Project) -> None:
 
 def main(scratch: Path, programs: str, filters: list[str]) -> int:
     chosen = [(agent, it) for agent, it in CHECKS if all(part in f"{agent.name}/{it.__name__}" for part in filters)]
-    failures = 0
-    for number, (agent, function) in enumerate(chosen):
+
+    def passes(number: int) -> bool:
+        agent, function = chosen[number]
         project = Project(agent, scratch / str(number), f"{scratch}/bin:{programs}:/usr/bin:/bin")
         began, result = time.monotonic(), "ok"
         try:
             function(project)
         except (AssertionError, LookupError, subprocess.SubprocessError):
             traceback.print_exc(file=sys.stdout)
-            result, failures = "FAIL", failures + 1
+            result = "FAIL"
         finally:
             project.close()
         print(f"{result:5} {agent.name}/{function.__name__} ({time.monotonic() - began:.0f} s)", flush=True)
-    print(f"{len(chosen) - failures} of {len(chosen)} passed")
-    return int(failures > 0 or not chosen)
+        return result == "ok"
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = sum(pool.map(passes, range(len(chosen))))
+    print(f"{passed} of {len(chosen)} passed")
+    return int(passed < len(chosen) or not chosen)
 
 
 if __name__ == "__main__":

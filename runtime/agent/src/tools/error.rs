@@ -43,6 +43,8 @@ pub enum ToolError {
     NotWritable { path: String, globs: String },
     #[error("{0} leads through a symlink, which a jailed agent may not write.")]
     JailedLink(String),
+    #[error("{0} names a directory. Writing a file makes the directories above it.")]
+    NamesDirectory(String),
     #[error("Cannot {action} {path}: {error}")]
     Io { action: &'static str, path: String, error: io::Error },
     #[error("There is no file {0}.")]

@@ -105,7 +105,11 @@ impl Workspace {
     }
 
     pub fn for_writing(&self, path: impl AsRef<Path>) -> Result<Place, ToolError> {
-        self.writable(path.as_ref(), self.for_reading(&path)?)
+        let path = path.as_ref();
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(ToolError::NamesDirectory(path.display().to_string()));
+        }
+        self.writable(path, self.for_reading(path)?)
     }
 
     /// For deleting or moving: if the path names a link, this is the link itself.

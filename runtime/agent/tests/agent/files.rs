@@ -35,6 +35,14 @@ fn read_gives_ranges_and_whole_lines() {
 }
 
 #[test]
+fn a_path_that_names_a_directory_makes_no_file() {
+    let bench = Bench::new();
+    let write = |path| bench.call("write", json!({"path": path, "content": ""}));
+    assert!(write("new/").unwrap_err().contains("names a directory"));
+    write("new/file").unwrap();
+}
+
+#[test]
 fn read_shows_an_image_unless_a_provider_would_refuse_it() {
     let png = |height: u32| {
         [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01"[..], &height.to_be_bytes()].concat()

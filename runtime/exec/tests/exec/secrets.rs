@@ -9,6 +9,7 @@ fn passwords_are_hidden_and_the_words_around_them_are_not() {
     let secrets = secrets(&[
         ("DATABASE_URL", "postgres://app:made-up-pass@db:5432/app"),
         ("CACHE_URL", "redis://:hunter2@cache"),
+        ("ORIGIN", "https://made_up_0123456789abcdefgh@forge/a ssh://deploy-bot-2@forge/b"),
         ("POSTGRES_PASSWORD", "postgres"),
         ("MAX_TOKENS", "10000000"),
         ("USE_TOKEN", "true"),
@@ -16,6 +17,7 @@ fn passwords_are_hidden_and_the_words_around_them_are_not() {
     for (text, shown) in [
         ("postgres://app:made-up-pass@db made-up-pass", "postgres://app:[redacted]@db [redacted]"),
         ("redis://:hunter2@cache", "redis://:[redacted]@cache"),
+        ("made_up_0123456789abcdefgh deploy-bot-2", "[redacted] deploy-bot-2"),
         ("POSTGRES_PASSWORD='postgres' postgres", "POSTGRES_PASSWORD='[redacted]' postgres"),
         ("10000000 USE_TOKEN=true", "10000000 USE_TOKEN=true"),
     ] {

@@ -1,7 +1,8 @@
 //! Puts a finished merge in the user's files, index and branch, in steps that a kill cannot leave half done.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -108,7 +109,15 @@ fn replace(new: &Path, root: &Path, name: &Path) -> Result<()> {
     if disk::broken_ancestor(root, name).is_some() || disk::is_directory(&path) {
         disk::clear(root, name)?;
     }
-    fs::rename(new, &path).map_err(Error::at("write", &path))
+    keep_access(&path, new).and_then(|()| fs::rename(new, &path)).map_err(Error::at("write", &path))
+}
+
+/// Git knows only whether a file can be run, and would open a private one to everybody.
+fn keep_access(old: &Path, new: &Path) -> io::Result<()> {
+    let mode = |path: &Path| Some(path.symlink_metadata().ok().filter(|it| it.is_file())?.mode());
+    let Some((old, fresh)) = mode(old).zip(mode(new)) else { return Ok(()) };
+    let runners = if fresh & 0o100 == 0 { 0 } else { (old & 0o444) >> 2 };
+    fs::set_permissions(new, Permissions::from_mode(old & 0o666 | runners))
 }
 
 /// With the directories that it leaves empty.

@@ -153,6 +153,14 @@ fn a_merge_overwrites_no_edit_that_git_was_told_not_to_see() {
 }
 
 #[test]
+fn a_private_file_is_still_private_after_a_merge() {
+    let project = Project::new(FILES);
+    project.sh("chmod 600 app/a; chmod 640 lib/l");
+    fork(&project, &project.open(), "b", "echo 21 >> app/a; chmod +x lib/l").unwrap();
+    assert_eq!(project.sh("ls -l app/a lib/l | cut -c-10"), "-rw-------\n-rwxr-x---\n");
+}
+
+#[test]
 fn a_secret_that_a_branch_writes_is_merged_without_git() {
     let project = Project::new(FILES);
     fork(
