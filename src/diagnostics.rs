@@ -15,9 +15,6 @@ pub use self::text::Excerpts;
 use crate::output::{Format, plain, plain_json, print_json};
 use crate::tool::Tool;
 
-pub const FORMATS: [Format; 5] =
-    [Format::Text, Format::Concise, Format::Json, Format::Sarif, Format::Github];
-
 /// Text goes to stderr. The other formats are for programs, and go to stdout.
 pub fn print(format: Format, diagnostics: &[Diagnostic]) -> io::Result<()> {
     let lines = |line: fn(&Diagnostic) -> String| {

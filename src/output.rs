@@ -25,31 +25,17 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub enum Format {
     Text,
     Json,
-    /// One line for each diagnostic
     Concise,
-    /// SARIF 2.1.0 diagnostics
     Sarif,
-    /// GitHub Actions annotations
     Github,
-    /// Graphviz
     Dot,
     Svg,
 }
 
 impl Format {
-    /// The format asked for, if the command offers it. The first one offered is its default.
-    pub fn among(asked: Option<Self>, offered: &[Self]) -> anyhow::Result<Self> {
-        let format = asked.unwrap_or(offered[0]);
-        if offered.contains(&format) {
-            return Ok(format);
-        }
-        let names: Vec<_> = offered.iter().map(|each| format!("{each:?}").to_lowercase()).collect();
-        Err(Usage(format!("this command's --format is one of: {}", names.join(", "))).into())
-    }
-
     /// For the commands that print text or JSON and nothing else.
     pub fn is_json(asked: Option<Self>) -> anyhow::Result<bool> {
-        Ok(Self::among(asked, &[Self::Text, Self::Json])? == Self::Json)
+        Ok(asked == Some(Self::Json))
     }
 }
 

@@ -4,6 +4,7 @@ mod analysis;
 mod authoring;
 mod converting;
 mod forecast;
+mod formats;
 mod history;
 mod lsp;
 pub mod machine;
@@ -14,7 +15,7 @@ mod watching;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::output::Format;
 
@@ -54,8 +55,15 @@ enum Command {
 }
 
 impl Cli {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { format, command } = self;
+    pub fn grammar() -> clap::Command {
+        Self::command().mut_subcommands(formats::with_flag)
+    }
+
+    pub fn run(matches: &ArgMatches) -> anyhow::Result<ExitCode> {
+        let Self { format, command } = Self::from_arg_matches(matches)?;
+        if let Some((name, format)) = matches.subcommand_name().zip(format) {
+            formats::ensure_offered(name, format)?;
+        }
         match command {
             Command::Authoring(command) => command.run(format),
             Command::Running(command) => command.run(format),
@@ -64,7 +72,7 @@ impl Cli {
             Command::Analysis(command) => command.run(format),
             Command::Simulating(command) => command.run(format),
             Command::Converting(command) => command.run(format),
-            Command::Machine(command) => command.run(format, Self::command),
+            Command::Machine(command) => command.run(format, Self::grammar),
             Command::Lsp(server) => server.run(),
         }
     }

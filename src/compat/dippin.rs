@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::flags::{Arguments, command_in, subcommand};
 
 /// These have a `--format` of their own, or only one form, and ignore the one before the command.
-const OWN_FORMAT: [&str; 13] = [
+const OWN_FORMAT: [&str; 14] = [
     "check",
     "inputs",
     "inspect",
@@ -19,6 +19,7 @@ const OWN_FORMAT: [&str; 13] = [
     "pack",
     "unpack",
     "watch",
+    "lsp",
 ];
 
 pub fn arguments(

@@ -9,8 +9,6 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
-
 use crate::commands::Cli;
 use crate::output::Usage;
 use crate::tool::Tool;
@@ -18,7 +16,7 @@ use crate::{failure, help};
 
 /// Reads the command line, and carries it out.
 pub fn enter() -> ExitCode {
-    let (tool, grammar) = (Tool::current(), help::grouped(Cli::command()));
+    let (tool, grammar) = (Tool::current(), help::grouped(Cli::grammar()));
     let given: Vec<_> = env::args_os().skip(1).collect();
     let command = flags::command_in(&grammar, &given).map(|at| given[at].to_string_lossy());
     let usage_code = match (tool, command.as_deref()) {
@@ -29,8 +27,7 @@ pub fn enter() -> ExitCode {
     };
     let dip = |arguments: Vec<OsString>| {
         let words = ["dip".into()].into_iter().chain(arguments);
-        let matches = grammar.clone().try_get_matches_from(words)?;
-        Cli::from_arg_matches(&matches)?.run()
+        Cli::run(&grammar.clone().try_get_matches_from(words)?)
     };
     let outcome = match tool {
         Tool::Dip => dip(given),

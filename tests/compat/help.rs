@@ -17,3 +17,23 @@ fn dips_help_fits_a_screen_and_names_each_command() {
         assert!(words.contains(name), "{name}");
     }
 }
+
+#[test]
+fn each_command_lists_and_takes_only_its_own_formats() {
+    let machine = Machine::new();
+    for (command, formats) in [
+        ("run", "text, json"),
+        ("estimate", "text, json"),
+        ("lint", "text, concise, json, sarif, github"),
+        ("graph", "text, svg, json"),
+    ] {
+        let listed = format!("[possible values: {formats}]");
+        assert!(machine.sh(&format!("dip {command} --help")).exits(0).stdout.contains(&listed));
+        let after = machine.sh(&format!("dip {command} clean.dip --format dot")).exits(2);
+        assert!(after.stderr.contains(&listed), "{after:?}");
+        let before = machine.sh(&format!("dip --format dot {command} clean.dip")).exits(2);
+        assert!(before.stderr.ends_with(&format!("one of: {formats}\n")), "{before:?}");
+    }
+    assert!(!machine.sh("dip spec --help").exits(0).stdout.contains("--format"));
+    assert!(machine.sh("dip --format json graph clean.dip").exits(0).json()["layers"].is_array());
+}

@@ -20,7 +20,6 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use dip::starters::BUILTIN;
 
-use crate::diagnostics;
 use crate::output::Format;
 
 #[derive(Subcommand)]
@@ -66,26 +65,21 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
-        let (is_json, done) = (|| Format::is_json(format), |()| ExitCode::SUCCESS);
+        let (is_json, done) = (format == Some(Format::Json), |()| ExitCode::SUCCESS);
+        let or_text = format.unwrap_or(Format::Text);
         match self {
-            Self::Lint(lint) => lint.run(Format::among(format, &diagnostics::FORMATS)?),
-            Self::Check(scope) => {
-                check::run(&scope, Format::among(format, &[Format::Json, Format::Text])?)
-            }
-            Self::Watch(scope) => watch::run(&scope, Format::among(format, &diagnostics::FORMATS)?),
-            Self::Validate { paths } => {
-                validate::run(&paths, Format::among(format, &diagnostics::FORMATS)?)
-            }
-            Self::Parse { path } => is_json().and_then(|_| parse::run(&path)),
-            Self::Explain { code } => explain::run(code.as_deref(), is_json()?),
-            Self::Fmt(fmt) => fmt.run(is_json()?),
-            Self::New(new) => new.run(is_json()?).map(done),
-            Self::Init(init) => init.run(is_json()?).map(done),
-            Self::Workflows => workflows::list(&BUILTIN, is_json()?).map(done),
-            Self::Inputs { path } => inputs::run(&path, is_json()?).map(done),
-            Self::Spec => {
-                Format::among(format, &[Format::Text]).and_then(|_| spec::run()).map(done)
-            }
+            Self::Lint(lint) => lint.run(or_text),
+            Self::Check(scope) => check::run(&scope, format.unwrap_or(Format::Json)),
+            Self::Watch(scope) => watch::run(&scope, or_text),
+            Self::Validate { paths } => validate::run(&paths, or_text),
+            Self::Parse { path } => parse::run(&path),
+            Self::Explain { code } => explain::run(code.as_deref(), is_json),
+            Self::Fmt(fmt) => fmt.run(is_json),
+            Self::New(new) => new.run(is_json).map(done),
+            Self::Init(init) => init.run(is_json).map(done),
+            Self::Workflows => workflows::list(&BUILTIN, is_json).map(done),
+            Self::Inputs { path } => inputs::run(&path, is_json).map(done),
+            Self::Spec => spec::run().map(done),
         }
     }
 }

@@ -17,8 +17,6 @@ use dip_simulator::{Scenario, Simulation, Trace};
 use crate::output::{self, Format, Usage};
 use crate::{files, runs};
 
-pub const FORMATS: [Format; 3] = [Format::Text, Format::Svg, Format::Json];
-
 #[derive(Args)]
 pub struct Graph {
     /// A .dip, .dot or .dipx file, or `-`

@@ -54,20 +54,17 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
-        let is_json = || Format::is_json(format);
-        let only = |offered| Format::among(format, offered);
+        let is_json = format == Some(Format::Json);
         match self {
-            Self::Graph(graph) => graph.run(only(&graph::FORMATS)?),
-            Self::Migrate(migrate) => only(&[Format::Text]).and_then(|_| migrate.run()),
-            Self::ValidateMigration { dot, dip } => validate_migration::run(&dot, &dip, is_json()?),
-            Self::ExportDot(dot) => only(&[Format::Dot, Format::Text]).and_then(|_| dot.run()),
-            Self::ExportMermaid { path } => {
-                only(&[Format::Text]).and_then(|_| export_mermaid::run(&path))
-            }
-            Self::ExportDip { path } => only(&[Format::Text]).and_then(|_| export_dip::run(&path)),
-            Self::Pack(pack) => Ok(bundles::exit_code(pack.run(is_json()?))),
-            Self::Unpack(unpack) => Ok(bundles::exit_code(unpack.run(is_json()?))),
-            Self::Inspect(inspect) => Ok(bundles::exit_code(inspect.run(is_json()?))),
+            Self::Graph(graph) => graph.run(format.unwrap_or(Format::Text)),
+            Self::Migrate(migrate) => migrate.run(),
+            Self::ValidateMigration { dot, dip } => validate_migration::run(&dot, &dip, is_json),
+            Self::ExportDot(dot) => dot.run(),
+            Self::ExportMermaid { path } => export_mermaid::run(&path),
+            Self::ExportDip { path } => export_dip::run(&path),
+            Self::Pack(pack) => Ok(bundles::exit_code(pack.run(is_json))),
+            Self::Unpack(unpack) => Ok(bundles::exit_code(unpack.run(is_json))),
+            Self::Inspect(inspect) => Ok(bundles::exit_code(inspect.run(is_json))),
         }
     }
 }

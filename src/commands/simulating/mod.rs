@@ -28,13 +28,12 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, format: Option<Format>) -> anyhow::Result<ExitCode> {
+        let is_json = format == Some(Format::Json);
         match self {
             Self::Simulate(simulate) => simulate.run(format),
-            Self::Explore(explore) => {
-                explore.run(Format::among(format, &crate::diagnostics::FORMATS)?)
-            }
-            Self::Replay(replay) => replay.run(Format::is_json(format)?),
-            Self::Test(test) => test.run(Format::is_json(format)?),
+            Self::Explore(explore) => explore.run(format.unwrap_or(Format::Text)),
+            Self::Replay(replay) => replay.run(is_json),
+            Self::Test(test) => test.run(is_json),
         }
     }
 }

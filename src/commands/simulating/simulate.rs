@@ -46,8 +46,10 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, asked: Option<Format>) -> anyhow::Result<ExitCode> {
-        let offered = [Format::Text, Format::Json, Format::Dot, Format::Svg];
-        let format = Format::among(asked, &offered[..if self.all_paths { 2 } else { 4 }])?;
+        let format = asked.unwrap_or(Format::Text);
+        if self.all_paths && matches!(format, Format::Dot | Format::Svg) {
+            return Err(Usage("the --format of --all-paths is text or json".into()).into());
+        }
         let is_piped = asked.is_none() && !io::stdout().is_terminal();
         let max_node_visits = self.max_node_visits.unwrap_or(0);
         if self.all_paths && max_node_visits > 0 {
