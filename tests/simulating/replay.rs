@@ -59,7 +59,8 @@ fn an_edit_shows_the_first_decision_that_changes_and_where_the_recording_ends() 
     let sandbox = ran(TWO_LAPS, 0);
     sandbox.write("edited.dip", workflow(&TWO_LAPS.replace("= green", "= blue")));
     let text = sandbox.dip(&["replay", "edited.dip"]).exits(1).stdout;
-    assert_snapshot!(text.split_once('\n').unwrap().1);
+    let id = text.split_once("of run ").unwrap().1.split_once(')').unwrap().0;
+    assert_snapshot!(text.replace(id, "ID"));
 
     sandbox.dip(&["replay", "edited.dip", "--write-test"]).exits(1);
     sandbox.dip(&["test", "edited.dip"]).exits(0);

@@ -92,7 +92,11 @@ fn summary(trace: &Trace) -> Value {
 fn print(id: &str, plan: &Plan, replayed: &Replayed) -> io::Result<()> {
     let (mut out, trace) = (Vec::new(), &replayed.run.trace);
     let name = plain(&plan.workflow().name);
-    writeln!(out, "{BOLD}{name}{BOLD:#} {DIM}(replay of run {id}){DIM:#}\n")?;
+    match &replayed.change {
+        Some(change) => write_change(&mut out, change)?,
+        None => writeln!(out, "{GOOD}No decision changes.{GOOD:#}")?,
+    }
+    writeln!(out, "\n{BOLD}{name}{BOLD:#} {DIM}(replay of run {id}){DIM:#}\n")?;
     route::write_visits(&mut out, &trace.visits, &replayed.run)?;
     writeln!(out)?;
     if trace.end.is_some() {
@@ -110,10 +114,6 @@ fn print(id: &str, plan: &Plan, replayed: &Replayed) -> io::Result<()> {
         let reason = end.halt.as_ref().map(|halt| format!(": {}", plain(&halt.message)));
         writeln!(out, "The run itself ended as {}{}", end.status, reason.unwrap_or_default())?;
     }
-    match &replayed.change {
-        Some(change) => write_change(&mut out, change)?,
-        None => writeln!(out, "{GOOD}No decision changes.{GOOD:#}")?,
-    }
     anstream::stdout().write_all(&out)
 }
 
@@ -123,7 +123,7 @@ fn write_change(out: &mut impl Write, change: &Change) -> io::Result<()> {
         Some(node) => quoted(node),
         None => "the start".to_owned(),
     };
-    writeln!(out, "\n{WARN}The first decision that changes is at {place}.{WARN:#}")?;
+    writeln!(out, "{WARN}The first decision that changes is at {place}.{WARN:#}")?;
     for (side, decision) in [("recorded", &change.recorded), ("replayed", &change.replayed)] {
         let (words, guards) = match decision {
             Decision::Starts(nodes) => (format!("starts {}", nodes.join(", ")), &[][..]),
