@@ -147,3 +147,15 @@ fn prune_leaves_saved_work_in_git_and_says_so() {
     assert_eq!(json(&sandbox, &["prune", &id], 0)["runs"][0]["git_refs"], json!([saved]));
     sh(&sandbox, &format!("git cat-file -e {saved}:broken"));
 }
+
+#[test]
+fn prune_asks_git_once_and_gives_each_run_its_own_refs() {
+    let sandbox = project();
+    commit_all(&sandbox);
+    let ids = [(); 3].map(|()| failed_run(&sandbox));
+    let flags = ["prune", "--older-than", "0", "--unfinished", "--format", "json"];
+    let pruned = sandbox.env("DIP_LOG", "1").dip(&flags).exits(0);
+    let saved = ids.iter().rev().map(|id| [format!("refs/tracker/wip/{id}/Work")]);
+    assert_eq!(each(&pruned.json()["runs"], "git_refs"), json!(Vec::from_iter(saved)));
+    assert_eq!(pruned.stderr.matches("dip_workspace::git").count(), 1, "{pruned:?}");
+}

@@ -34,7 +34,7 @@ pub use handlers::{Handler, Job, Registry};
 pub use inputs::Supplied;
 pub use notify::{Notifier, Occasion};
 pub use preflight::GitCheck;
-pub use prune::{Pruned, Retention, expired, prune};
+pub use prune::{Pruned, Pruner, Retention, expired};
 pub use run::{Ended, Launch, Restored, Rewind, Run, Unresumable, Unrewindable};
 
 /// Random hex digits, fit for a token.

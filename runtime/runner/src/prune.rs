@@ -1,6 +1,6 @@
 //! Deletes stored runs. Their branches may be someone's work, and stay, as does a worktree with work that is on none.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -50,34 +50,62 @@ pub fn expired(store: &Store, retention: &Retention) -> (Vec<String>, usize) {
     (going.into_iter().map(|run| run.manifest.id.clone()).collect(), spared.len())
 }
 
-/// Deletes a run with its files, inputs and worktrees, even if it cannot be read. A `trial` only looks.
-pub fn prune(store: &Store, id: &str, trial: bool) -> Result<Pruned, Error> {
-    let path = store.path_of(id);
-    // Held to the end, so that nobody resumes what is being deleted.
-    let journal = File::open(path.join("journal"));
-    if journal.as_ref().is_ok_and(|journal| journal.try_lock_shared().is_err()) {
-        return Err(Error::Running(id.to_owned()));
+/// Deletes runs one by one, and looks only once at what they share.
+pub struct Pruner<'s> {
+    store: &'s Store,
+    trial: bool,
+    environment: Environment,
+    /// The branches and dip's own refs, by the directory that git was asked in.
+    refs: HashMap<PathBuf, BTreeSet<String>>,
+    /// Each stored run's directory and id, once a run with a worktree has needed them.
+    directories: Option<BTreeSet<(PathBuf, String)>>,
+}
+
+impl<'s> Pruner<'s> {
+    /// A `trial` only looks.
+    pub fn new(store: &'s Store, trial: bool) -> Self {
+        let environment = Environment::inherited();
+        Self { store, trial, environment, refs: HashMap::new(), directories: None }
     }
-    let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
-    if let Ok(run) = store.open(id) {
-        let manifest = &run.manifest;
-        if !trial {
-            inputs::delete_all(&run)?;
+
+    /// Deletes a run with its files, inputs and worktrees, even if it cannot be read.
+    pub fn prune(&mut self, id: &str) -> Result<Pruned, Error> {
+        let path = self.store.path_of(id);
+        // Held to the end, so that nobody resumes what is being deleted.
+        let journal = File::open(path.join("journal"));
+        if journal.as_ref().is_ok_and(|journal| journal.try_lock_shared().is_err()) {
+            return Err(Error::Running(id.to_owned()));
         }
-        let repository =
-            if manifest.worktree().is_some() { manifest.home() } else { &manifest.directory };
-        let git = files::git(repository, &Environment::inherited());
+        let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
+        if let Ok(run) = self.store.open(id) {
+            self.clear_directory(&run, &mut pruned)?;
+        }
+        pruned.bytes += delete(&path, self.trial)?;
+        Ok(pruned)
+    }
+
+    /// Deletes what the run keeps where it worked.
+    fn clear_directory(&mut self, run: &StoredRun, pruned: &mut Pruned) -> Result<(), Error> {
+        let (manifest, id, trial) = (&run.manifest, &run.manifest.id, self.trial);
+        if !trial {
+            inputs::delete_all(run)?;
+        }
         let own = files::own_worktree(manifest);
-        let others = own.as_ref().map(|_| store.runs()).unwrap_or_default();
+        let repository = if own.is_some() { manifest.home() } else { &manifest.directory };
+        let git = files::git(repository, &self.environment);
+        let refs = self.refs.entry(repository.to_owned()).or_insert_with(|| all_refs(&git));
+        let branch = own.as_ref().and_then(|it| refs.get(&format!("refs/heads/{}", it.branch)));
+        let places = [format!("refs/heads/dip/{id}/"), format!("refs/tracker/wip/{id}/")];
+        let others = places.iter().flat_map(|place| starting(refs, place));
+        pruned.git_refs = branch.into_iter().chain(others).cloned().collect();
+        pruned.workflow = Some(manifest.workflow.clone());
+
         let mut is_gone = false;
-        for worktree in branch_worktrees(&run, &git).iter().chain(&own) {
+        for worktree in branch_worktrees(run, refs).iter().chain(&own) {
             let root = &worktree.root;
-            let is_used = |other: &StoredRun| {
-                other.manifest.id != id && other.manifest.directory.starts_with(root)
-            };
-            let stays = others.iter().any(is_used)
+            let stays = (own.is_some() && self.has_another_run(root, id))
                 || pruned.worktrees.iter().any(|inner| inner.starts_with(root))
-                || !worktree.is_on_a_branch(&git, &path).unwrap_or(false);
+                || !worktree.is_on_a_branch(&git, &run.path).unwrap_or(false);
             if stays {
                 pruned.worktrees.push(root.clone());
                 continue;
@@ -93,24 +121,41 @@ pub fn prune(store: &Store, id: &str, trial: bool) -> Result<Pruned, Error> {
         if !(is_gone && manifest.options.artifact_dir.is_none()) {
             pruned.bytes += delete(&manifest.artifacts(), trial)?;
         }
-        let mut refs = vec![format!("refs/heads/dip/{id}/"), format!("refs/tracker/wip/{id}/")];
-        refs.extend(own.map(|it| format!("refs/heads/{}", it.branch)));
-        pruned.git_refs = git.refs(&refs).unwrap_or_default();
-        pruned.workflow = Some(manifest.workflow.clone());
+        Ok(())
     }
-    pruned.bytes += delete(&path, trial)?;
-    Ok(pruned)
+
+    /// Whether a run other than `id`, and still stored, works in `root` or below it.
+    fn has_another_run(&mut self, root: &Path, id: &str) -> bool {
+        let directories = self.directories.get_or_insert_with(|| {
+            let runs = self.store.runs().into_iter();
+            runs.map(|run| (run.manifest.directory, run.manifest.id)).collect()
+        });
+        directories
+            .range((root.to_owned(), String::new())..)
+            .take_while(|(directory, _)| directory.starts_with(root))
+            .any(|(_, other)| other != id && self.store.path_of(other).exists())
+    }
+}
+
+/// None outside a repository.
+fn all_refs(git: &Git) -> BTreeSet<String> {
+    let found = git.refs(&["refs/heads".into(), "refs/tracker".into()]);
+    found.into_iter().flatten().collect()
+}
+
+fn starting<'r>(refs: &'r BTreeSet<String>, start: &'r str) -> impl Iterator<Item = &'r String> {
+    refs.range(start.to_owned()..).take_while(move |name| name.starts_with(start))
 }
 
 /// Also those that someone has deleted, and that have left a ref of dip's own behind.
-fn branch_worktrees(run: &StoredRun, git: &Git) -> Vec<Worktree> {
+fn branch_worktrees(run: &StoredRun, refs: &BTreeSet<String>) -> Vec<Worktree> {
     let id = &run.manifest.id;
     let place = run.manifest.directory.join(WORKTREES).join(id);
     let entries = fs::read_dir(&place).into_iter().flatten().flatten();
     let mut names: BTreeSet<_> =
         entries.filter_map(|it| it.file_name().into_string().ok()).collect();
-    let starts = git.refs(&[format!("{STARTS}/dip/{id}/")]).unwrap_or_default();
-    names.extend(starts.iter().filter_map(|it| it.rsplit('/').next().map(str::to_owned)));
+    let starts = format!("{STARTS}/dip/{id}/");
+    names.extend(starting(refs, &starts).filter_map(|it| it.rsplit('/').next().map(str::to_owned)));
     names.retain(|name| !name.starts_with('.'));
     names
         .iter()

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use dip_history::Store;
-use dip_runner::{Pruned, Retention};
+use dip_runner::{Pruned, Pruner, Retention};
 use jiff::{Span, SpanRelativeTo};
 
 use crate::failure;
@@ -46,8 +46,9 @@ impl Prune {
         let store = Store::locate()?;
         let (ids, spared) = self.choose(&store)?;
         let (mut pruned, mut code) = (Vec::new(), ExitCode::SUCCESS);
+        let mut pruner = Pruner::new(&store, self.dry_run);
         for id in ids {
-            match dip_runner::prune(&store, &id, self.dry_run) {
+            match pruner.prune(&id) {
                 Ok(run) => pruned.push(run),
                 Err(error) => code = failure::report(&error.into()),
             }
