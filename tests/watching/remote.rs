@@ -112,6 +112,16 @@ fn a_cancelled_run_can_be_resumed_at_once() {
 }
 
 #[test]
+fn a_run_is_reached_though_its_path_is_too_long_for_a_socket() {
+    let sandbox = chain(&[&waiter("Wait")]);
+    let store = sandbox.home().join("long".repeat(30));
+    let sandbox = sandbox.env("XDG_STATE_HOME", store.to_str().unwrap());
+    let run = Detached::start(&sandbox);
+    assert!(store.join("dip/runs").join(&run.id).join("control").exists());
+    run.dip("cancel", &[]).exits(0);
+}
+
+#[test]
 fn a_follower_learns_of_a_crash() {
     let sandbox = chain(&[&waiter("Wait")]);
     let run = Detached::start(&sandbox);

@@ -5,6 +5,7 @@
 //! - A command sees only the [`Environment`] that it is given.
 //! - A [`Sandbox`] is a plain value, and confines whatever a [`Shell`] that has it starts.
 
+mod descendants;
 mod environment;
 mod process;
 mod reaper;

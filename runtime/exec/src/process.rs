@@ -4,12 +4,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::time::Duration;
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use futures_util::future::{join, maybe_done, pending};
-use rustix::process::{Pid, Resource, Signal, getrlimit, kill_process_group, setrlimit};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::process::Child;
 
+use crate::descendants;
 use crate::sandbox::Placeholder;
 use crate::{CancellationToken, Group, Tail};
 
@@ -53,7 +54,7 @@ impl Process {
         };
         // It has an id only until it has been waited for.
         if let Some(id) = child.id() {
-            kill_own_groups(id.cast_signed());
+            descendants::kill_groups(id.cast_signed());
         }
         drop(group);
         tokio::select! {
@@ -62,41 +63,6 @@ impl Process {
             () = wait_awake(DRAIN) => {}
         }
         Ok(exit)
-    }
-}
-
-/// Kills each group that a running command or a descendant has made for itself, as `timeout` does. One that has also
-/// left the session is a daemon, and stays. Without `/proc`, only the command's own is found.
-fn kill_own_groups(command: i32) {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all: Vec<_> = entries.filter_map(|entry| Kin::of(&entry)).collect();
-    let session = all.iter().find(|it| it.id == command).map(|it| it.session);
-    let mut family = vec![command];
-    while let Some(id) = family.pop() {
-        let children = all.iter().filter(|it| it.parent == id && Some(it.session) == session);
-        family.extend(children.map(|it| it.id));
-        if let Some(group) = Pid::from_raw(id) {
-            // This fails for a process that made no group.
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-}
-
-/// Where a process stands among the others.
-struct Kin {
-    id: i32,
-    parent: i32,
-    session: i32,
-}
-
-impl Kin {
-    fn of(entry: &fs::DirEntry) -> Option<Self> {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        // After the name, which may hold anything, come the state, the parent, the group and the session.
-        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-        let (parent, session) = (fields.nth(1)?.parse().ok()?, fields.nth(1)?.parse().ok()?);
-        Some(Self { id, parent, session })
     }
 }
 

@@ -4,10 +4,9 @@
 
 mod server;
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
+use std::os::unix::fs::symlink;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -141,11 +140,17 @@ fn exchange(
     }
 }
 
-/// A socket's path is limited to about 100 bytes, so on Linux it goes by the directory's descriptor.
+/// A socket's path is limited to about 100 bytes, so a longer one is reached through a link that lasts for this call.
 fn at_socket<T>(run: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let directory = File::open(run)?;
-    let short = PathBuf::from(format!("/proc/self/fd/{}", directory.as_raw_fd()));
-    open(if cfg!(target_os = "linux") { &short } else { run }.join(SOCKET))
+    let path = run.join(SOCKET);
+    if SocketAddr::from_pathname(&path).is_ok() {
+        return open(path);
+    }
+    // `TMPDIR` may be long itself.
+    let short = tempfile::TempDir::with_prefix_in("dip-", "/tmp")?;
+    let link = short.path().join("run");
+    symlink(run.canonicalize()?, &link)?;
+    open(link.join(SOCKET))
 }
 
 fn send(stream: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {

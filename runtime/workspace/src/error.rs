@@ -25,6 +25,8 @@ pub enum Error {
     Locked(PathBuf),
     #[error("an input cannot be named `{0}`")]
     InputName(String),
+    #[error("on macOS, input `{0}` would share its file with one whose name differs only in case")]
+    InputTwin(String),
     #[error(
         "another run is working in this directory with a different input `{0}`; wait for it, or start this one with `--worktree`"
     )]

@@ -3,7 +3,7 @@
 //! Each run has its own copies in its store, and puts them where commands read them whenever it starts. While it
 //! lives it holds a shared lock on each name, so another run in that directory can share an input but not change it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -69,6 +69,12 @@ impl StagedInputs {
     pub fn new(directory: &Path, inputs: &BTreeMap<String, Option<Vec<u8>>>) -> Result<Self> {
         if inputs.is_empty() {
             return Ok(Self::default());
+        }
+        let mut folded = BTreeSet::new();
+        if let Some(twin) = inputs.keys().find(|name| !folded.insert(name.to_lowercase()))
+            && cfg!(target_os = "macos")
+        {
+            return Err(Error::InputTwin(twin.clone()));
         }
         let staging = disk::make_ignored(directory, INPUTS)?;
         let _turn = take_turn(&staging)?;

@@ -8,16 +8,18 @@ use std::path::{Path, PathBuf};
 use super::{Sandbox, real};
 
 const REFUSED: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
-const OFFLINE: [&str; 5] = [
+const OFFLINE: [&str; 6] = [
     "network is unreachable",
     "enetunreach",
     "eai_again",
     "could not resolve host",
     "name resolution",
+    "nodename nor servname",
 ];
 
 /// How programs end a complaint. A command that succeeded may only have printed a file with the words above in it.
-const ENDINGS: [&str; 3] = [": Permission denied", ": Operation not permitted", "(os error 13)"];
+const ENDINGS: [&str; 4] =
+    [": Permission denied", ": Operation not permitted", "(os error 13)", "(os error 1)"];
 
 /// For the model and the user alike.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -57,7 +57,8 @@ pub fn temporary(environment: &Environment) -> Vec<PathBuf> {
     let mut places = vec![real("/tmp".as_ref()), real("/var/tmp".as_ref())];
     if let Some(own) = named(environment, "TMPDIR") {
         // On macOS it is `T`, and compilers keep their caches in the `C` beside it.
-        places.extend(cfg!(target_os = "macos").then(|| own.with_file_name("C")));
+        let has_caches = cfg!(target_os = "macos") && own.ends_with("T");
+        places.extend(has_caches.then(|| own.with_file_name("C")));
         places.push(own);
     }
     places
