@@ -51,12 +51,17 @@ pub const TEMPLATES: Collection = Collection {
 pub const BUILTIN: Collection = Collection {
     noun: "built-in workflow",
     starters: &[
+        builtin!("ask"),
+        builtin!("make-change"),
         builtin!("fix-tests"),
         builtin!("review-change"),
         builtin!("compete"),
         builtin!("build-from-spec"),
     ],
 };
+
+/// Teaches a coding agent to write and run workflows.
+pub const SKILL: &str = include_str!("starters/SKILL.md");
 
 impl Collection {
     pub fn find(&self, wanted: &str) -> Result<&'static Starter> {

@@ -34,10 +34,12 @@ pub fn print(
     match (&view.end, halt) {
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
-        // An exit that is a command has the workflow's last word.
-        _ if let Some(exit) = view.visits().next_back().filter(|it| it.kind == NodeKind::Tool) => {
-            last_output(out, exit)?
-        }
+        // The exit has the workflow's last word.
+        _ if let Some(exit) = view.visits().next_back() => match exit.kind {
+            NodeKind::Tool => last_output(out, exit)?,
+            NodeKind::Agent => reply(out, exit)?,
+            _ => {}
+        },
         _ => {}
     }
     if view.end.as_ref().is_none_or(RunEnd::is_resumable) {
@@ -134,6 +136,14 @@ pub fn failures(out: &mut dyn Write, failures: &[&Failure], lines: usize) -> io:
     match failures.len().saturating_sub(MOST_FAILURES) {
         0 => Ok(()),
         more => writeln!(out, "and {more} more, which `--format json` lists"),
+    }
+}
+
+/// Whole, since it is what the run was for.
+fn reply(out: &mut dyn Write, visit: &Visit) -> io::Result<()> {
+    match plain(&visit.output()).trim_end() {
+        "" => Ok(()),
+        reply => writeln!(out, "\n{reply}"),
     }
 }
 

@@ -5,6 +5,7 @@ mod generated;
 mod lint;
 mod manual;
 mod reference;
+mod skill;
 
 use dip_sandbox::{Sandbox, sandbox};
 use dip_scripted_model::{ScriptedModel, Turn};

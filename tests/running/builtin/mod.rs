@@ -1,8 +1,10 @@
 //! The built-in workflows: found by name, and run with real git and tests but a scripted model.
 
+mod ask;
 mod build_from_spec;
 mod compete;
 mod fix_tests;
+mod make_change;
 mod names;
 mod review_change;
 

@@ -1,7 +1,8 @@
 use dip_sandbox::{Output, sandbox};
 use serde_json::json;
 
-const NAMES: [&str; 4] = ["fix-tests", "review-change", "compete", "build-from-spec"];
+const NAMES: [&str; 6] =
+    ["ask", "make-change", "fix-tests", "review-change", "compete", "build-from-spec"];
 const MINE: &str = "workflow Mine\n  start: A\n  exit: A\n  tool A\n    command: touch mine\n";
 
 #[test]
@@ -15,6 +16,7 @@ fn each_is_listed_clean_formatted_and_tested_on_every_edge_by_name_and_as_a_copy
         let dip = |command: &[&str]| sandbox.dip(&[command, paths].concat()).exits(0);
         let lint = dip(&["lint"]);
         assert_eq!(lint.stdout + &lint.stderr, "");
+        dip(&["explore"]);
         let tested = dip(&["test", "--coverage"]).stdout;
         assert_eq!(tested.matches("edges covered (100.0%)").count(), NAMES.len(), "{tested}");
         assert!(!tested.contains("warning"), "{tested}");
@@ -72,4 +74,20 @@ fn trackers_names_never_start_another_workflow() {
     sandbox.dip(&["init", "review-change", "deep_review.dip"]).exits(0);
     let after = tracker(&["validate", "deep_review"]).exits(0);
     assert!(after.stdout.starts_with("deep_review.dip: valid") && after.stderr.is_empty());
+}
+
+#[test]
+fn none_keeps_a_file_that_macos_would_take_for_a_nodes_directory() {
+    for builtin in dip::starters::BUILTIN.starters {
+        let text = builtin.text.to_lowercase();
+        let declarations =
+            text.lines().filter(|line| line.starts_with("  ") && !line.starts_with("   "));
+        for node in declarations.filter_map(|line| line.split_whitespace().nth(1)) {
+            assert!(
+                !text.contains(&format!("$tracker_run_dir/{node}\"")),
+                "{}: {node}",
+                builtin.name
+            );
+        }
+    }
 }
