@@ -1,4 +1,4 @@
-//! The binary under strain. The slow trials are ignored; `docs/robustness.md` says how to run them.
+//! The binary under strain. The slow trials are ignored; `docs/testing.md` says how to run them.
 
 mod crowds;
 mod kills;
