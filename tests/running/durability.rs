@@ -51,6 +51,19 @@ fn no_command_of_a_killed_run_is_left_when_its_node_runs_again() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_kill_reaches_a_command_that_made_its_own_group_but_not_a_daemon() {
+    let daemon = "setsid -f flock daemon sh -c 'touch up; while test -e up; do sleep 0.1; done' >/dev/null 2>&1";
+    let first = format!("test -e again || {daemon}; until test -e up; do sleep 0.01; done");
+    let sandbox = command("", &format!("{first}; timeout 600 {HOLD}"));
+    let mut child = started(&sandbox);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    sandbox.write("again", "").dip(&["resume"]).exits(0);
+    assert!(!sandbox.program("flock").args(["-n", "daemon", "true"]).status().unwrap().success());
+}
+
+#[test]
 fn an_edited_file_is_resumed_with_its_changes_named() {
     let sandbox = command("", "false");
     let id = run(&sandbox, &[]).exits(1).json()["run_id"].as_str().unwrap().to_owned();

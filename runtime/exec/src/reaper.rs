@@ -7,6 +7,7 @@
 //! A group is made and announced before any command joins it, so no command is ever unwatched. Its leader ends at once
 //! and is not waited for. That keeps the id taken, so that one command after another can use the group at no cost.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -17,7 +18,20 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-const KILL_GROUPS: &str = r#"while read -r id; do set -- "$@" "-$id"; done; kill -s KILL -- "$@""#;
+/// Unless an empty line has told of an orderly end, it also kills whatever in this session has the variable `$1`.
+/// `timeout` is one program that makes a group of its own.
+const KILL_GROUPS: &str = r#"
+mark=$1
+shift
+while read -r id; do
+    if [ -n "$id" ]; then set -- "$@" "-$id"; else mark=; fi
+done
+kill -s KILL -- "$@"
+[ -n "$mark" ] || exit
+session() { sed 's/.*) //' "/proc/$1/stat" | cut -d' ' -f4; }
+for id in $(grep -lszxF "$mark" /proc/[0-9]*/environ | cut -d/ -f3); do
+    [ "$(session "$id")" != "$(session $$)" ] || kill -s KILL -- "-$id" "$id"
+done"#;
 
 /// Kills whatever has the variable `$1`, again and again, since a process may fork as it is found.
 const KILL_MARKED: &str = r#"
@@ -42,6 +56,8 @@ struct Groups {
     leaders: Vec<Child>,
     free: Vec<Pid>,
     lock: Option<File>,
+    /// `NAME=value`, or empty.
+    mark: OsString,
 }
 
 /// A process group, whose members are killed when it is dropped.
@@ -65,6 +81,12 @@ impl Reaper {
         let reaper = Self(Arc::default());
         reaper.groups().lock = Some(file);
         Ok(reaper)
+    }
+
+    /// Names a variable that its commands have, and no others. By that it finds those that have left their groups.
+    pub fn knowing_commands_by(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.groups().mark = [name.as_ref(), value.as_ref()].join("=".as_ref());
+        self
     }
 
     /// An empty group for a command to join.
@@ -96,7 +118,9 @@ impl Groups {
         self.leaders.push(leader);
         if self.watchdog.as_mut().is_none_or(|watchdog| watchdog.tell(id).is_err()) {
             // There is none yet, or someone has killed it.
-            let mut watchdog = Watchdog::start(helper(KILL_GROUPS), self.lock.as_ref())?;
+            let mut command = helper(KILL_GROUPS);
+            command.arg("sh").arg(&self.mark);
+            let mut watchdog = Watchdog::start(command, self.lock.as_ref())?;
             self.leaders.iter().try_for_each(|leader| watchdog.tell(Pid::from_child(leader)))?;
             self.watchdog = Some(watchdog);
         }
@@ -107,7 +131,9 @@ impl Groups {
 impl Drop for Groups {
     fn drop(&mut self) {
         // First, while the ids that it will signal are still ours.
-        self.watchdog = None;
+        if let Some(mut watchdog) = self.watchdog.take() {
+            let _ = watchdog.say("");
+        }
         for leader in &mut self.leaders {
             let _ = leader.wait();
         }
@@ -158,8 +184,12 @@ impl Watchdog {
     }
 
     fn tell(&mut self, group: Pid) -> io::Result<()> {
+        self.say(&group.as_raw_nonzero().to_string())
+    }
+
+    fn say(&mut self, line: &str) -> io::Result<()> {
         let pipe = self.0.stdin.as_mut().expect("the pipe is open until the watchdog is dropped");
-        pipe.write_all(format!("{}\n", group.as_raw_nonzero()).as_bytes())
+        pipe.write_all(format!("{line}\n").as_bytes())
     }
 }
 

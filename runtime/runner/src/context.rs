@@ -31,10 +31,12 @@ pub struct RunContext {
 }
 
 impl RunContext {
+    pub(crate) const RUN_DIR: &str = "TRACKER_RUN_DIR";
+
     pub fn shell(&self, directory: PathBuf) -> Shell {
         let environment = (self.environment.clone())
             .with("TRACKER_RUN_ID", &self.manifest.id)
-            .with("TRACKER_RUN_DIR", self.manifest.artifacts())
+            .with(Self::RUN_DIR, self.manifest.artifacts())
             .with("TRACKER_WORKDIR", &directory);
         Shell { directory, environment, reaper: self.reaper.clone(), sandbox: None }
     }

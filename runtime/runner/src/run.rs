@@ -173,6 +173,7 @@ impl Run {
         let (manifest, lock) = (stored.manifest.clone(), stored.path.join("commands.lock"));
         // Waits until no command of the run's former life is left.
         let reaper = Reaper::lock(&lock).map_err(Error::at("lock", &lock))?;
+        let reaper = reaper.knowing_commands_by(RunContext::RUN_DIR, manifest.artifacts());
         checked.inputs.save(&stored)?;
         let hidden = SecretParams::of(&checked.setup.params);
         let secrets = Secrets::of(&launch.environment)
