@@ -98,13 +98,14 @@ pub fn enter(
 /// `format` is the pipeline's, and not the output's.
 fn locate(pipeline: &Path, format: Option<OsString>) -> anyhow::Result<PathBuf> {
     let is_path = pipeline.components().count() > 1
-        || pipeline.extension().is_some_and(|it| it == "dip" || it == "dipx" || it == "dot");
+        || pipeline.extension().is_some_and(|it| it == "dip" || it == "dipx")
+        || is_dot(pipeline);
     let longer = Some(pipeline.with_added_extension("dip")).filter(|it| !is_path && it.is_file());
     let path = longer.unwrap_or(pipeline.to_owned());
     let own = if is_dot(&path) { "dot" } else { "dip" };
     ensure!(
         format.is_none_or(|format| format == own),
-        "`{}` is read as {own}: a file is DOT if, and only if, its name ends in .dot or .gv",
+        "`{}` is read as {own}: a file is DOT if, and only if, its name ends in .dot, .gv or .fabro",
         path.display()
     );
     Ok(if path.is_file() { path } else { unless_trackers_own(&path)? })

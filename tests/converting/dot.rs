@@ -1,3 +1,5 @@
+use dip_scripted_model::{ScriptedModel, Turn};
+
 use crate::with_fixtures;
 
 #[test]
@@ -62,4 +64,69 @@ fn an_export_has_commands_only_when_asked_and_then_has_parity() {
     let full = sandbox.dip(&["export-dot", "--prompts", "release/release.dip"]).exits(0);
     sandbox.write("release/release.dot", full.stdout);
     sandbox.dip(&["validate-migration", "release/release.dot", "release/release.dip"]).exits(0);
+}
+
+#[test]
+fn a_pipeline_that_would_lose_a_guard_is_refused_a_run_and_still_migrates() {
+    let sandbox = with_fixtures();
+    let text = sandbox.read("check.dot").replace("thread_id=main", "check_cmd=\"make lint\"");
+    let refusal = sandbox.write("check.fabro", text).dip(&["run", "check.fabro"]).exits(1).stderr;
+    assert!(refusal.contains("line 9: `check_cmd` has no Dippin form"), "{refusal}");
+    assert!(!sandbox.path("tries.txt").exists());
+
+    let migrated = sandbox.dip(&["migrate", "check.fabro"]).exits(1);
+    assert!(migrated.stderr.contains("check.fabro:9:5"), "{}", migrated.stderr);
+    assert!(migrated.stdout.contains("tool Test"), "{}", migrated.stdout);
+}
+
+#[test]
+fn a_prompts_file_must_lie_beside_the_pipeline() {
+    let sandbox = with_fixtures();
+    let migrate = |file: &str| {
+        let text = format!(r#"digraph {{ a [prompt="@{file}"] start -> a -> exit }}"#);
+        sandbox.write("flows/a.dot", text).dip(&["migrate", "flows/a.dot"])
+    };
+    sandbox.write("flows/prompts/a.md", "\u{feff}Inside.\r\n").write("private.md", "Outside.");
+    assert!(migrate("prompts/a.md").exits(0).stdout.contains("\n      Inside.\n"));
+    let outside = migrate("../private.md").exits(1);
+    assert!(outside.stderr.contains("is outside") && !outside.stdout.contains("Outside."));
+}
+
+#[test]
+fn a_tool_that_is_a_goal_gate_sends_the_run_back_or_fails_it() {
+    let sandbox = with_fixtures();
+    let run = |retry: &str| {
+        let text = format!(
+            r#"digraph {{ test [script="test -f fixed", goal_gate=true {retry}]  note [script="true"]
+            start -> test  test -> exit [condition="outcome=succeeded"]  test -> note -> exit }}"#
+        );
+        sandbox.write("goal.fabro", text).dip(&["run", "goal.fabro"])
+    };
+    run("").exits(1);
+    run("retry_target=exit").exits(1);
+    run(r#"retry_target=fix] fix [script="touch fixed"] fix -> test ["#).exits(0);
+}
+
+#[test]
+fn an_agents_reply_chooses_the_edge_and_its_verdict_is_heard() {
+    let pipeline = r#"digraph {
+        review [shape=tab, prompt="Review it."]  test [prompt="Run the tests."]  green [shape=diamond]
+        mend [script="echo mend >> log"]  ship [script="echo ship >> log"]
+        start -> review  review -> mend [label=Fix]  review -> test [label=Approve]  mend -> review
+        test -> green  green -> ship [condition="outcome=succeeded"]  green -> mend  ship -> exit
+    }"#;
+    let choose = |label: &str| format!(r#"{{"preferred_next_label": "{label}"}} Here is why."#);
+    let replies = [
+        choose("Fix"),
+        choose("Approve"),
+        "STATUS: fail".into(),
+        choose("Approve"),
+        "STATUS: success".into(),
+    ];
+    let model = ScriptedModel::start(replies.map(Turn::text));
+    let sandbox =
+        model.env().into_iter().fold(with_fixtures(), |it, (name, value)| it.env(&name, value));
+    sandbox.write("flow.fabro", pipeline).dip(&["run", "flow.fabro"]).exits(0);
+    assert_eq!(sandbox.read("log"), "mend\nmend\nship\n");
+    assert!(model.requests()[0].mentions("is exactly `Approve` or `Fix`"));
 }

@@ -78,6 +78,60 @@ def mixed(size: int) -> str:
     return stages(size, nodes, edges)
 
 
-SHAPES: dict[str, Callable[[int], str]] = {
-    it.__name__: it for it in (conditionals, tools, writers, worktrees, diamonds, mixed)
-}
+def single(nodes: str, edges: str, start: str = "N") -> str:
+    head = f'workflow Bench\n  goal: "Measure"\n  start: {start}\n  exit: Done\n\n'
+    return f"{head}{nodes}{conditional('Done')}  edges\n{edges}"
+
+
+def choices(size: int) -> str:
+    """Each tool may fail, and so there are very many routes."""
+    edges = ["N% -> N+ when ctx.outcome = success", "N% -> Mend% when ctx.outcome = fail", "Mend% -> N+"]
+    return stages(size, tool("N%", "make") + tool("Mend%"), edges)
+
+
+def markers(size: int) -> str:
+    """One tool, with an edge for each marker that it may print."""
+    first = tool("N", "./classify").replace("    timeout", '    marker_grep: "^(m[0-9]+)$"\n    timeout')
+    edges = "".join(f"    N -> M{at} when ctx.tool_marker = m{at}\n    M{at} -> Done\n" for at in range(size))
+    return single(first + "".join(tool(f"M{at}") for at in range(size)), edges)
+
+
+def answers(size: int) -> str:
+    """One gate, with an edge for each answer."""
+    edges = "".join(f"    N -> A{at} label: a{at}\n    A{at} -> Done\n" for at in range(size))
+    return single("  human N\n    mode: choice\n\n" + "".join(tool(f"A{at}") for at in range(size)), edges)
+
+
+def fork(size: int) -> str:
+    """One fork, with a tool in each branch."""
+    names = ", ".join(f"B{at}" for at in range(size))
+    nodes = f"  parallel N -> {names}\n\n  fan_in Join <- {names}\n\n"
+    return single(nodes + "".join(tool(f"B{at}") for at in range(size)), "    Join -> Done\n")
+
+
+def prose(size: int) -> str:
+    """One agent, whose prompt has ten lines for each unit of size."""
+    lines = "".join(f"      {at}. Check point {at % 50} against ${{graph.goal}}.\n\n" for at in range(5 * size))
+    return single(f"  agent N\n    model: claude-sonnet-4-6\n    prompt:\n{lines}", "    N -> Done\n")
+
+
+def untidy(size: int) -> str:
+    """As `mixed`, with something for `fmt` and for `lint --fix` to change in every stage."""
+    return mixed(size).replace("when ctx.", "when ").replace("max_turns: ", "max_turns:   ").replace("\n\n  tool", "\n  tool")
+
+
+def pipeline(size: int) -> str:
+    """DOT in the manner of the Attractor family: in every eight nodes, a choice, a loop, and a fork with no join."""
+    stage = """
+      N% [label="Plan $goal"]  Try% [shape=parallelogram, script="make", goal_gate=true]  Ok% [shape=diamond]
+      Mend% [llm_prompt="Mend it."]  Split% [shape=component]  A% [shape=tab, prompt="Style?"]  B% [prompt="Safety?"]
+      Sum% [prompt="Sum up."]  N% -> Try% -> Ok%  Ok% -> Split% [condition="outcome=succeeded"]  Ok% -> Mend% -> Try%
+      Split% -> {A% B%} -> Sum%  Sum% -> N+ [label=Good]  Sum% -> Mend% [label=Again]"""
+    count = size // 8
+    body = "".join(stage.replace("N+", f"N{at + 1}").replace("%", str(at)) for at in range(count))
+    return f'digraph Bench {{\n  goal="Measure"  start [shape=Mdiamond]  start -> N0{body}\n  N{count} [shape=Msquare]\n}}\n'
+
+
+RUN = (conditionals, tools, writers, worktrees, diamonds, mixed)
+READ = (choices, markers, answers, fork, prose, untidy, pipeline)
+SHAPES: dict[str, Callable[[int], str]] = {it.__name__: it for it in (*RUN, *READ)}

@@ -1,6 +1,6 @@
 //! The files that a workflow's `*_file` and `prompt_include` fields name.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dip_syntax::fields::Key;
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::db::{Db, File, reading};
 use crate::files::directory_of;
-use crate::{ReadError, Source, normalize};
+use crate::{Files, ReadError, Source, normalize};
 
 pub const MAX_INCLUDE_BYTES: usize = 4 << 20;
 
@@ -64,10 +64,18 @@ pub(crate) fn confined(
     directory: &Path,
     written: &Path,
 ) -> Result<File, IncludeError> {
+    confine(db.files(), directory, written).map(|path| db.file(&path))
+}
+
+/// The path of that file, for those who read it without the compiler.
+pub fn confine(
+    files: &dyn Files,
+    directory: &Path,
+    written: &Path,
+) -> Result<PathBuf, IncludeError> {
     if written.has_root() {
         return Err(IncludeError::Absolute);
     }
-    let files = db.files();
     let path = normalize(&directory.join(written));
     let [base, parent] = [directory, directory_of(&path)].map(|it| files.real_path(&normalize(it)));
     if !parent.strip_prefix(base).is_ok_and(|rest| !rest.starts_with("..")) {
@@ -76,7 +84,7 @@ pub(crate) fn confined(
     if path.file_name().is_some_and(|name| files.real_path(&path) != parent.join(name)) {
         return Err(IncludeError::Link);
     }
-    Ok(db.file(&path))
+    Ok(path)
 }
 
 #[salsa::tracked(no_eq)]

@@ -31,6 +31,7 @@ pub use diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
 pub use document::{Document, EdgeView, NodeView, Passage, Test};
 pub use files::{Disk, Files, ReadError, Sources, normalize, read_limited};
 pub use fix::Fixed;
+pub use includes::{IncludeError, confine};
 pub use link::{Compiled, Rejected};
 pub use settings::{Level, Settings};
 pub use source::{Encoding, Position, Source};

@@ -5,34 +5,28 @@
 //! `inputs.NAME:FIELD`.
 
 pub(crate) mod condition;
+mod dialect;
 mod export;
 mod fans;
 mod files;
 mod import;
 mod loops;
+mod notes;
 mod origins;
 mod stylesheet;
 mod syntax;
 
-use dip_syntax::{NodeKind, TextRange};
+use dip_syntax::value::parse_duration;
+use dip_syntax::{NodeKind, quoted};
 
 pub use self::export::{Options, export};
 pub use self::files::{Translating, Translation, is_dot, translate};
-pub use self::import::{Migration, migrate};
+pub use self::import::{Include, Migration, migrate};
+pub use self::notes::{Notes, Remark};
+use self::syntax::{Attribute, Attributes};
 
-/// Something to say about a place in a DOT file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remark {
-    pub range: TextRange,
-    pub message: String,
-}
-
-impl Remark {
-    fn at(range: TextRange, message: impl ToString) -> Self {
-        Self { range, message: message.to_string() }
-    }
-}
-
+/// The graph attribute which says that a file means just what it says, in Dippin's terms.
+const DIALECT: (&str, &str) = ("dialect", "dippin");
 const START_SHAPE: &str = "Mdiamond";
 const EXIT_SHAPE: &str = "Msquare";
 
@@ -62,12 +56,37 @@ const ALIASES: [(&str, &str); 10] = [
     ("subgraph_params", "params"),
 ];
 
+fn kind_of(attributes: &Attributes) -> Result<NodeKind, Remark> {
+    let written = attributes.get("type").filter(|it| !matches!(&*it.value, "" | "start" | "exit"));
+    if let Some(Attribute { value, range, .. }) = written {
+        let kind = KINDS.iter().find(|(.., name)| name == value).map(|(kind, ..)| *kind);
+        return kind.ok_or_else(|| {
+            let known = dip_syntax::one_of(KINDS.map(|(.., name)| name));
+            Remark::at(*range, format!("a node's `type` is {known}, not {}", quoted(value)))
+        });
+    }
+    let has = |name| attributes.has(name);
+    Ok(match attributes.text("shape") {
+        "diamond" | START_SHAPE | EXIT_SHAPE if has("tool_command") => NodeKind::Tool,
+        "diamond" if has("prompt") => NodeKind::Agent,
+        START_SHAPE | EXIT_SHAPE if has("subgraph_ref") => NodeKind::ManagerLoop,
+        shape => kind_of_shape(shape).unwrap_or(NodeKind::Agent),
+    })
+}
+
 fn kind_of_shape(shape: &str) -> Option<NodeKind> {
     KINDS.iter().find(|(_, own, _)| *own == shape).map(|(kind, ..)| *kind)
 }
 
 fn field_name(attribute: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| *alias == attribute).map_or(attribute, |(_, field)| field)
+}
+
+/// In nanoseconds. DOT also has bare seconds, and days.
+fn duration(text: &str) -> Option<i64> {
+    let days = || parse_duration(&format!("{}h", text.strip_suffix('d')?))?.checked_mul(24);
+    let seconds = || text.parse::<f64>().ok().and_then(|_| parse_duration(&format!("{text}s")));
+    parse_duration(text).or_else(seconds).or_else(days)
 }
 
 /// Whether the attribute only tells Graphviz how to draw.

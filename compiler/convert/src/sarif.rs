@@ -24,9 +24,9 @@ fn rule(rule: &Rule) -> Value {
     json!({
         "id": rule.code,
         "name": rule.name,
-        "shortDescription": {"text": rule.summary},
-        "fullDescription": {"text": rule.explanation},
-        "help": {"text": rule.remedy},
+        "shortDescription": text(rule.summary),
+        "fullDescription": text(rule.explanation),
+        "help": text(rule.remedy),
         "defaultConfiguration": {"level": level(rule.severity)},
     })
 }
@@ -34,13 +34,13 @@ fn rule(rule: &Rule) -> Value {
 fn result(diagnostic: &Diagnostic) -> Value {
     let Diagnostic { code, severity, message, span, .. } = diagnostic;
     let related = diagnostic.related.iter().enumerate().map(|(id, (span, note))| {
-        json!({"id": id, "physicalLocation": location(span), "message": {"text": note}})
+        json!({"id": id, "physicalLocation": location(span), "message": text(note)})
     });
     let help = diagnostic.help.as_ref().map(|help| format!(". {help}")).unwrap_or_default();
     json!({
         "ruleId": code,
         "level": level(*severity),
-        "message": {"text": format!("{message}{help}")},
+        "message": text(&format!("{message}{help}")),
         "locations": [{"physicalLocation": location(span)}],
         "relatedLocations": related.collect::<Value>(),
         "fixes": diagnostic.fixes.iter().map(|each| fix(span, each)).collect::<Value>(),
@@ -52,9 +52,14 @@ fn fix(span: &Span, fix: &Fix) -> Value {
         json!({"deletedRegion": region(&span.with_range(edit.range)), "insertedContent": {"text": edit.text}})
     });
     json!({
-        "description": {"text": fix.title},
+        "description": text(&fix.title),
         "artifactChanges": [{"artifactLocation": artifact(span), "replacements": replacements.collect::<Value>()}],
     })
+}
+
+/// In a message, a single brace would open or close a placeholder.
+fn text(message: &str) -> Value {
+    json!({"text": message.replace('{', "{{").replace('}', "}}")})
 }
 
 fn location(span: &Span) -> Value {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use dip::load;
+use dip_check::Disk;
 use dip_convert::dot;
 
 use crate::output::{Usage, print};
@@ -27,7 +28,7 @@ impl Migrate {
             Err(Usage("the output is a .dip file, and would be read as DOT by that name".into()))?;
         }
         let source = Arc::new(load::source(&self.path)?);
-        let translation = dot::translate(&source)
+        let translation = dot::translate(&source, &Disk::default())
             .map_err(|error| dip::Error::rejected(&source.path, vec![*error]))?;
 
         diagnostics::eprint(&translation.warnings)?;
@@ -35,12 +36,14 @@ impl Migrate {
         if !drawing.is_empty() {
             writeln!(io::stderr(), "note: left out what only affects drawing: {drawing}")?;
         }
+        diagnostics::eprint(&translation.losses)?;
         match self.output {
             Some(path) => {
                 let text = translation.text.as_bytes();
-                save::output(&path, save::Kind::Exactly(text), text).map(|()| ExitCode::SUCCESS)
+                save::output(&path, save::Kind::Exactly(text), text)?;
             }
-            None => print(&translation.text),
+            None => _ = print(&translation.text)?,
         }
+        Ok(ExitCode::from(u8::from(!translation.losses.is_empty())))
     }
 }

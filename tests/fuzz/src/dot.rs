@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dip_check::{Diagnostic, Source};
+use dip_check::{Diagnostic, Source, Sources};
 use dip_convert::dot::{self, Options, Translation};
 use dip_convert::parity;
 use dip_syntax::summary::Summary;
@@ -25,7 +25,7 @@ pub fn check(text: &str) {
         Ok(translation) => translation,
         Err(error) => return assert_within(text, error.span.range),
     };
-    first.warnings.iter().for_each(|warning| assert_within(text, warning.span.range));
+    first.warnings.iter().chain(&first.losses).for_each(|warning| assert_within(text, warning.span.range));
     let written = read(&first.text);
     assert!(!written.has_errors(), "{}", first.text);
 
@@ -42,7 +42,7 @@ pub fn check(text: &str) {
 }
 
 fn translate(text: &str) -> Result<Translation, Box<Diagnostic>> {
-    dot::translate(&Arc::new(Source::new("flow.dot", text.to_owned()).unwrap()))
+    dot::translate(&Arc::new(Source::new("flow.dot", text.to_owned()).unwrap()), &Sources::default())
 }
 
 fn export(summary: &Summary) -> String {

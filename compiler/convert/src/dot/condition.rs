@@ -21,17 +21,28 @@ pub enum BadCondition {
 
 /// Takes either spelling, and gives the same text for both.
 pub fn to_dippin(condition: &str) -> Result<String, BadCondition> {
-    respell(condition, |variable| match variable.split_once('.') {
-        Some(("context", key)) => format!("ctx.{key}"),
-        _ if has_namespace(variable) => variable.to_owned(),
-        _ => format!("ctx.{variable}"),
+    rewrite(condition, |_, _| {})
+}
+
+/// As [`to_dippin`], after `edit` has seen the variable and the value of each comparison.
+pub fn rewrite(
+    condition: &str,
+    mut edit: impl FnMut(&mut String, &mut String),
+) -> Result<String, BadCondition> {
+    respell(condition, |variable, value| {
+        match variable.split_once('.') {
+            Some(("context", key)) => *variable = format!("ctx.{key}"),
+            _ if has_namespace(variable) => {}
+            _ => variable.insert_str(0, "ctx."),
+        }
+        edit(variable, value);
     })
 }
 
 pub fn to_dot(condition: &str) -> String {
-    let shorten = |variable: &str| {
+    let shorten = |variable: &mut String, _: &mut String| {
         let key = variable.strip_prefix("ctx.").filter(|&key| !has_namespace(key) && key != "not");
-        key.unwrap_or(variable).to_owned()
+        *variable = key.unwrap_or(variable).to_owned();
     };
     respell(condition, shorten).unwrap_or_else(|_| condition.to_owned())
 }
@@ -40,7 +51,10 @@ fn has_namespace(variable: &str) -> bool {
     variable.split_once('.').is_some_and(|(first, _)| NAMESPACES.contains(&first))
 }
 
-fn respell(condition: &str, variable: impl Fn(&str) -> String) -> Result<String, BadCondition> {
+fn respell(
+    condition: &str,
+    mut edit: impl FnMut(&mut String, &mut String),
+) -> Result<String, BadCondition> {
     let text = &condition.replace('\n', " ");
     let from =
         |word: Option<&&str>| word.map_or("", |it| &text[offsets(text, it).start..]).to_owned();
@@ -62,7 +76,7 @@ fn respell(condition: &str, variable: impl Fn(&str) -> String) -> Result<String,
         let ([name], [operator]) = (&term.variable[..], &term.operator[..]) else {
             return Err(BadCondition::NoComparison(from(first)));
         };
-        let value = match &term.value[..] {
+        let mut value = match &term.value[..] {
             [] => String::new(),
             [first, rest @ ..] if value::quoted_length(first).is_some() => match rest {
                 [] => Text::unquoted(first, 0.into()).text,
@@ -72,10 +86,12 @@ fn respell(condition: &str, variable: impl Fn(&str) -> String) -> Result<String,
                 [offsets(text, first).start..offsets(text, rest.last().unwrap_or(first)).end]
                 .into(),
         };
+        let mut variable = (*name).to_owned();
+        edit(&mut variable, &mut value);
         let value = if value == "loop" { value::quote(&value).into() } else { value::word(&value) };
         let not = if term.negation.is_empty() { "" } else { "not " };
         out.extend(term.openers.iter().map(|&opener| if opener == "(" { "(" } else { "not " }));
-        out += &format!("{} {not}{operator} {value}{}", variable(name), term.closers.concat());
+        out += &format!("{variable} {not}{operator} {value}{}", term.closers.concat());
         depth += term.openers.iter().filter(|&&it| it == "(").count();
         depth -= term.closers.len().min(depth);
     }

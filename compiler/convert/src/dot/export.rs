@@ -8,7 +8,7 @@ use dip_syntax::fields::{Key, Scope, Type};
 use dip_syntax::summary::{Edge, Fields, Node, Summary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{EXIT_SHAPE, KINDS, START_SHAPE, condition, stylesheet};
+use super::{DIALECT, EXIT_SHAPE, KINDS, START_SHAPE, condition, stylesheet};
 use crate::source::{spelt, value_text};
 
 #[derive(Default)]
@@ -57,6 +57,7 @@ fn graph(summary: &Summary, options: &Options) -> Attributes {
         header.remove(Key::Exit);
     }
     let mut attributes = Attributes::default();
+    attributes.set(DIALECT.0, DIALECT.1);
     attributes.set("rankdir", if options.left_to_right { "LR" } else { "TB" });
     attributes.fields("", Scope::Workflow, &header, true);
     attributes.fields("", Scope::Defaults, &summary.defaults, true);

@@ -4,29 +4,32 @@ mod values;
 
 use std::collections::BTreeSet;
 
+use dip_ir::params;
 use dip_syntax::fields::{self, Key, Scope};
 use dip_syntax::summary::{Edge, Entry, Fields, Input, Node, Spans, Summary, Value};
 use dip_syntax::value::is_identifier;
 use dip_syntax::{NodeKind, TextRange, quoted};
 
 use super::origins::{Origin, Origins};
-use super::syntax::{self, Attribute, Attributes, Graph};
-use super::{EXIT_SHAPE, KINDS, Remark, START_SHAPE};
-use super::{condition, fans, field_name, is_drawing, kind_of_shape, loops, stylesheet};
+use super::syntax::{self, Attribute, Graph};
+use super::{EXIT_SHAPE, Notes, Remark, START_SHAPE};
+use super::{condition, dialect, fans, field_name, is_drawing, kind_of, loops, stylesheet};
 
 #[derive(Debug, Default)]
 pub struct Migration {
     pub summary: Summary,
-    /// Each attribute that no field stands for, and what became of it.
-    pub remarks: Vec<Remark>,
+    pub notes: Notes,
     /// The attributes left out because they affect only how the graph is drawn.
     pub drawing: BTreeSet<String>,
     origins: Origins,
 }
 
-pub fn migrate(dot: &str) -> Result<Migration, Remark> {
-    let graph = syntax::parse(dot)?;
+/// Gives the text of a file that a prompt names, or the end of a sentence on why not.
+pub type Include<'i> = &'i dyn Fn(&str) -> Result<String, String>;
+
+pub fn migrate(dot: &str, include: Include) -> Result<Migration, Remark> {
     let mut migration = Migration::default();
+    let graph = dialect::standardise(syntax::parse(dot)?, include, &mut migration.notes);
     migration.graph(&graph)?;
     for node in &graph.nodes {
         migration.node(node)?;
@@ -34,19 +37,14 @@ pub fn migrate(dot: &str) -> Result<Migration, Remark> {
     for edge in &graph.edges {
         migration.edge(&graph, edge)?;
     }
-    migration.gate_targets(&graph.attributes);
     for edge in loops::unmarked(&migration.summary) {
         migration.summary.edges[edge].is_loop = true;
     }
     migration.fans()?;
     values::expand_graph_attributes(&mut migration.summary, &graph.attributes);
-    migration.remarks.sort_by_key(|remark| remark.range.start());
-    migration.remarks.dedup();
+    migration.notes.tidy();
     Ok(migration)
 }
-
-/// What a graph offers to each unmet goal gate that names no target of its own.
-const GATE_TARGETS: [&str; 2] = ["retry_target", "fallback_retry_target"];
 
 impl Migration {
     /// Where in the DOT text a range of the `.dip` text, whose spans these are, came from.
@@ -88,9 +86,11 @@ impl Migration {
             }
         } else if set(Scope::Workflow, field, &mut summary.header)?
             || set(Scope::Defaults, field, &mut summary.defaults)?
-            || GATE_TARGETS.contains(&field)
         {
-        } else if is_drawing(name) || !is_identifier(var) {
+        } else if is_drawing(name)
+            || !is_identifier(var)
+            || var.contains('.') && bears_meaning(name) && var == name
+        {
             self.leave_out(attribute, "a workflow");
         } else {
             summary.vars.retain(|earlier| earlier.key != var);
@@ -163,12 +163,23 @@ impl Migration {
         let has_settings =
             node.kind != NodeKind::Subgraph && fields::find(scope, "params").is_some();
         let entry = Entry { key: name.to_owned(), value: attribute.value.clone() };
-        if has_settings && !is_drawing(name) && values::fits_a_map(&entry) {
+        let is_param = params::find(params::of(node.kind), name).is_some();
+        // No runner of the family reads one there either.
+        if matches!(node.kind, NodeKind::Tool | NodeKind::Parallel) && name == "prompt" {
+            let message =
+                format!("a {} node has no use for a `prompt`, so it is left out", node.kind);
+            self.notes.remark(attribute.range, message);
+        } else if has_settings
+            && (is_param || !is_drawing(name) && !bears_meaning(name))
+            && values::fits_a_map(&entry)
+        {
             values::insert(&mut node.fields, Key::Params, [entry]);
             origin.fields.push((Key::Params, attribute.range));
-            let message =
-                format!("{} is not a Dippin field; it is kept under `params`", quoted(name));
-            self.remarks.push(Remark::at(attribute.range, message));
+            if !is_param {
+                let message =
+                    format!("{} is not a Dippin field; it is kept under `params`", quoted(name));
+                self.notes.remark(attribute.range, message);
+            }
         } else {
             self.leave_out(attribute, &format!("this {} node", node.kind));
         }
@@ -209,26 +220,6 @@ impl Migration {
         Ok(())
     }
 
-    fn gate_targets(&mut self, attributes: &Attributes) {
-        for Attribute { name, value, range } in
-            GATE_TARGETS.iter().filter_map(|it| attributes.get(it))
-        {
-            let mut is_used = false;
-            for Node { fields, .. } in &mut self.summary.nodes {
-                let has_target = fields.is_set(Key::RetryTarget) || fields.is_set(Key::Fallback);
-                if fields.is_set(Key::GoalGate) && !has_target {
-                    fields.set(Key::RetryTarget, Value::Text(value.clone()));
-                    is_used = true;
-                }
-            }
-            let fate = match is_used {
-                true => "it becomes the `retry_target` of each goal gate that has none",
-                false => "no goal gate needs it, so it is left out",
-            };
-            self.remarks.push(Remark::at(*range, format!("a workflow has no `{name}`; {fate}")));
-        }
-    }
-
     /// Moves the edges of forks and joins into their lists.
     fn fans(&mut self) -> Result<(), Remark> {
         fans::infer(&mut self.summary);
@@ -250,30 +241,21 @@ impl Migration {
     fn leave_out(&mut self, Attribute { name, range, .. }: &Attribute, owner: &str) {
         if is_drawing(name) {
             self.drawing.insert(name.clone());
+        } else if bears_meaning(name) {
+            self.notes.lose(*range, format!("{} has no Dippin form on {owner}", quoted(name)));
         } else {
             let message =
                 format!("{} has no Dippin form on {owner}, and is left out", quoted(name));
-            self.remarks.push(Remark::at(*range, message));
+            self.notes.remark(*range, message);
         }
     }
 }
 
-fn kind_of(attributes: &Attributes) -> Result<NodeKind, Remark> {
-    let written = attributes.get("type").filter(|it| !matches!(&*it.value, "" | "start" | "exit"));
-    if let Some(Attribute { value, range, .. }) = written {
-        let kind = KINDS.iter().find(|(.., name)| name == value).map(|(kind, ..)| *kind);
-        return kind.ok_or_else(|| {
-            let known = dip_syntax::one_of(KINDS.map(|(.., name)| name));
-            Remark::at(*range, format!("a node's `type` is {known}, not {}", quoted(value)))
-        });
-    }
-    let has = |name| !attributes.text(name).is_empty();
-    Ok(match attributes.text("shape") {
-        "diamond" | START_SHAPE | EXIT_SHAPE if has("tool_command") => NodeKind::Tool,
-        "diamond" if has("prompt") => NodeKind::Agent,
-        START_SHAPE | EXIT_SHAPE if has("subgraph_ref") => NodeKind::ManagerLoop,
-        shape => kind_of_shape(shape).unwrap_or(NodeKind::Agent),
-    })
+/// Whether an attribute that we do not know is, by its name, a prompt, a command or a guard.
+fn bears_meaning(attribute: &str) -> bool {
+    const WORDS: &str = "child cmd command condition cwd dir gate hook hooks import join language \
+        prompt script selection until";
+    attribute.split(['_', '.']).any(|word| WORDS.split(' ').any(|known| known == word))
 }
 
 /// The position and the field in `branch.N.FIELD`.

@@ -19,6 +19,8 @@ pub struct Graph {
     pub attributes: Attributes,
     /// In order of first mention.
     pub nodes: Vec<Node>,
+    /// Each node's position.
+    pub ids: FxHashMap<String, usize>,
     pub edges: Vec<Edge>,
     /// What a `subgraph { }` says of itself.
     pub group_attributes: Vec<Attribute>,
@@ -28,8 +30,11 @@ pub struct Node {
     pub id: String,
     pub range: TextRange,
     pub attributes: Attributes,
+    /// The labels of the groups that it is in.
+    pub groups: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Edge {
     pub from: usize,
     pub to: usize,
@@ -58,6 +63,37 @@ impl Attributes {
         self.get(name).map_or("", |attribute| &attribute.value)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        !self.text(name).is_empty()
+    }
+
+    /// Removes it. An empty one counts as not written.
+    pub fn take(&mut self, name: &str) -> Option<Attribute> {
+        self.0.extract_if(.., |it| it.name == name).last().filter(|it| !it.value.is_empty())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>, range: TextRange) {
+        self.take(name);
+        self.0.push(Attribute { name: name.to_owned(), value: value.into(), range });
+        self.0.pop_if(|it| it.value.is_empty());
+    }
+
+    /// Sets it, unless it is written.
+    pub fn fill(&mut self, name: &str, value: &str, range: TextRange) {
+        if !self.has(name) {
+            self.set(name, value, range);
+        }
+    }
+
+    /// Unless `new` is written too.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        if !self.has(new)
+            && let Some(Attribute { value, range, .. }) = self.take(old)
+        {
+            self.set(new, value, range);
+        }
+    }
+
     /// Each name once.
     pub fn iter(&self) -> impl Iterator<Item = &Attribute> {
         let last: FxHashMap<_, _> = self.0.iter().map(|each| (&each.name, each)).collect();
@@ -72,7 +108,7 @@ impl Attributes {
 
 pub fn parse(text: &str) -> Result<Graph, Remark> {
     let tokens = Token::lexer(text).spanned().peekable();
-    let mut parser = Parser { text, tokens, end: 0, graph: Graph::default(), ids: <_>::default() };
+    let mut parser = Parser { text, tokens, end: 0, graph: Graph::default() };
     parser.file()?;
     Ok(parser.graph)
 }
@@ -120,7 +156,6 @@ struct Parser<'t> {
     /// Where the last token taken ends.
     end: usize,
     graph: Graph,
-    ids: FxHashMap<String, usize>,
 }
 
 /// What `node [...]` and `edge [...]` have set so far.
@@ -233,7 +268,13 @@ impl Parser<'_> {
         if self.eat("subgraph") && !self.is_at("{") {
             self.id("the subgraph's name or `{`")?;
         }
-        self.body(Scope { depth: scope.depth + 1, ..scope.clone() })
+        let before = self.graph.group_attributes.len();
+        let nodes = self.body(Scope { depth: scope.depth + 1, ..scope.clone() })?;
+        // Those of the groups inside it have been taken by now.
+        for label in self.graph.group_attributes.extract_if(before.., |it| it.name == "label") {
+            nodes.iter().for_each(|&node| self.graph.nodes[node].groups.push(label.value.clone()));
+        }
+        Ok(nodes)
     }
 
     fn node(&mut self, id: String, start: usize, scope: &Scope) -> Result<usize, Remark> {
@@ -243,14 +284,14 @@ impl Parser<'_> {
             self.id("a port")?;
         }
         let nodes = &mut self.graph.nodes;
-        let index = *self.ids.entry(id.clone()).or_insert(nodes.len());
+        let index = *self.graph.ids.entry(id.clone()).or_insert(nodes.len());
         if index == MAX_NODES {
             return Err(Remark::at(
                 range,
                 format!("a workflow may have at most {MAX_NODES} nodes"),
             ));
         } else if index == nodes.len() {
-            nodes.push(Node { id, range, attributes: scope.node.clone() });
+            nodes.push(Node { id, range, attributes: scope.node.clone(), groups: Vec::new() });
         }
         Ok(index)
     }
@@ -270,7 +311,11 @@ impl Parser<'_> {
 
     fn attribute(&mut self, name: String, start: usize) -> Result<Attribute, Remark> {
         self.expect("=")?;
-        let value = self.id("a value")?;
+        let mut value = self.id("a value")?;
+        // Pipelines leave `summary:high` unquoted.
+        while self.eat(":") {
+            value = value + ":" + &self.id("a value")?;
+        }
         Ok(Attribute { name, value, range: text_range(start..self.end) })
     }
 
@@ -336,6 +381,7 @@ fn unescape(written: &str, out: &mut String) {
         match if c == '\\' { chars.next() } else { None } {
             None => out.push(c),
             Some('n' | 'l') => out.push('\n'),
+            Some('t') => out.push('\t'),
             Some('r' | '\n') => {}
             Some(same @ ('"' | '\\')) => out.push(same),
             Some(other) => out.extend(['\\', other]),

@@ -1,3 +1,4 @@
+use dip_check::{Source, Sources};
 use dip_convert::dot::{self, Options};
 use dip_convert::{parity, source};
 use dip_syntax::fields::Key;
@@ -11,12 +12,21 @@ fn export(summary: &Summary) -> String {
     dot::export(summary, &Options { prompts: true, ..Options::default() })
 }
 
+fn include(path: &str) -> Result<String, String> {
+    match path {
+        "plan.md" => Ok("Plan {{ goal }}.\r\nBe brief.\r\n".into()),
+        _ => Err("does not exist".into()),
+    }
+}
+
 /// The `.dip` text, then each remark with the DOT text that it points to.
-fn migrated(dot: &str) -> String {
+pub fn migrated(dot: &str) -> String {
     let show = |remark: &dot::Remark| format!("{} <- {}\n", remark.message, &dot[remark.range]);
-    match dot::migrate(dot) {
-        Ok(it) => {
-            source::of(&it.summary).unwrap() + &it.remarks.iter().map(show).collect::<String>()
+    match dot::migrate(dot, &include) {
+        Ok(dot::Migration { summary, notes, .. }) => {
+            let remarks = notes.remarks.iter().map(show);
+            let losses = notes.losses.iter().map(|it| format!("LOST: {}", show(it)));
+            source::of(&summary).unwrap() + &remarks.chain(losses).collect::<String>()
         }
         Err(error) => show(&error),
     }
@@ -69,7 +79,7 @@ fn a_mistake_is_refused_at_its_place() {
         "digraph { a [llm_model=a/b] }",
         "digraph { a } digraph { b }",
         "digraph { a [max_retries=many] }",
-        "digraph { a [shape=parallelogram, timeout=600] }",
+        "digraph { a [shape=parallelogram, timeout=soon] }",
         "digraph { a [type=teleport] }",
         "digraph { a [shape=Mdiamond] b [shape=Mdiamond] }",
         "digraph { a [shape=component] }",
@@ -89,7 +99,7 @@ fn a_mistake_is_refused_at_its_place() {
 fn what_would_read_back_as_something_else_is_refused() {
     let translate = |attribute: &str| {
         let text = format!("digraph {{ {attribute}; a -> b }}");
-        dot::translate(&dip_check::Source::new("flow.dot", text).unwrap().into())
+        dot::translate(&Source::new("flow.dot", text).unwrap().into(), &Sources::default())
     };
     assert!(translate(r#"model_stylesheet="* { model: m }""#).is_ok());
     for (statement, named) in
@@ -151,9 +161,12 @@ proptest! {
     #[test]
     fn damaged_dot_never_panics(at in 0..2000usize, length in 0..40usize, junk in r#"["{}\[\]<>=é,;a -]{0,3}"#) {
         let mut text = export(&read(EVERY_FEATURE));
+        if at % 2 == 0 {
+            text = text.replace("dialect=", "x=");
+        }
         let [start, end] = [at, at + length].map(|it| text.floor_char_boundary(it));
         text.replace_range(start..end, &junk);
-        if let Ok(Ok(dip)) = dot::migrate(&text).map(|it| source::of(&it.summary)) {
+        if let Ok(Ok(dip)) = dot::migrate(&text, &include).map(|it| source::of(&it.summary)) {
             read(&dip);
         }
     }

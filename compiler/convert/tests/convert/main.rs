@@ -1,3 +1,4 @@
+mod dialect;
 mod dot;
 mod flatten;
 mod picture;

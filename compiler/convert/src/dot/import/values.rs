@@ -6,7 +6,7 @@ use dip_syntax::{TextRange, quoted};
 
 use crate::dot::origins::Origin;
 use crate::dot::syntax::{Attribute, Attributes};
-use crate::dot::{Remark, condition};
+use crate::dot::{Remark, condition, duration};
 
 /// Sets the field `name`, or the entry `FIELD.KEY` of a map. False if `scope` has neither.
 pub fn set(
@@ -42,6 +42,7 @@ pub fn set(
         (Type::Condition, _) => {
             Value::Text(condition::to_dippin(text).map_err(|why| Remark::at(*range, why))?)
         }
+        (Type::Duration, _) => Value::Int(duration(text).ok_or_else(|| needs(field.ty.takes()))?),
         _ => field.ty.read(text).ok_or_else(|| needs(field.ty.takes()))?,
     };
     fields.set(field.key, value);
