@@ -30,7 +30,7 @@ CHOICE = "preferred_next_label"
 PLACEHOLDER = r"\{\{.*?\}\}|\$\{?[\w.]+\}?"
 UNFILLED = r"\{\{ *(goal|inputs\.)|\$\{?(context|codergen)\.|^@\S+$"
 # Attributes of one runner or another that hold work or a test, for which Dippin has nothing.
-FOREIGN = r"check_cmd|tool_hooks\..*|loop_until.*|child_graph|success_condition|stop_condition_key|cwd|import"
+FOREIGN = r"check_cmd|tool_hooks\..*|loop_until.*|child_graph|success_condition|stop_condition_key|import"
 
 
 @dataclass
@@ -91,10 +91,12 @@ def lost_work(path: Path, graph: Graph, flow: Workflow) -> Iterator[str]:
                 yield f"the prompt of {name}"
             if attributes.get("shape") == "tab" and config.get("ToolAccess") != "none":
                 yield f"that {name} has no tools"
-        elif prompt and not any(holds_text(prompt, it["Config"].get("Prompt", "")) for it in flow.nodes.values()):
+        elif prompt and kind != "parallel" and not any(holds_text(prompt, it["Config"].get("Prompt", "")) for it in flow.nodes.values()):
             yield f"the prompt of {name}"
         if any(re.search(rf"\${var}\b", kept) for var in declared):
             yield f"a variable in {name}"
+        if attributes.get("cwd", "") != config.get("WorkingDir", "") and "working_dir" not in attributes:
+            yield f"the directory of {name}"
         if "allowed_tools" in attributes and kind == "codergen" and config["Backend"] != "claude-code":
             yield f"the tool list of {name}"
         yield from (f"{key} of {name}" for key in attributes if re.fullmatch(FOREIGN, key))
@@ -156,8 +158,8 @@ def their_targets(edges: list[tuple[str, Attributes]], result: Result, is_diamon
     tied = tied or [it for it in edges if not it[1].get("condition")]
     said = {result.get("preferred_label"), result["outcome"] if is_diamond else None}
     tied = [it for it in tied if it[1].get("label", "-").lower() in said] or tied
-    heaviest = max((int(it[1].get("weight", 0)) for it in tied), default=0)
-    return {target for target, attributes in tied if int(attributes.get("weight", 0)) == heaviest}
+    heaviest = max((float(it[1].get("weight", 0)) for it in tied), default=0)
+    return {target for target, attributes in tied if float(attributes.get("weight", 0)) == heaviest}
 
 
 def our_target(edges: list[Json], result: Result) -> str | None:
@@ -176,7 +178,7 @@ def deciders(graph: Graph, name: str, seen: frozenset[str] = frozenset()) -> set
 def lost_routes(graph: Graph, flow: Workflow) -> Iterator[str]:
     """Tries each result that a node's edges tell apart, by the family's rules and by Dippin's."""
     exits = {name for name, it in graph.nodes.items() if it.get("shape") == "Msquare"}
-    for name, attributes in graph.nodes.items():
+    for name in graph.nodes:
         edges = [(target, it) for source, target, it in graph.edges if source == name]
         kind, ours = flow.nodes[name]["Kind"], flow.edges(name)
         if kind == "parallel":
@@ -225,8 +227,6 @@ def lost_choices(
     for combination in itertools.product(*values.values()):
         theirs = dict(zip(values, combination, strict=True))
         said = {"outcome": "success", "preferred_label": theirs["outcome"].lower()} if theirs["outcome"] in own else {}
-        if theirs["outcome"] == "fail" and "preferred_label" in values and not tests_outcome:
-            continue
         wanted = their_targets(edges, theirs, role(graph.nodes[name]) == "conditional")
         target = our_target(flow.edges(name), theirs | said)
         reached = flow.lands(target, graph, exits) if target else set()
