@@ -1,5 +1,6 @@
 //! What every command shares when it prints.
 
+pub mod diff;
 mod table;
 
 use std::fmt;
@@ -65,9 +66,7 @@ pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
 
 /// A unified diff. Unless a terminal or a CI log shows it, it is exact, so that `patch` can apply it.
 pub fn print_diff(path: &std::path::Path, before: &str, after: &str) -> io::Result<()> {
-    let name = path.to_string_lossy();
-    let diff = similar::TextDiff::from_lines(before, after);
-    let diff = diff.unified_diff().header(&name, &name).to_string();
+    let diff = diff::unified(&path.to_string_lossy(), before, after);
     if !io::stdout().is_terminal() && !may_be_a_ci_log() {
         return io::stdout().write_all(diff.as_bytes());
     }

@@ -7,6 +7,7 @@ use dip_engine::{
     Effect, Engine, Id, Input, Millis, Obstacle, Outcome, Plan, Progress, Record, Return, Setup,
     Spend, State, Step, Task,
 };
+use rpds::RedBlackTreeMapSync;
 
 /// Cheap to clone, so that a reply can be tried on a copy.
 #[derive(Clone, Debug)]
@@ -15,7 +16,7 @@ pub struct Driver {
     now: Millis,
     wake_at: Option<Millis>,
     /// By the frames around each, outermost first, so that one branch is finished before the next.
-    waiting: BTreeMap<Vec<Id>, Arc<Task>>,
+    waiting: RedBlackTreeMapSync<Vec<Id>, Arc<Task>>,
     /// The replies that are on their way.
     due: BTreeMap<(Millis, Id), Return>,
 }
@@ -49,7 +50,7 @@ impl Driver {
 
     /// The task to answer next. `None` once the run has ended.
     pub fn task(&self) -> Option<Arc<Task>> {
-        self.waiting.values().next().filter(|_| self.state().end.is_none()).cloned()
+        self.waiting.first().filter(|_| self.state().end.is_none()).map(|(_, task)| task.clone())
     }
 
     /// How much longer a task will work, if it has been answered.
@@ -67,7 +68,7 @@ impl Driver {
     }
 
     pub fn give(&mut self, result: Return, takes: Millis) -> Vec<Record> {
-        if let Some(task) = self.waiting.values().next() {
+        if let Some((_, task)) = self.waiting.first() {
             self.due.insert((self.now.saturating_add(takes), task.id), result);
         }
         self.leave()
@@ -87,7 +88,9 @@ impl Driver {
     /// Goes on to the next task. Unless this one was given a result, it never returns.
     pub fn leave(&mut self) -> Vec<Record> {
         let mut records = Vec::new();
-        self.waiting.pop_first();
+        if let Some(frames) = self.waiting.first().map(|(frames, _)| frames.clone()) {
+            self.waiting.remove_mut(&frames);
+        }
         self.settle(&mut records);
         records
     }
@@ -125,10 +128,13 @@ impl Driver {
                     let around = self.state().outwards(task.frame);
                     let mut frames: Vec<Id> = around.map(|frame| frame.id).collect();
                     frames.reverse();
-                    self.waiting.insert(frames, task.into());
+                    self.waiting.insert_mut(frames, task.into());
                 }
                 Effect::Cancel(id) => {
-                    self.waiting.retain(|_, task| task.id != id);
+                    let waiting = self.waiting.iter().find(|(_, task)| task.id == id);
+                    if let Some(frames) = waiting.map(|(frames, _)| frames.clone()) {
+                        self.waiting.remove_mut(&frames);
+                    }
                     self.due.retain(|&(_, task), _| task != id);
                     self.due.insert((self.now, id), Return::Cancelled);
                 }

@@ -1,6 +1,9 @@
 //! What a later decision can learn from a context key.
 
-use dip_ir::{Action, Comparison, Condition, Operator, Text, Workflow};
+use std::collections::BTreeMap;
+
+use dip_engine::Outcome;
+use dip_ir::{Action, Answers, Comparison, Comparisons, Condition, Operator, Text, Workflow};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Read {
@@ -74,5 +77,36 @@ impl Test {
             }
             Self::Whole => Seen::Text(value.unwrap_or("").into()),
         }
+    }
+}
+
+/// Tells results apart as some reads together do.
+pub struct Observer<'r> {
+    /// `None` for a key that is read whole.
+    keys: Vec<(&'r str, Option<Comparisons<'r>>)>,
+}
+
+impl<'r> Observer<'r> {
+    pub fn new(reads: &'r [Read]) -> Self {
+        let mut by_key = BTreeMap::<&str, Vec<_>>::new();
+        for Read { key, test } in reads {
+            by_key.entry(&**key).or_default().push(match test {
+                Test::Compares(operator, with) => Some((*operator, &**with)),
+                Test::Whole => None,
+            });
+        }
+        let together = |tests: Vec<_>| {
+            tests.into_iter().collect::<Option<Vec<_>>>().map(|tests| Comparisons::new(&tests))
+        };
+        Self { keys: by_key.into_iter().map(|(key, tests)| (key, together(tests))).collect() }
+    }
+
+    /// For each key that the outcome sets, the answers or else the whole text.
+    pub fn see(&self, outcome: &Outcome) -> Vec<Option<Result<Answers, Text>>> {
+        let see = |(key, comparisons): &(&str, Option<Comparisons>)| {
+            let text = outcome.updates.get(*key)?;
+            Some(comparisons.as_ref().map(|it| it.answers(text)).ok_or_else(|| text.clone()))
+        };
+        self.keys.iter().map(see).collect()
     }
 }

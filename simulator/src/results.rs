@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 pub use self::output::printouts_of;
 pub use self::texts::texts;
 use crate::driver::Reply;
-use crate::read::{Read, Seen};
+use crate::read::{Observer, Read};
 use crate::stub::{ANSWER, ANSWERED_BY, LABEL, OUTCOME, RESPONSE, STDERR, Stub, Values};
 
 /// Past this many results of one node, keys are varied one at a time.
@@ -84,11 +84,21 @@ impl<'l> Lister<'l> {
 
     pub fn list(self) -> Results {
         let reply = |values: &Values| Stub::reply(self.task, self.node, values).0;
-        let default = self.signature(&reply(&Values::new()).outcome);
+        let observer = Observer::new(&self.reads);
+        let signature = |outcome: &Outcome| {
+            (
+                outcome.status,
+                outcome.timed_out(),
+                outcome.label.clone(),
+                outcome.actor,
+                observer.see(outcome),
+            )
+        };
+        let default = signature(&reply(&Values::new()).outcome);
         let (mut known, mut all) = (FxHashSet::default(), Vec::new());
         for values in &self.values {
             let reply = reply(values);
-            let signature = self.signature(&reply.outcome);
+            let signature = signature(&reply.outcome);
             let is_default = signature == default;
             if known.insert(signature) {
                 all.push(Possible { values: values.clone(), reply, is_default });
@@ -96,12 +106,6 @@ impl<'l> Lister<'l> {
         }
         all.sort_by_key(|it| (it.reply.outcome.status != Status::Success, !it.is_default));
         Results { all, is_partial: self.is_partial }
-    }
-
-    fn signature(&self, outcome: &Outcome) -> impl Eq + std::hash::Hash + use<> {
-        let seen = |read: &Read| outcome.updates.get(&read.key).map(|it| read.test.see(Some(it)));
-        let seen: Vec<Option<Seen>> = self.reads.iter().map(seen).collect();
-        (outcome.status, outcome.timed_out(), outcome.label.clone(), outcome.actor, seen)
     }
 
     /// Any session can fail or ask for a retry, whether or not it ends with a `STATUS:` line.

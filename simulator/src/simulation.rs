@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dip_check::analysis::Dollars;
-use dip_engine::{Id, Millis, Plan, Question, Record, Status, Task, Work};
+use dip_engine::{Id, Map, Millis, Plan, Question, Record, Status, Task, Work};
 use dip_ir::Text;
 use dip_models::Catalog;
+use rpds::Vector;
 use rustc_hash::FxHashMap;
 
 use crate::driver::Driver;
@@ -55,16 +56,21 @@ pub struct Stubbed {
     pub session: Option<Session>,
 }
 
-/// A simulation under way.
+/// A simulation under way. Copies share their past.
 #[derive(Clone)]
 pub(crate) struct Run<'r> {
     simulation: &'r Simulation<'r>,
     script: &'r Script,
     pub driver: Driver,
-    records: Vec<Record>,
-    stubs: FxHashMap<Id, Stubbed>,
-    visits: FxHashMap<Text, usize>,
+    past: Vector<Answered>,
+    visits: Map<Text, usize>,
     gates: usize,
+}
+
+/// What a stub did, unless the run has only begun, and the records that followed.
+struct Answered {
+    stub: Option<(Id, Stubbed)>,
+    records: Vec<Record>,
 }
 
 impl<'s> Simulation<'s> {
@@ -126,8 +132,8 @@ impl<'r> Run<'r> {
     pub fn start(simulation: &'r Simulation, script: &'r Script) -> Self {
         let (plan, setup) = (simulation.plan.clone(), script.setup.clone());
         let (driver, records) = Driver::start(plan, setup, simulation.starts_at);
-        let (stubs, visits) = Default::default();
-        Self { simulation, script, driver, records, stubs, visits, gates: 0 }
+        let past = Vector::new().push_back(Answered { stub: None, records });
+        Self { simulation, script, driver, past, visits: Map::default(), gates: 0 }
     }
 
     /// How often the node has been answered so far.
@@ -162,11 +168,13 @@ impl<'r> Run<'r> {
     pub fn finish(self) -> Simulated {
         let (warnings, assumptions) =
             (self.script.warnings.clone(), self.script.assumptions.clone());
-        Simulated { trace: Trace::of(&self.records), stubs: self.stubs, warnings, assumptions }
+        let trace = Trace::of(self.past.iter().flat_map(|it| &it.records));
+        let stubs = self.past.iter().filter_map(|it| it.stub.clone()).collect();
+        Simulated { trace, stubs, warnings, assumptions }
     }
 
     fn keep(&mut self, task: &Task, mut stubbed: Stubbed, records: Vec<Record>) -> &[Record] {
-        *self.visits.entry(task.node.clone()).or_default() += 1;
+        self.visits.insert_mut(task.node.clone(), self.visits(task) + 1);
         match &task.work {
             Work::Agent(agent) => {
                 stubbed.session = Some(Session::of_work(agent, self.simulation.catalog))
@@ -174,10 +182,8 @@ impl<'r> Run<'r> {
             Work::Ask(_) => self.gates += 1,
             _ => {}
         }
-        self.stubs.insert(task.id, stubbed);
-        let before = self.records.len();
-        self.records.extend(records);
-        &self.records[before..]
+        self.past.push_back_mut(Answered { stub: Some((task.id, stubbed)), records });
+        self.past.last().map_or(&[], |it| &it.records)
     }
 }
 

@@ -85,3 +85,23 @@ fn the_later_of_two_equal_style_rules_still_wins() {
     let program = |text: &str| compile_texts(&[("a.dip", text)]).unwrap().program;
     assert_eq!(program(&dip_syntax::format(&text).unwrap()), program(&text));
 }
+
+#[test]
+fn a_diff_of_many_changes_gives_the_formatted_file() {
+    let sandbox = sandbox!();
+    let mut random = fastrand::Rng::with_seed(3);
+    for ending in ["", "\n", "\n\n\n"] {
+        let mut node = |at: usize| {
+            let (gap, space) = ("\n".repeat(random.usize(..3)), " ".repeat(random.usize(1..3)));
+            format!("\n{gap}  tool N{at}\n    timeout:{space}5s\n    command:\n      true")
+        };
+        let nodes: String = (0..300).map(&mut node).collect();
+        sandbox.write("a.dip", format!("workflow  W\n  start: N0\n  exit: N0{nodes}{ending}"));
+        let formatted = sandbox.dip(&["fmt", "a.dip"]).exits(0).stdout;
+        sandbox.write("a.diff", sandbox.dip(&["fmt", "--diff", "a.dip"]).exits(1).stdout);
+        assert!(
+            sandbox.program("git").args(["apply", "-p0", "a.diff"]).status().unwrap().success()
+        );
+        assert_eq!(sandbox.read("a.dip"), formatted);
+    }
+}

@@ -4,7 +4,7 @@ mod partial;
 mod witnesses;
 
 pub use self::partial::Truth;
-pub use self::witnesses::Witnesses;
+pub use self::witnesses::{Answers, Comparisons, Witnesses};
 use crate::Template;
 
 /// A chain of `and` or `or` is one flat list, so depth comes only from parentheses and `not`.

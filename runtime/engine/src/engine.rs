@@ -1,8 +1,9 @@
 //! The engine's door: inputs in, records and effects out.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use rpds::RedBlackTreeMapSync;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -19,7 +20,7 @@ pub struct Engine {
     pub(crate) state: State,
     pub(crate) now: Millis,
     /// The tasks that a driver holds.
-    pub(crate) out: BTreeMap<Id, InFlight>,
+    pub(crate) out: RedBlackTreeMapSync<Id, InFlight>,
     /// The frames that may have something to decide.
     pub(crate) agenda: VecDeque<Id>,
     /// The frames that are at a gate whose turn has not come.
@@ -105,7 +106,8 @@ impl Engine {
         match input {
             _ if self.state.end.is_some() => {}
             Input::Returned { task, result } => {
-                if let Some(out) = self.out.remove(&task) {
+                if let Some(&out) = self.out.get(&task) {
+                    self.out.remove_mut(&task);
                     self.accept(out, task, result);
                     self.agenda.push_back(out.frame);
                 }

@@ -17,6 +17,8 @@ const SETBACK: f64 = 0.3;
 /// An agent that does not judge its own work fails only at a limit.
 const BREAKDOWN: f64 = 0.03;
 const HALT: f64 = 1e-9;
+/// Each result is tried on each edge. Past this many tries, a sample of the results stands for them all.
+const MOST_GUARDS: usize = 50_000;
 
 pub struct Odds(Vec<Route>);
 
@@ -28,7 +30,10 @@ struct Route {
 impl Odds {
     pub fn of(driver: &Driver, task: &Task, relevances: &Relevances) -> Self {
         let mut routes = BTreeMap::<(bool, Vec<Text>), Route>::new();
-        for possible in results_of(driver.state(), task, relevances).all {
+        let results = results_of(driver.state(), task, relevances).all;
+        let frame = &driver.state().frames[&task.frame];
+        let guards = results.len() * frame.plan.graph.edges_from(frame.node_id()).len();
+        for possible in results.into_iter().step_by(guards / MOST_GUARDS + 1) {
             let (reply, outcome) = (&possible.reply, &possible.reply.outcome);
             if reply.takes > 0 || reply.obstacle.is_some() || outcome.status == Status::Retry {
                 continue;

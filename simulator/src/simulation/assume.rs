@@ -118,11 +118,11 @@ impl Run<'_> {
 
         let kept = plain.values.iter().filter(|(key, _)| ![LABEL, ANSWER].contains(&key.as_str()));
         let kept: Values = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let is_gate = task.kind == NodeKind::Human;
         let ranked = results.into_iter().filter_map(|possible| {
             let trial =
                 self.try_out(task, kept.clone().into_iter().chain(possible.values).collect());
             let Decision::Took(step) = self.decision(&trial)? else { return None };
-            let is_gate = task.kind == NodeKind::Human;
             let rank = (
                 trial.status != Status::Success && !is_gate,
                 step.reason != Reason::Condition && !is_gate,
@@ -130,7 +130,19 @@ impl Run<'_> {
             );
             will_do(&trial, step).then_some(rank).map(|rank| (rank, trial))
         });
-        ranked.min_by_key(|(rank, _)| *rank).map(|(_, trial)| trial)
+        // Each trial costs as much as the node has guards, so the search ends at one that cannot be bettered.
+        let is_candidate = |edge: &&usize| is_gate || plan.workflow().edges[**edge].guard.is_some();
+        let ideal =
+            plan.graph.edges_from(decider).iter().find(is_candidate).map(|&it| (false, false, it));
+        let mut best = None;
+        for (rank, trial) in ranked {
+            if Some(rank) == ideal {
+                return Some(trial);
+            } else if best.as_ref().is_none_or(|(least, _)| rank < *least) {
+                best = Some((rank, trial));
+            }
+        }
+        best.map(|(_, trial)| trial)
     }
 
     fn try_out(&self, task: &Task, values: Values) -> Trial {

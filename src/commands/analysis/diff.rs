@@ -7,9 +7,10 @@ use anstyle::{AnsiColor, Style};
 use dip::load;
 use dip_check::analysis::diff::{self, Change, Edge};
 use dip_simulator::forecast::{Experience, Forecast};
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use super::page::{PLAIN, Page, show};
+use crate::output::diff::hunks;
 use crate::output::units::range;
 use crate::output::{BOLD, DIM, GOOD};
 
@@ -55,19 +56,22 @@ fn changes(owner: &str, changes: &[Change], page: &mut Page) {
             continue;
         }
         page.line(PLAIN, format!("    {field}:"));
-        let [old, new] = [old, new].map(|it| it.lines().collect::<Vec<_>>());
-        let lines = TextDiff::from_slices(&old, &new);
-        for (index, group) in lines.grouped_ops(1).iter().enumerate() {
+        let [old, new] =
+            [old, new].map(|it| it.lines().flat_map(|line| [line, "\n"]).collect::<String>());
+        for (index, hunk) in hunks(&old, &new, 1).into_iter().enumerate() {
             if index > 0 {
                 page.line(DIM, "      ...");
             }
-            for line in group.iter().flat_map(|operation| lines.iter_changes(operation)) {
+            for line in hunk.lines {
                 let style = match line.tag() {
                     ChangeTag::Delete => REMOVED,
                     ChangeTag::Insert => ADDED,
                     ChangeTag::Equal => DIM,
                 };
-                page.line(style, format!("    {} {}", line.tag(), line.value()));
+                page.line(
+                    style,
+                    format!("    {} {}", line.tag(), line.value().trim_end_matches('\n')),
+                );
             }
         }
     }

@@ -6,7 +6,6 @@ use dip_engine::{Cause, Plan, Status};
 use dip_history::words;
 use dip_ir::NodeKind;
 use dip_models::Catalog;
-use dip_simulator::paths::Paths;
 use dip_simulator::{Simulated, Stubbed, Trace, Visit, why};
 use dip_syntax::quoted;
 
@@ -37,18 +36,15 @@ pub fn print(plan: &Plan, catalog: &Catalog, run: &Simulated) -> io::Result<()> 
     anstream::stdout().write_all(&out)
 }
 
-pub fn print_list(paths: &Paths) -> io::Result<()> {
-    let mut out = anstream::stdout().lock();
-    for (index, run) in paths.runs.iter().enumerate() {
-        let verdict = run.trace.verdict();
-        let style = if verdict.is_success() { GOOD } else { BAD };
-        let path = run.trace.path().join(" → ");
-        writeln!(out, "{:>3}. {style}{verdict}{style:#}  {}", index + 1, plain(&path))?;
-        if let Some(halt) = run.trace.halt() {
-            writeln!(out, "     {DIM}{}{DIM:#}", plain(&halt.message))?;
-        }
-    }
-    writeln!(out, "\n{}", count(paths.runs.len(), "path"))
+/// One of several routes, by its position.
+pub fn print_in_list(index: usize, run: &Simulated) -> io::Result<()> {
+    let (mut out, verdict) = (anstream::stdout().lock(), run.trace.verdict());
+    let style = if verdict.is_success() { GOOD } else { BAD };
+    let path = run.trace.path().join(" → ");
+    writeln!(out, "{:>3}. {style}{verdict}{style:#}  {}", index + 1, plain(&path))?;
+    run.trace
+        .halt()
+        .map_or(Ok(()), |halt| writeln!(out, "     {DIM}{}{DIM:#}", plain(&halt.message)))
 }
 
 pub fn write_visits(out: &mut impl Write, visits: &[Visit], run: &Simulated) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! `dip simulate`.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::SystemTime;
@@ -10,8 +10,7 @@ use dip_convert::{dot, inline, picture};
 use dip_engine::{Plan, Question};
 use dip_ir::HumanMode;
 use dip_models::Catalog;
-use dip_simulator::paths::{self, Paths};
-use dip_simulator::{Scenario, Simulated, Simulation, events};
+use dip_simulator::{Scenario, Simulated, Simulation, events, paths};
 
 use super::route;
 use crate::command_lists::ListFlags;
@@ -75,36 +74,41 @@ impl Simulate {
             ..Simulation::new(&plan, catalog)
         };
         self.lists.ensure_runnable(&plan, &simulation.params())?;
-        let paths = if self.all_paths {
-            paths::all(&simulation, self.max_paths)
-        } else {
-            let run = simulation.run_asking(|it| self.interactive.then(|| ask(it).ok()?)?);
-            Paths { runs: vec![run], is_cut_off: false }
+        let show = |index: usize, run: &Simulated| -> anyhow::Result<()> {
+            output::warn_all(run.warnings.iter().filter(|_| index == 0))?;
+            match format {
+                _ if is_piped || format == Format::Json => {
+                    self.print_events(&plan, catalog, index, run)?;
+                    if is_piped {
+                        summarise(run)?;
+                    }
+                }
+                Format::Dot => {
+                    let path: Vec<_> = run.trace.path().into_iter().map(str::to_owned).collect();
+                    let options = dot::Options { path: &path, ..Default::default() };
+                    output::print(&dot::export(&inline::document(&document), &options))?;
+                }
+                Format::Svg => {
+                    let route = dip_simulator::drawn("", &run.trace.visits);
+                    output::print(&picture::svg(plan.workflow(), Some(&route)))?;
+                }
+                _ if self.all_paths => route::print_in_list(index, run)?,
+                _ => route::print(&plan, catalog, run)?,
+            }
+            Ok(())
         };
-        for warning in paths.runs.iter().take(1).flat_map(|run| &run.warnings) {
-            output::warn(warning)?;
+        if !self.all_paths {
+            show(0, &simulation.run_asking(|it| self.interactive.then(|| ask(it).ok()?)?))?;
+            return Ok(ExitCode::SUCCESS);
         }
-
-        match (format, paths.runs.as_slice()) {
-            _ if is_piped || format == Format::Json => {
-                self.print_events(&plan, catalog, &paths, is_piped)?
-            }
-            (Format::Dot, [run]) => {
-                let path: Vec<_> = run.trace.path().into_iter().map(str::to_owned).collect();
-                let options = dot::Options { path: &path, ..Default::default() };
-                output::print(&dot::export(&inline::document(&document), &options))?;
-            }
-            (Format::Svg, [run]) => {
-                let route = dip_simulator::drawn("", &run.trace.visits);
-                output::print(&picture::svg(plan.workflow(), Some(&route)))?;
-            }
-            (_, [run]) if !self.all_paths => route::print(&plan, catalog, run)?,
-            _ => route::print_list(&paths)?,
+        let listed = paths::each(&simulation, self.max_paths, show)?;
+        let paths = count(listed.count, "path");
+        if !is_piped && format != Format::Json {
+            writeln!(io::stdout(), "\n{paths}")?;
         }
-        if paths.is_cut_off {
-            let listed = count(paths.runs.len(), "path");
+        if listed.is_cut_off {
             output::warn(&format!(
-                "the list is cut off after {listed}; raise --max-paths, or let `dip explore` cover them all"
+                "the list is cut off after {paths}; raise --max-paths, or let `dip explore` cover them all"
             ))?;
         }
         Ok(ExitCode::SUCCESS)
@@ -114,25 +118,13 @@ impl Simulate {
         &self,
         plan: &Plan,
         catalog: &Catalog,
-        paths: &Paths,
-        with_summary: bool,
+        index: usize,
+        run: &Simulated,
     ) -> io::Result<()> {
-        let mut out = BufWriter::new(io::stdout().lock());
-        for (index, run) in paths.runs.iter().enumerate() {
-            let id = if self.all_paths {
-                format!("sim-path-{:03}", index + 1)
-            } else {
-                "sim-0001".into()
-            };
-            if index > 0 {
-                writeln!(out)?;
-            }
-            for event in events::of(plan, catalog, run, &id) {
-                writeln!(out, "{}", plain_json(&event.to_string()))?;
-            }
-        }
-        out.flush()?;
-        paths.runs.iter().filter(|_| with_summary).try_for_each(summarise)
+        let id =
+            if self.all_paths { format!("sim-path-{:03}", index + 1) } else { "sim-0001".into() };
+        let gap = if index > 0 { "\n" } else { "" };
+        write!(io::stdout(), "{gap}{}", plain_json(&events::of(plan, catalog, run, &id)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Texts that between them pass and fail a set of comparisons in every way that can be done. The
 //! linter and the explorer both try guards on these.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Operator;
 
@@ -26,10 +26,8 @@ impl Witnesses {
             let found = tests.iter().filter(|(it, with)| wanted.contains(it) && seen.insert(*with));
             found.map(|&(_, with)| with).collect::<Vec<_>>()
         };
-        let mut answers = FxHashSet::default();
-        let mut is_new = |text: &String| {
-            answers.insert(tests.iter().map(|(it, with)| it.holds(text, with)).collect::<Vec<_>>())
-        };
+        let (comparisons, mut answers) = (Comparisons::new(tests), FxHashSet::default());
+        let mut is_new = |text: &String| answers.insert(comparisons.answers(text));
         let whole = operands(&[Operator::Equals, Operator::DoubleEquals, Operator::NotEquals]);
         let listed =
             operands(&[Operator::In]).into_iter().flat_map(|it| it.split(',').map(str::trim));
@@ -61,6 +59,31 @@ impl Witnesses {
         }
         texts.extend(plain.into_iter().chain(padded).filter(is_new));
         Self { texts, named, is_partial: parts.len() > MOST_PARTS || count > MOST_CANDIDATES }
+    }
+}
+
+/// Comparisons of one key. Any number of tests for equality cost as much as one.
+pub struct Comparisons<'c> {
+    equal: FxHashMap<&'c str, usize>,
+    others: Vec<(Operator, &'c str)>,
+}
+
+/// Two texts have the same answers just if no comparison tells them apart.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Answers(Option<usize>, Vec<bool>);
+
+impl<'c> Comparisons<'c> {
+    pub fn new(tests: &[(Operator, &'c str)]) -> Self {
+        let is_equality = |(operator, _): &(Operator, &str)| {
+            matches!(operator, Operator::Equals | Operator::DoubleEquals | Operator::NotEquals)
+        };
+        let (equal, others): (Vec<_>, _) = tests.iter().copied().partition(is_equality);
+        Self { equal: equal.into_iter().map(|(_, with)| with).zip(0..).collect(), others }
+    }
+
+    pub fn answers(&self, text: &str) -> Answers {
+        let others = self.others.iter().map(|(operator, with)| operator.holds(text, with));
+        Answers(self.equal.get(text).copied(), others.collect())
     }
 }
 

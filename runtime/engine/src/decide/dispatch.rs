@@ -59,7 +59,7 @@ impl Engine {
             cost_limit: self.cost_limit(id, &work),
             work,
         };
-        self.out.insert(task.id, InFlight { frame: id, cancelled: false });
+        self.out.insert_mut(task.id, InFlight { frame: id, cancelled: false });
         self.step.effects.push(Effect::Run(Box::new(task)));
     }
 

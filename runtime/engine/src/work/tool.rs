@@ -1,5 +1,7 @@
 //! A tool node's command, and the outcome of its output.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use dip_ir::keys::{TOOL_MARKER, TOOL_MARKER_ERROR, TOOL_ROUTE, TOOL_STDERR, TOOL_STDOUT};
@@ -134,7 +136,7 @@ impl ToolWork {
 }
 
 fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
-    let marker = Regex::new(pattern).map(|regex| Tool::marker(&regex, stdout));
+    let marker = compiled(pattern).map(|regex| Tool::marker(&regex, stdout));
     outcome.set(TOOL_MARKER, marker.clone().ok().flatten().unwrap_or_default());
     outcome
         .set(TOOL_MARKER_ERROR, marker.as_ref().err().map(ToString::to_string).unwrap_or_default());
@@ -148,6 +150,15 @@ fn read_marker(pattern: &str, stdout: &str, outcome: &mut Outcome) {
         ),
         Err(_) => outcome.fail(format!("`marker_grep` is not a valid pattern: `{pattern}`")),
     }
+}
+
+/// The simulator reads thousands of outputs with one pattern, which costs far more to compile than to match.
+fn compiled(pattern: &str) -> Result<Rc<Regex>, regex::Error> {
+    thread_local!(static LAST: RefCell<Option<Rc<Regex>>> = const { RefCell::new(None) });
+    LAST.with_borrow_mut(|last| match last {
+        Some(regex) if regex.as_str() == pattern => Ok(regex.clone()),
+        _ => Ok(last.insert(Regex::new(pattern)?.into()).clone()),
+    })
 }
 
 fn missing(outcome: &mut Outcome, fault: Fault, kind: NoticeKind, message: String) {
