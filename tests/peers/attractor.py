@@ -239,7 +239,7 @@ def lost_choices(
 
 def judge(dip: Path, path: Path) -> tuple[str, str]:
     def call(*arguments: str) -> "subprocess.CompletedProcess[str]":
-        command = [dip, *arguments, path.name]
+        command = [str(dip), *arguments, path.name]
         return subprocess.run(command, cwd=path.parent, env={}, capture_output=True, text=True, check=False)
 
     if (simulated := call("simulate", "--deep")).returncode != 0:

@@ -24,6 +24,7 @@ pub struct Graph {
     /// Written and implicit edges, and the way to the `else` target.
     flow: DiGraph<(), ()>,
     ranks: Vec<u32>,
+    on_a_loop: Vec<bool>,
     start: NodeId,
     /// Only a run needs them.
     dominators: OnceLock<Dominators>,
@@ -67,7 +68,11 @@ impl Graph {
 
         let ids = workflow.node_ids().map(|id| (workflow[id].name.clone(), id)).collect();
         let (ranks, start, dominators) = (ranks_in(&flow), workflow.start, OnceLock::new());
-        Self { ids, written, joins, flow, ranks, start, dominators, forks, branches }
+        let leads_back = |node: NodeId| {
+            successors(&flow, node).any(|to| ranks[to.index()] == ranks[node.index()])
+        };
+        let on_a_loop = workflow.node_ids().map(leads_back).collect();
+        Self { ids, written, joins, flow, ranks, on_a_loop, start, dominators, forks, branches }
     }
 
     pub fn find(&self, name: &str) -> Option<NodeId> {
@@ -101,7 +106,7 @@ impl Graph {
 
     /// Its edges can lead back to it.
     pub fn is_on_a_loop(&self, node: NodeId) -> bool {
-        successors(&self.flow, node).any(|to| self.rank(to) == self.rank(node))
+        self.on_a_loop[node.index()]
     }
 
     /// `from` and whatever it reaches, as far as the nodes of `last_rank`.

@@ -34,6 +34,10 @@ pub fn without_controls(text: &str) -> Cow<'_, str> {
 
 /// The same data. JSON itself escapes only some of the characters that a terminal acts on.
 pub fn plain_json(json: &str) -> String {
+    // In UTF-8, each control code above the space begins with one of these bytes.
+    if ![0x7f, 0xc2].iter().any(|byte| json.as_bytes().contains(byte)) && !json.contains("##") {
+        return json.to_owned();
+    }
     let acts = |c: char| c.is_control() && c > ' ';
     let piece = |piece: &str| match piece.char_indices().next_back() {
         Some((at, last)) if acts(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),

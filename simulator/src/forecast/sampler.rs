@@ -100,12 +100,12 @@ impl Samples {
     pub fn of_one_visit_each(workflow: &Workflow, catalog: &Catalog) -> Self {
         let sessions = Session::of_each_node(workflow, catalog).into_iter().enumerate();
         let sessions: Vec<_> = sessions.filter_map(|(id, it)| Some((id, it?))).collect();
-        let conversations: Vec<_> = sessions.iter().map(|it| it.1.conversation(catalog)).collect();
+        let mut costs: Vec<_> = sessions.iter().map(|it| it.1.costs(catalog)).collect();
         let (mut samples, mut rng) = (Self::empty(workflow), Rng::with_seed(0));
         for _ in 0..draws(sessions.len()) {
             let mut bill = Bill::default();
-            for ((node, session), conversation) in sessions.iter().zip(&conversations) {
-                bill.add(*node, Some(session), cost(&conversation(normal(&mut rng))));
+            for ((node, session), cost) in sessions.iter().zip(&mut costs) {
+                bill.add(*node, Some(session), cost(normal(&mut rng)));
             }
             samples.add(bill);
         }
@@ -116,9 +116,9 @@ impl Samples {
 
     /// The totals of runs that each have just these sessions.
     pub fn of_sessions(sessions: &[&Session], catalog: &Catalog) -> Vec<f64> {
-        let conversations: Vec<_> = sessions.iter().map(|it| it.conversation(catalog)).collect();
+        let mut costs: Vec<_> = sessions.iter().map(|it| it.costs(catalog)).collect();
         let mut rng = Rng::with_seed(0);
-        let total = |_| conversations.iter().fold(0.0, |sum, it| sum + cost(&it(normal(&mut rng))));
+        let total = |_| costs.iter_mut().fold(0.0, |sum, cost| sum + cost(normal(&mut rng)));
         (0..draws(sessions.len())).map(total).collect()
     }
 
@@ -235,10 +235,6 @@ impl Bill {
 /// The more sessions a run has, the less its total varies.
 fn draws(sessions: usize) -> usize {
     (MOST_VISITS / sessions.max(1)).clamp(1, MOST_RUNS)
-}
-
-fn cost(turns: &[Spend]) -> f64 {
-    turns.iter().fold(0.0, |sum, turn| sum + turn.cost_usd)
 }
 
 /// A standard normal value, by Box and Muller's method.

@@ -151,6 +151,21 @@ impl Session {
             (0..turns(luck, max_turns)).map(turn).collect()
         }
     }
+
+    /// Gives the cost of such a visit. A shorter visit is the start of a longer one, so the sums are kept.
+    pub(super) fn costs<'c>(&self, catalog: &'c Catalog) -> impl FnMut(f64) -> f64 + use<'c> {
+        let (conversation, max_turns) = (self.conversation(catalog), self.max_turns);
+        let mut sums = vec![0.0];
+        move |luck| {
+            let count = turns(luck, max_turns) as usize;
+            if count >= sums.len() {
+                for turn in &conversation(luck)[sums.len() - 1..] {
+                    sums.push(sums[sums.len() - 1] + turn.cost_usd);
+                }
+            }
+            sums[count]
+        }
+    }
 }
 
 fn turns(luck: f64, most: u32) -> u32 {

@@ -88,7 +88,7 @@ fn what_would_lose_its_meaning_is_named() {
         r#"a [script="make"] a -> b [label=Left] a -> c [label=Right]"#,
         r#"a -> b [condition="context.internal.node_visit_count=3"]"#,
         r#"f [shape=component] f -> {a b}"#,
-        r#""tool_hooks.pre"="./allow""#,
+        r#"tool_hooks.pre="./allow" a"#,
     ];
     let lost = |body: &str| {
         let text = migrated(&format!("digraph {{ {body} }}"));
