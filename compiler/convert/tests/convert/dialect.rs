@@ -55,6 +55,18 @@ fn forks_and_joins_that_are_only_implied() {
 }
 
 #[test]
+fn a_loop_back_to_the_same_branches_goes_through_their_fork() {
+    let text = read(
+        r#"node [prompt="Work."]  start -> {a b} -> review  review -> exit [condition="outcome=success"]
+        review -> {a b} [condition="outcome=fail"]"#,
+    );
+    assert!(
+        text.contains("start_fork -> a, b") && text.contains("review -> start_fork  on fail  loop"),
+        "{text}"
+    );
+}
+
+#[test]
 fn gates_goals_and_exits() {
     assert_snapshot!(read(
         r#"ask [shape=hexagon, human.default_choice=test]  test [script="make", goal_gate=true, retry_target=fix]

@@ -5,9 +5,8 @@ use std::collections::{BTreeSet, VecDeque};
 use dip_syntax::NodeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FAILED, Pipeline};
+use super::{FAILED, PASSED, Pipeline};
 use crate::dot::loops;
-use crate::dot::syntax::Edge;
 
 pub fn complete(pipeline: &mut Pipeline) {
     add_forks(pipeline);
@@ -29,43 +28,41 @@ pub fn complete(pipeline: &mut Pipeline) {
     }
 }
 
-/// Edges that nothing tells apart are all taken, if their ways meet again. Nodes with the same targets share a fork.
+/// Edges that nothing tells apart are all taken. Nodes with the same targets share a fork.
 fn add_forks(pipeline: &mut Pipeline) {
-    let onward = onward(pipeline);
-    let (mut implied, mut unwanted) = (Vec::new(), FxHashSet::<usize>::default());
+    let (mut forks, mut unwanted) = (FxHashMap::default(), FxHashSet::<usize>::default());
     for (node, edges) in pipeline.leaving().into_iter().enumerate() {
         if pipeline.is(node, NodeKind::Parallel) || pipeline.is(node, NodeKind::Human) {
             continue;
         }
+        let has = |guard| edges.iter().any(|&edge| pipeline.graph.edges[edge].guard() == guard);
+        let is_all_guarded = has(PASSED) && has(FAILED);
         for tie in pipeline.ties(&edges) {
             let all = || tie.iter().map(|&edge| &pipeline.graph.edges[edge]);
             let targets: BTreeSet<_> = all().map(|edge| edge.to).collect();
             let labels: BTreeSet<_> = all().map(|edge| edge.label()).collect();
+            let second = &pipeline.graph.edges[tie[1]];
+            let (range, is_never_taken) =
+                (second.range, is_all_guarded && second.guard().is_empty());
             if targets.len() == 1 {
                 unwanted.extend(&tie[1..]);
-            } else if pipeline.heaviest(&tie).is_some() {
-                // Its weight settles it.
+            } else if is_never_taken || pipeline.heaviest(&tie).is_some() {
+                continue;
             } else if labels.len() > 1 {
                 let message =
                     format!("nothing chooses among these edges from {}", pipeline.name(node));
-                pipeline.notes.lose(pipeline.graph.edges[tie[1]].range, message);
-            } else if meeting(pipeline, &targets, &onward).is_some_and(|it| !targets.contains(&it))
-            {
+                pipeline.notes.lose(range, message);
+            } else {
+                let fork = *forks.entry(targets).or_insert_with_key(|targets| {
+                    let name = format!("{}_fork", pipeline.graph.nodes[node].id);
+                    let fork = pipeline.add_node(&name, "component", range);
+                    targets.iter().for_each(|&to| pipeline.add_edge(fork, to, "", range));
+                    fork
+                });
+                pipeline.graph.edges[tie[0]].to = fork;
                 unwanted.extend(&tie[1..]);
-                implied.push((tie[0], targets));
             }
         }
-    }
-    let mut forks = FxHashMap::default();
-    for (edge, targets) in implied {
-        let Edge { from, range, .. } = pipeline.graph.edges[edge];
-        let fork = *forks.entry(targets).or_insert_with_key(|targets| {
-            let name = format!("{}_fork", pipeline.graph.nodes[from].id);
-            let fork = pipeline.add_node(&name, "component", range);
-            targets.iter().for_each(|&to| pipeline.add_edge(fork, to, "", range));
-            fork
-        });
-        pipeline.graph.edges[edge].to = fork;
     }
     pipeline.remove_edges(&unwanted);
 }

@@ -26,13 +26,14 @@ const SYNONYMS: [(&str, &str); 15] = [
     ("manager.stop_condition", "stop_condition"),
 ];
 
-/// Each says what Dippin does unasked.
-const DEFAULTS: [(&str, &str); 6] = [
+/// Each is the family's default, and so says nothing.
+const DEFAULTS: [(&str, &str); 7] = [
     ("language", "shell"),
     ("selection", "deterministic"),
     ("join_policy", "wait_all"),
     ("backend", "api"),
     ("goal_gate", "false"),
+    ("auto_status", "false"),
     ("allow_partial", "false"),
 ];
 

@@ -192,9 +192,7 @@ fn instruct(pipeline: &mut Pipeline, agent: usize, Wanted { verdict, choices, ke
     if is_judged {
         attributes.fill("auto_status", "true", range);
     }
-    let needs_telling = is_judged
-        && parse_bool(attributes.text("auto_status")) == Some(true)
-        && !attributes.text("prompt").contains("STATUS:");
+    let needs_telling = is_judged && !attributes.text("prompt").contains("STATUS:");
 
     let list = |values: &BTreeSet<String>| one_of(values.iter().map(String::as_str));
     let mut asked = Vec::new();
