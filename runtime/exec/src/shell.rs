@@ -20,7 +20,12 @@ const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
 
 /// Makes `echo` read escapes, as it does in the `sh` of macOS and Debian. Bash's own switch for that, `xpg_echo`,
 /// would also have it print a `-n`. With no line break, the script's lines keep their numbers.
-const ECHO_ESCAPES: &str = r#"echo() { builtin echo -e "$@"; }; "#;
+const ECHO_ESCAPES: &str = concat!(
+    r#"echo() { builtin echo -e "$@"; }; "#,
+    // In POSIX mode, the bash 3.2 of macOS would print the `-e`.
+    r#"((BASH_VERSINFO > 3)) || echo() { local mode=+o; [[ -o posix ]] && mode=-o; "#,
+    r#"set +o posix; builtin echo -e "$@"; set -- "$?"; set "$mode" posix; return "$1"; }; "#,
+);
 
 /// Where commands run, and with what.
 #[derive(Clone, Debug, Default)]
