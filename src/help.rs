@@ -13,7 +13,7 @@ const EVERYDAY: [&str; 10] =
 const GROUPS: [(&str, &str); 7] = [
     ("Write", "new workflows check validate watch explain inputs parse spec lsp"),
     ("Analyse", "explore cost coverage doctor unused optimize diff feedback"),
-    ("Live runs", "attach status logs answer steer cancel"),
+    ("Live runs", "batch attach status logs answer steer cancel"),
     ("Past runs", "audit report lineage replay rewind run-json prune"),
     ("Bundles", "pack unpack inspect"),
     ("Convert", "migrate validate-migration export-dot export-mermaid export-dip"),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
+use dip_history::batch::StoredBatch;
 use dip_history::{Store, StoredRun};
 use dip_runner::remote::Link;
 
@@ -21,6 +22,19 @@ impl Which {
         Ok(Store::locate()?
             .named_or_current(self.id.as_deref(), &directory(self.workdir.as_deref())?)?)
     }
+
+    /// For the commands that take a batch too. `None` if a run is meant.
+    pub fn batch(&self) -> anyhow::Result<Option<StoredBatch>> {
+        match &self.id {
+            Some(id) => batch(id),
+            None => Ok(Store::locate()?.current_batch(&directory(self.workdir.as_deref())?)?),
+        }
+    }
+}
+
+/// The batch whose id starts so, if that is no run's.
+pub fn batch(id: &str) -> anyhow::Result<Option<StoredBatch>> {
+    Ok(Store::locate()?.find_batch(id)?)
 }
 
 /// The absolute form of `--workdir`, or of the current directory.

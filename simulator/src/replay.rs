@@ -185,7 +185,8 @@ fn unbudgeted(plan: &Plan) -> Arc<Plan> {
 
 /// An input that is new has its default.
 fn setup_for(plan: &Plan, recorded: &Setup) -> Setup {
-    let mut setup = Setup { budget: Budget::default(), ..recorded.clone() };
+    let mut setup =
+        Setup { budget: Budget::default(), allowance: Default::default(), ..recorded.clone() };
     for input in &plan.workflow().inputs {
         if let Ok(Some(default)) = input.bind(None) {
             setup.inputs.entry(input.name.clone()).or_insert(default);

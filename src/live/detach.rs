@@ -5,9 +5,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, parent_id};
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-
-use dip_history::StoredRun;
 
 use crate::output::{DIM, print_json};
 
@@ -52,11 +51,11 @@ pub fn leave_session() -> io::Result<()> {
     Ok(rustix::process::setsid().map(drop)?)
 }
 
-/// Tells the caller the run's id, and closes its streams. What is printed from now on is kept with the run.
-pub fn let_go(run: &StoredRun) -> io::Result<()> {
-    let log = File::options().create(true).append(true).open(run.path.join("detached.log"))?;
+/// Tells the caller the id, and closes its streams. What is printed from now on is kept in the directory `stored`.
+pub fn let_go(stored: &Path, id: &str) -> io::Result<()> {
+    let log = File::options().create(true).append(true).open(stored.join("detached.log"))?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stderr(&log)?;
-    write!(io::stdout(), "{}", run.manifest.id).and_then(|()| io::stdout().flush())?;
+    write!(io::stdout(), "{id}").and_then(|()| io::stdout().flush())?;
     Ok(rustix::stdio::dup2_stdout(&log)?)
 }

@@ -45,7 +45,8 @@ pub fn execute(
         let _ = writeln!(io::stderr(), "`backend: auto` is {backend} in this run");
     }
     let (stored, id) = (run.stored.clone(), run.stored.manifest.id.clone());
-    runtime.block_on(async { stop_on_signals(&run.control()) })?;
+    let control = run.control();
+    runtime.block_on(async { stop_on_signals(move |reason| control.interrupt(reason)) })?;
     let watchers = watch(&run, flags, json);
     let ended = runtime.block_on(run.drive());
     watchers.into_iter().for_each(|watcher| _ = watcher.join());
@@ -99,7 +100,9 @@ fn watch(run: &Run, flags: &Flags, json: bool) -> Vec<JoinHandle<()>> {
     } else if flags.detach {
         let stored = run.stored.clone();
         // Once there is a record, every other command finds the run running.
-        return vec![thread::spawn(move || _ = updates.recv().map(|_| detach::let_go(&stored)))];
+        return vec![thread::spawn(move || {
+            _ = updates.recv().map(|_| detach::let_go(&stored.path, &stored.manifest.id))
+        })];
     }
     if !(flags.no_tui || flags.json || json) && dashboard::is_possible() {
         let link = Link::Own(control.clone());
@@ -144,7 +147,7 @@ fn attend(stored: &StoredRun, control: &Control, updates: &Receiver<Update>, ans
             Update::Asked { task, .. } => control.give_up(task),
             Update::Record(record) => {
                 if matches!(&record.event, Event::NodeFinished(it) if it.task == answered) {
-                    let _ = detach::let_go(stored);
+                    let _ = detach::let_go(&stored.path, &stored.manifest.id);
                 }
             }
             _ => {}
@@ -166,7 +169,7 @@ impl Write for Tolerant {
     }
 }
 
-fn stop_on_signals(control: &Control) -> io::Result<()> {
+pub(super) fn stop_on_signals(stop: impl Fn(&str) + Clone + Send + 'static) -> io::Result<()> {
     let kinds = [
         (SignalKind::interrupt(), "Ctrl-C"),
         (SignalKind::terminate(), "SIGTERM"),
@@ -174,10 +177,10 @@ fn stop_on_signals(control: &Control) -> io::Result<()> {
         (SignalKind::quit(), "SIGQUIT"),
     ];
     for (kind, name) in kinds {
-        let (mut signals, control) = (signal(kind)?, control.clone());
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
         tokio::spawn(async move {
             signals.recv().await;
-            control.interrupt(&format!("interrupted by {name}"));
+            stop(&format!("interrupted by {name}"));
             // A second one does not wait for the handlers. The journal is ready for that at any moment.
             signals.recv().await;
             dashboard::exit_now();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, FromArgMatches, ValueEnum};
+use clap::{Arg, Args, FromArgMatches, ValueEnum};
 use dip::settings;
 use dip_engine::{Answer, Id};
 use dip_exec::{Environment, SandboxMode};
@@ -157,6 +157,11 @@ enum Git {
 impl Flags {
     /// To continue a parked run in the background, with this answer.
     pub fn answering(task: Id, answer: Answer, stored: &Options) -> anyhow::Result<Self> {
+        Ok(Self { answer: Some((task, answer)), ..Self::in_background(stored)? })
+    }
+
+    /// To continue a run or a batch that nobody watches.
+    pub fn in_background(stored: &Options) -> anyhow::Result<Self> {
         let none_given =
             Self::augment_args(clap::Command::new("dip")).try_get_matches_from(["dip"])?;
         let autopilot = match stored.stand_in {
@@ -164,7 +169,47 @@ impl Flags {
             _ => None,
         };
         let defaults = Self::from_arg_matches(&none_given)?;
-        Ok(Self { detach: true, answer: Some((task, answer)), autopilot, ..defaults })
+        Ok(Self { detach: true, autopilot, ..defaults })
+    }
+
+    /// For `dip batch --help`.
+    pub fn as_for_batch(flag: Arg) -> Arg {
+        match flag.get_long().unwrap_or_default() {
+            "max-cost" => flag.help("Stop when all items together have cost this many cents"),
+            "max-tokens" => flag.help("Stop when all items together have used this many tokens"),
+            "max-wall-time" => flag.help("Fail an item after this long, not counting its waits"),
+            "detach" => flag.help("Run in the background, and print the batch's id"),
+            "no-tui" => flag.help("Print lines of progress instead of a table"),
+            "json" => flag.help("Print a line of JSON when an item starts or stops"),
+            "worktree"
+            | "verbose"
+            | "export-bundle"
+            | "force-bundle-mismatch"
+            | "git"
+            | "allow-init"
+            | "webhook-url"
+            | "webhook-auth"
+            | "gate-callback-addr"
+            | "gate-timeout"
+            | "gate-timeout-action" => flag.hide(true),
+            _ => flag,
+        }
+    }
+
+    pub fn ensure_fit_for_batch(&self) -> Result<(), Usage> {
+        let (flag, why) = match () {
+            () if self.webhook_url.is_some() => {
+                ("--webhook-url", "it parks at a gate; `--notify` tells of that")
+            }
+            () if self.verbose => ("--verbose", "`dip logs -v RUN` shows one item"),
+            () if self.export_bundle.is_some() => ("--export-bundle", "each item ends on a branch"),
+            () if self.git != Git::Auto => ("--git", "each item needs a repository"),
+            () if self.force_bundle_mismatch => {
+                ("--force-bundle-mismatch", "it keeps its workflow")
+            }
+            () => return Ok(()),
+        };
+        Err(Usage(format!("a batch takes no `{flag}`: {why}")))
     }
 
     pub fn launch(&self, directory: &Path) -> anyhow::Result<Launch> {

@@ -1,5 +1,6 @@
 //! What the commands that drive or follow a live run share.
 
+pub mod batch;
 pub mod console;
 pub mod detach;
 mod execute;

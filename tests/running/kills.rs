@@ -55,7 +55,7 @@ const OUTCOME: &str = "find . -name .git -prune -o -name .tracker -prune -o -typ
 const RESET: &str = "rm -rf .tracker ~/.local; git worktree prune; git reset -q --hard first; git clean -qfdx
     git for-each-ref --format='delete %(refname)' refs/heads/dip refs/tracker | git update-ref --stdin";
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
@@ -109,7 +109,7 @@ fn the_files_end_as_if_nothing_had_happened() {
     println!("{kills} kills in {runs} runs of {files} files; an undisturbed one took {whole:.1?}");
 }
 
-fn ends_within(child: &mut Child, patience: Duration) -> bool {
+pub fn ends_within(child: &mut Child, patience: Duration) -> bool {
     let began = Instant::now();
     while began.elapsed() < patience {
         if child.try_wait().unwrap().is_some() {
@@ -121,7 +121,7 @@ fn ends_within(child: &mut Child, patience: Duration) -> bool {
 }
 
 /// Each process is stopped before its children are listed, so that none is missed, and none gets to clean up.
-fn kill(dip: Pid, with_descendants: bool) {
+pub fn kill(dip: Pid, with_descendants: bool) {
     let (mut all, mut next) = (vec![dip], 0);
     while let Some(&process) = all.get(next).filter(|_| with_descendants) {
         let _ = kill_process(process, Signal::STOP);

@@ -1,5 +1,6 @@
 //! `dip run`, `resume` and `lineage`, from outside.
 
+mod batches;
 mod builtin;
 mod commands;
 mod durability;

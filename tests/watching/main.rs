@@ -1,5 +1,6 @@
 //! Watching a run and acting on it, from outside: on a pseudo-terminal, through pipes and from another process.
 
+mod batches;
 mod dashboard;
 mod dialogs;
 mod files;

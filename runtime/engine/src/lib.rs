@@ -29,7 +29,7 @@ pub use notice::{Detail, Fault, Notice, NoticeKind};
 pub use plan::Plan;
 pub use record::*;
 pub use refusal::{Flaw, Refusal, refusals};
-pub use setup::{Setup, Shortcuts};
+pub use setup::{Allowance, Setup, Shortcuts};
 pub use state::*;
 pub use task::*;
 pub use text::{digest, without_noise};

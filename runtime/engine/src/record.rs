@@ -224,6 +224,8 @@ pub enum Limit {
     Stall,
     /// A loop that goes nowhere.
     Laps,
+    /// The run's share of its batch's budget.
+    Allowance,
 }
 
 impl Halt {

@@ -228,6 +228,10 @@ impl Spend {
     pub fn tokens_shown(&self) -> String {
         format!("{}{}", if self.estimated { "about " } else { "" }, self.tokens())
     }
+
+    pub fn micro_usd(&self) -> u64 {
+        (self.cost_usd * 1e6).round() as u64
+    }
 }
 
 impl AddAssign for Spend {

@@ -169,6 +169,6 @@ pub fn larger_budget(view: &View, limit: Limit) -> Option<String> {
             seconds @ ..120 => format!(" --max-wall-time {seconds}s"),
             seconds => format!(" --max-wall-time {}m", seconds / 60),
         },
-        Limit::Stall | Limit::Laps => return None,
+        Limit::Stall | Limit::Laps | Limit::Allowance => return None,
     })
 }

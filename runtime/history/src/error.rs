@@ -27,6 +27,10 @@ pub enum Error {
     Misplaced(PathBuf),
     #[error("run {id} has format {version}, which needs a later release of dip")]
     LaterRun { id: String, version: u64 },
+    #[error("batch {id} has format {version}, which needs a later release of dip")]
+    LaterBatch { id: String, version: u64 },
+    #[error("{0} is a batch, and this takes one run: `dip status {0}` lists its runs")]
+    IsBatch(String),
     #[error("the journal has format {0}, and this release of dip reads up to {ours}", ours = journal::VERSION)]
     LaterJournal(u64),
     #[error("another process is running this run")]

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::journal::Reader;
 use crate::view::{Summary, View, Visit, with_question};
-use crate::{Error, Origin, Store, StoredRun};
+use crate::{Error, Member, Origin, Store, StoredRun};
 
 pub struct History {
     pub run: StoredRun,
@@ -36,6 +36,8 @@ pub struct Listed {
     /// When the first of them times out.
     pub deadline: Option<Timestamp>,
     pub origin: Option<Origin>,
+    /// The batch that it is an item of, and its id there.
+    pub batch: Option<Member>,
     /// The first thing that is wrong with its files.
     pub problem: Option<String>,
 }
@@ -80,8 +82,15 @@ impl History {
         match (self.is_live, self.run.manifest.options.stand_in) {
             (true, None) => self.view.running().filter_map(with_question).collect(),
             (true, Some(_)) => Vec::new(),
-            (false, _) => self.view.parked_gates().collect(),
+            (false, _) => {
+                self.view.parked_gates().filter(|(it, _)| !self.is_answered(it)).collect()
+            }
         }
+    }
+
+    /// Its batch has an answer to this gate, and has yet to go on with the run.
+    pub fn is_answered(&self, gate: &Visit) -> bool {
+        self.run.answers().is_some_and(|it| it.get(&self.run.manifest.id, gate.task).is_some())
     }
 
     /// A visit that a crash cut off is `stopped`.
@@ -99,7 +108,19 @@ impl Store {
     ///
     /// A run whose manifest cannot be read may be anyone's, so those come after them in every list.
     pub fn list(&self, directory: Option<&Path>, most: usize) -> (Vec<Listed>, usize) {
-        let runs = directory.map_or_else(|| self.runs(), |directory| self.runs_in(directory));
+        self.list_of(self.runs_of(directory), most)
+    }
+
+    /// As [`Self::list`], without the items of batches.
+    pub fn list_single(&self, directory: Option<&Path>, most: usize) -> (Vec<Listed>, usize) {
+        self.list_of(self.outside_batches(self.runs_of(directory)), most)
+    }
+
+    fn runs_of(&self, directory: Option<&Path>) -> Vec<StoredRun> {
+        directory.map_or_else(|| self.runs(), |directory| self.runs_in(directory))
+    }
+
+    fn list_of(&self, runs: Vec<StoredRun>, most: usize) -> (Vec<Listed>, usize) {
         let unreadable = (self.ids().into_iter())
             .filter_map(|id| self.open(&id).err().map(|error| Listed::unreadable(id, &error)));
         let more = runs.len().saturating_sub(most);
@@ -139,6 +160,7 @@ impl Listed {
             directory: Some(manifest.directory),
             started_at: Some(manifest.started_at),
             origin: manifest.origin,
+            batch: manifest.batch,
             ..known.unwrap_or_else(|error| Self::unreadable(manifest.id, &error))
         }
     }

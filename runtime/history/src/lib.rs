@@ -5,6 +5,7 @@
 //! - Nothing here runs a workflow, starts a process or prints.
 
 pub mod advice;
+pub mod batch;
 pub mod diagnosis;
 pub mod disk;
 mod error;
@@ -24,7 +25,7 @@ pub mod words;
 pub use error::Error;
 pub use history::{History, Listed};
 pub use options::{Options, Persona, StandIn};
-pub use store::{Isolation, Manifest, Origin, Store, StoredRun};
+pub use store::{Isolation, Manifest, Member, Origin, Start, Store, StoredRun};
 
 pub fn now() -> dip_engine::Millis {
     jiff::Timestamp::now().as_millisecond().try_into().unwrap_or_default()

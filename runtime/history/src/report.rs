@@ -2,6 +2,7 @@
 //!
 //! Every recorded text goes through maud, which escapes it. Only our own style, script and drawings do not.
 
+pub mod batch;
 mod costs;
 mod graphs;
 mod lineage;
@@ -39,11 +40,16 @@ pub fn page(run: StoredRun) -> Result<String, Error> {
             }
         }
     };
+    let manifest = &history.run.manifest;
+    let title = format!("{}: run {}", manifest.workflow, manifest.id);
+    Ok(document(&title, body, Some(include_str!("report/page.js"))))
+}
+
+fn document(title: &str, body: Markup, script: Option<&'static str>) -> String {
     // No text can hold its own digest, so nothing that was recorded can carry this.
     let nonce = dip_engine::digest(&body.0);
     let policy =
         format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'nonce-{nonce}'");
-    let manifest = &history.run.manifest;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -51,13 +57,13 @@ pub fn page(run: StoredRun) -> Result<String, Error> {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (manifest.workflow) ": run " (manifest.id) }
+                title { (title) }
                 style { (PreEscaped(include_str!("report/page.css"))) }
             }
-            body { (body) script nonce=(nonce) { (PreEscaped(include_str!("report/page.js"))) } }
+            body { (body) @if let Some(script) = script { script nonce=(nonce) { (PreEscaped(script)) } } }
         }
     };
-    Ok(page.into_string())
+    page.into_string()
 }
 
 fn section(id: &str, title: &str, content: Markup) -> Markup {

@@ -46,6 +46,33 @@ pub struct Manifest {
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub isolation: Option<Isolation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Member>,
+}
+
+/// What a run's worktree starts from, if not the files of the directory that it was started in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    /// Those of another worktree of the same repository.
+    Files(PathBuf),
+    /// `repository` is a work tree, or a directory in one.
+    Commit { repository: PathBuf, commit: String },
+}
+
+/// Of a run that is an item of a batch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub batch: String,
+    pub item: String,
+}
+
+impl Start {
+    pub fn commit(&self) -> Option<&str> {
+        if let Self::Commit { commit, .. } = self { Some(commit) } else { None }
+    }
 }
 
 /// Of a run that was given `--worktree`.
@@ -78,6 +105,19 @@ impl Manifest {
         self.origin.as_ref().map(|it| &it.home).or(isolated).unwrap_or(&self.directory)
     }
 
+    /// A directory of the repository that has the branch of the run's worktree.
+    pub fn repository(&self) -> &Path {
+        match &self.start {
+            Some(Start::Commit { repository, .. }) => repository,
+            _ => self.home(),
+        }
+    }
+
+    /// The directory that the run's worktree is made from.
+    pub fn source(&self) -> &Path {
+        if let Some(Start::Files(files)) = &self.start { files } else { self.repository() }
+    }
+
     /// The git branch and the root of the worktree that the whole run works in, if it has one.
     pub fn worktree(&self) -> Option<(String, PathBuf)> {
         if let Some(Isolation { home, branch }) = &self.isolation {
@@ -94,6 +134,10 @@ impl Manifest {
         let homes = [
             moved.origin.as_mut().map(|it| &mut it.home),
             moved.isolation.as_mut().map(|it| &mut it.home),
+            moved
+                .start
+                .as_mut()
+                .map(|(Start::Files(it) | Start::Commit { repository: it, .. })| it),
         ];
         let others = [Some(&mut moved.directory), moved.options.artifact_dir.as_mut()];
         for path in homes.into_iter().chain(others).flatten() {
@@ -150,11 +194,19 @@ impl Store {
 
     /// The run whose id starts with `prefix`.
     pub fn find(&self, prefix: &str) -> Result<StoredRun, Error> {
-        self.open(&self.id_starting(prefix)?)
+        match self.id_starting(prefix)? {
+            id if self.has_batch(&id) => Err(Error::IsBatch(id)),
+            id => self.open(&id),
+        }
     }
 
+    pub fn has_run(&self, id: &str) -> bool {
+        self.path_of(id).join(MANIFEST).exists()
+    }
+
+    /// Of a run or a batch.
     pub fn id_starting(&self, prefix: &str) -> Result<String, Error> {
-        let mut ids = self.ids();
+        let mut ids = [self.ids(), self.batch_ids()].concat();
         ids.retain(|id| id.starts_with(prefix));
         ids.sort();
         match ids.as_slice() {
@@ -224,7 +276,8 @@ impl Store {
     }
 
     pub fn latest_unfinished(&self, directory: &Path) -> Result<StoredRun, Error> {
-        let found = self.runs_in(directory).into_iter().find(|run| !run.is_finished());
+        let runs = self.outside_batches(self.runs_in(directory));
+        let found = runs.into_iter().find(|run| !run.is_finished());
         found.ok_or_else(|| Error::NoneUnfinished(directory.to_owned()))
     }
 

@@ -103,14 +103,16 @@ impl Control {
     /// long as the run has other work, and then parks it.
     pub fn give_up(&self, task: Id) {
         let mut board = self.board();
-        let Some(open) = board.questions.get_mut(&task) else { return };
+        let Some(open) = board.questions.get(&task) else { return };
         match open.question.outcome(&Answer::Nobody, Actor::Unknown) {
             Ok(outcome) => board.settle(task, outcome),
-            Err(_) => {
-                open.has_nobody = true;
-                board.park_if_idle();
-            }
+            Err(_) => board.leave(task),
         }
+    }
+
+    /// As [`Self::give_up`], but a person is to answer later, so the default is not taken.
+    pub fn leave(&self, task: Id) {
+        self.board().leave(task);
     }
 
     /// Queues a message for the next turn of the agent at `node`, or of every agent. Gives the nodes that got it.
@@ -205,6 +207,11 @@ impl Board {
         if let Some(open) = self.questions.remove(&task) {
             let _ = open.reply.send(outcome);
         }
+    }
+
+    fn leave(&mut self, task: Id) {
+        self.questions.entry(task).and_modify(|open| open.has_nobody = true);
+        self.park_if_idle();
     }
 
     fn park_if_idle(&mut self) {

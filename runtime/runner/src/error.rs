@@ -10,6 +10,8 @@ pub enum Error {
     Stored(#[from] dip_history::Error),
     #[error(transparent)]
     Files(#[from] dip_workspace::Error),
+    #[error(transparent)]
+    Batch(#[from] crate::batch::BatchError),
     #[error("run {id} cannot be rewound: {why}")]
     Unrewindable { id: String, why: Box<crate::Unrewindable> },
     #[error("run {0} is running: `dip cancel {0}` stops it")]

@@ -8,6 +8,7 @@
 //! - Nothing here prints, and a watcher that is slow delays nothing.
 
 mod artifacts;
+pub mod batch;
 mod context;
 mod control;
 mod driver;

@@ -1,5 +1,7 @@
 //! Deletes stored runs. Their branches may be someone's work, and stay, as does a worktree with work that is on none.
 
+mod batches;
+
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io;
@@ -36,9 +38,10 @@ pub struct Pruned {
     pub worktrees: Vec<PathBuf>,
 }
 
-/// The ids of the runs that may go, and how many more would if they were finished.
+/// The ids of the runs and batches that may go, and how many more would if they were finished.
 pub fn expired(store: &Store, retention: &Retention) -> (Vec<String>, usize) {
     let runs = retention.directory.map_or_else(|| store.runs(), |it| store.runs_in(it));
+    let runs = store.outside_batches(runs);
     let is_old = |run: &&StoredRun| {
         let written = fs::metadata(run.journal()).and_then(|journal| journal.modified());
         let written = written.unwrap_or(run.manifest.started_at.into());
@@ -47,7 +50,9 @@ pub fn expired(store: &Store, retention: &Retention) -> (Vec<String>, usize) {
     let may_go = |run: &&StoredRun| retention.unfinished || run.is_finished();
     let (going, spared): (Vec<_>, Vec<_>) =
         runs.iter().skip(retention.keep).filter(is_old).partition(may_go);
-    (going.into_iter().map(|run| run.manifest.id.clone()).collect(), spared.len())
+    let (batches, spared_batches) = batches::expired(store, retention);
+    let ids = going.into_iter().map(|run| run.manifest.id.clone()).chain(batches);
+    (ids.collect(), spared.len() + spared_batches)
 }
 
 /// Deletes runs one by one, and looks only once at what they share.
@@ -78,6 +83,7 @@ impl<'s> Pruner<'s> {
         }
         let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
         if let Ok(run) = self.store.open(id) {
+            self.leave_result(&run)?;
             self.clear_directory(&run, &mut pruned)?;
         }
         pruned.bytes += delete(&path, self.trial)?;
@@ -91,7 +97,7 @@ impl<'s> Pruner<'s> {
             inputs::delete_all(run)?;
         }
         let own = files::own_worktree(manifest);
-        let repository = if own.is_some() { manifest.home() } else { &manifest.directory };
+        let repository = if own.is_some() { manifest.repository() } else { &manifest.directory };
         let git = files::git(repository, &self.environment);
         let refs = self.refs.entry(repository.to_owned()).or_insert_with(|| all_refs(&git));
         let branch = own.as_ref().and_then(|it| refs.get(&format!("refs/heads/{}", it.branch)));

@@ -11,11 +11,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dip_check::Compiled;
-use dip_engine::{Answer, Engine, Event, Id, Plan, RunEnd, Setup, State, Step, refusals};
+use dip_engine::{
+    Allowance, Answer, Engine, Event, Id, Plan, RunEnd, Setup, State, Step, refusals,
+};
 use dip_exec::{Environment, Reaper, SandboxPolicy, Secrets};
+use dip_history::batch::Lock;
 use dip_history::journal::Journal;
 use dip_history::view::View;
-use dip_history::{Isolation, Manifest, Options, Store, StoredRun, now};
+use dip_history::{Isolation, Manifest, Member, Options, Start, Store, StoredRun, now};
 use dip_ir::{Budget, NodeKind};
 use dip_llm::Client;
 use dip_workspace::{Git, StagedInputs, Workspace, prefix_of};
@@ -39,6 +42,14 @@ pub struct Launch {
     pub inputs: BTreeMap<String, Supplied>,
     pub params: BTreeMap<String, String>,
     pub budget: Budget,
+    /// Its share of its batch's budget, which no resume keeps.
+    pub allowance: Allowance,
+    /// The id of a new run, in place of a random one: 12 hex digits.
+    pub id: Option<String>,
+    /// Its batch is what launches it.
+    pub member: Option<Member>,
+    /// What a new run's worktree starts from, in place of the working directory's files.
+    pub start: Option<Start>,
     pub git: GitCheck,
     /// A new run works in a worktree of its own, and ends on a git branch.
     pub worktree: bool,
@@ -66,6 +77,8 @@ pub struct Run {
     pub warnings: Vec<String>,
     driver: Driver,
     server: Option<Server>,
+    /// On its batch's budget, if it is resumed alone.
+    budget_lock: Option<Lock>,
     first: Step,
     inputs: Option<StagedInputs>,
     outsiders: Option<Outsiders>,
@@ -145,7 +158,7 @@ impl Run {
     async fn drive_to_end(self) -> Result<Ended, Error> {
         let context = self.driver.context.clone();
         let driven = self.driver.drive(self.first).await;
-        drop(self.server);
+        drop((self.server, self.budget_lock));
         context.control.publish(crate::Update::Closed);
         let Driven { end, state, artifacts, left_behind, journal: _lock } = driven?;
         drop(self.inputs);
@@ -186,7 +199,8 @@ impl Run {
         let plan = engine.state().root().plan.clone();
         let workspace = Workspace::open(dip_workspace::Setup {
             directory: manifest.directory.clone(),
-            worktree: files::own_worktree(&manifest).map(|it| (manifest.home().to_owned(), it)),
+            worktree: files::own_worktree(&manifest).map(|it| (manifest.source().to_owned(), it)),
+            commit: manifest.start.as_ref().and_then(Start::commit).map(str::to_owned),
             store: stored.path.clone(),
             notes: files::notes(&manifest, plan.clone()),
             git: Git::new(&manifest.directory, &launch.environment, reaper.clone()),
@@ -253,6 +267,7 @@ impl Run {
             warnings,
             driver,
             server,
+            budget_lock: None,
             first,
             inputs: checked.inputs.staged,
             outsiders: Some(outsiders),
@@ -263,7 +278,7 @@ impl Run {
 fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Manifest {
     Manifest {
         version: Manifest::VERSION,
-        id: random_hex(12),
+        id: launch.id.clone().unwrap_or_else(|| random_hex(12)),
         workflow: compiled.program.workflow.name.clone(),
         file: compiled.sources.entry.clone(),
         directory,
@@ -271,6 +286,8 @@ fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Mani
         options: launch.options.clone(),
         origin: None,
         isolation: None,
+        start: launch.start.clone(),
+        batch: launch.member.clone(),
     }
 }
 
@@ -279,9 +296,9 @@ fn isolate(manifest: &mut Manifest, has_forks: bool) {
     let (home, id) = (manifest.directory.clone(), &manifest.id);
     // Git cannot have a branch `dip/ID` beside the forks' `dip/ID/…`.
     let branch = if has_forks { format!("dip/run-{id}") } else { format!("dip/{id}") };
-    manifest.isolation = Some(Isolation { home: home.clone(), branch });
+    manifest.isolation = Some(Isolation { home, branch });
     if let Some((_, root)) = manifest.worktree() {
-        manifest.directory = root.join(prefix_of(&home)).components().collect();
+        manifest.directory = root.join(prefix_of(manifest.repository())).components().collect();
     }
 }
 
@@ -363,7 +380,8 @@ async fn check(
         } else {
             launch.git
         };
-        let found = preflight::git(program, git, &launch.environment, directory)
+        let repository = if manifest.start.is_some() { manifest.repository() } else { directory };
+        let found = preflight::git(program, git, &launch.environment, repository)
             .err()
             .map(|it| it.to_string());
         if git == GitCheck::Warn {
@@ -380,6 +398,7 @@ async fn check(
         inputs: inputs.values.clone(),
         params,
         budget: launch.budget.or(earlier.budget),
+        allowance: launch.allowance,
         rewinds: false,
         gates_take_turns: launch.gates_take_turns,
         ..earlier

@@ -15,12 +15,14 @@ pub struct SecretParams(Vec<(String, String)>);
 
 impl SecretParams {
     pub fn of(params: &BTreeMap<String, String>) -> Self {
-        let secret = params.iter().filter(|(name, value)| {
-            names_credential(name)
-                && value.len() >= SHORTEST_CREDENTIAL
-                && value.parse::<f64>().is_err()
-        });
+        let secret = params.iter().filter(|(name, value)| Self::is_secret(name, value));
         Self(secret.map(|(name, value)| (value.clone(), mark(name))).collect())
+    }
+
+    pub fn is_secret(name: &str, value: &str) -> bool {
+        names_credential(name)
+            && value.len() >= SHORTEST_CREDENTIAL
+            && value.parse::<f64>().is_err()
     }
 
     /// The params that were hidden, and have not been supplied again.

@@ -161,6 +161,12 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     }
 }
 
+/// Waits for the lock on a directory, or on a file that it makes if need be. Closing lets go of it.
+pub fn lock(path: &Path) -> Result<File> {
+    let file = if path.is_dir() { File::open(path) } else { File::create(path) };
+    file.and_then(|file| file.lock().map(|()| file)).map_err(Error::at("lock", path))
+}
+
 /// Makes a directory of dip's own that git does not see. A link on the way could lead a secret elsewhere.
 pub fn make_ignored(directory: &Path, relative: &str) -> Result<PathBuf> {
     let path = directory.join(relative);

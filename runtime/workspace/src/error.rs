@@ -15,6 +15,12 @@ pub enum Error {
     Git { command: &'static str, message: String },
     #[error("`{}` is not in a git repository with a commit", .0.display())]
     NoCommit(PathBuf),
+    #[error("`{0}` is neither a URL nor a path that exists")]
+    NoRepository(String),
+    #[error("the repository has no commit `{0}`")]
+    NoSuchRef(String),
+    #[error("`{}` is no repository, and is not committed to the one around it", .0.display())]
+    NotCommitted(PathBuf),
     #[error("`{}` is no longer a worktree of this repository, as its `.git` has changed; its files are untouched", .0.display())]
     NotAWorktree(PathBuf),
     #[error("the worktree `{}` was deleted before its work was on a branch; `dip rewind` can bring that back", .0.display())]

@@ -42,11 +42,17 @@ const VARIABLES: [(&str, &str); 6] = [
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
+/// The variables that say which repository git works on.
+const REDIRECTS: &str =
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_NAMESPACE";
+
 /// The first with `merge-tree --write-tree`, which merges without touching a file.
 const OLDEST_THAT_MERGES: [u32; 2] = [2, 38];
 
 #[derive(Clone, Debug)]
 pub struct Git {
+    /// Its path, since to search for it a child must be forked, which costs by the size of this process.
+    program: PathBuf,
     directory: PathBuf,
     environment: Environment,
     reaper: Reaper,
@@ -79,7 +85,23 @@ impl Git {
         let redirects = |name: &str| name.starts_with("GIT_") && !name.starts_with("GIT_CONFIG");
         let mut environment = environment.clone().without_secrets().without(redirects);
         environment.extend(VARIABLES);
-        Self { directory: directory.to_owned(), environment, reaper }
+        let program = which::which_in("git", environment.get("PATH"), directory);
+        Self {
+            program: program.unwrap_or("git".into()),
+            directory: directory.to_owned(),
+            environment,
+            reaper,
+        }
+    }
+
+    /// With the user's credentials and ssh settings. It never asks for any, as it has no terminal.
+    pub(crate) fn for_remotes(directory: &Path, environment: &Environment) -> Self {
+        let redirects = |name: &str| REDIRECTS.split(' ').any(|it| it == name);
+        let askpass = environment.get("SSH_ASKPASS").unwrap_or("false").to_owned();
+        let mut environment = environment.clone().without(redirects).with("SSH_ASKPASS", askpass);
+        environment.extend(VARIABLES.into_iter().chain([("SSH_ASKPASS_REQUIRE", "force")]));
+        let plain = Self::new(directory, &environment, Reaper::default());
+        Self { environment, ..plain }
     }
 
     pub fn readiness(&self) -> Readiness {
@@ -124,7 +146,7 @@ impl Git {
 
     /// `words` are split at spaces.
     pub(crate) fn call(&self, words: &'static str) -> Call<'_> {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&self.program);
         command.stdin(Stdio::null());
         command.args(CONFIG.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
         let name = words.split(' ').find(|word| !word.contains('=') && !word.starts_with('-'));

@@ -10,7 +10,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use crate::error::Result;
 
 /// What dip keeps in a `.tracker`. Anything else there is a workflow's, and counts as ignored.
-const OWN: [&str; 5] = ["runs", "inputs", "worktrees", "rewinds", ".gitignore"];
+const OWN: [&str; 6] = ["runs", "inputs", "worktrees", "rewinds", "clones", ".gitignore"];
 
 /// Whether a path is passed over. The flag says that it is a directory.
 pub type Filter = Arc<dyn Fn(&Path, bool) -> bool + Send + Sync>;

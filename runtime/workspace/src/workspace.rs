@@ -18,13 +18,15 @@ use crate::repository::{Repository, Standing, prefix_of, top_of};
 use crate::rules::{Filter, Keep, Rules};
 use crate::snapshots::{MAIN, NOTES, Snapshots, Source, Unsaved};
 use crate::survey::{MAX_FILE_BYTES, Made, Surveyor};
-use crate::worktrees::{Merged, Unmerged, Worktree, Worktrees};
+use crate::worktrees::{Merged, Seed, Unmerged, Worktree, Worktrees};
 
 pub struct Setup {
     /// Where the run works. Absolute, like every path here.
     pub directory: PathBuf,
     /// If that is in a worktree of the run's own: the directory that it is made from, and the worktree.
     pub worktree: Option<(PathBuf, Worktree)>,
+    /// That worktree starts at this commit, and not from the directory's files.
+    pub commit: Option<String>,
     /// The run's directory in the store.
     pub store: PathBuf,
     pub notes: Notes,
@@ -102,12 +104,9 @@ impl Workspace {
         };
         if let Some((source, worktree)) = worktree {
             let source = Repository::around(&workspace.worktrees.git, &source)?;
-            workspace.worktrees.open(
-                &source,
-                &worktree,
-                Made::since(SystemTime::now()),
-                SystemTime::now(),
-            )?;
+            let now = SystemTime::now();
+            let seed = setup.commit.map_or(Seed::Files(Made::since(now), now), Seed::Commit);
+            workspace.worktrees.open(&source, &worktree, seed)?;
             disk::make_directory(&workspace.directory)?;
             (workspace.made_since, workspace.opened_at) = (SystemTime::UNIX_EPOCH, disk::now());
         }
@@ -156,7 +155,7 @@ impl Workspace {
                 made.since = self.made_since;
                 made.paths.extend(locked(&self.snapshots).known(MAIN));
             }
-            self.worktrees.open(&source, worktree, made, self.opened_at)?;
+            self.worktrees.open(&source, worktree, Seed::Files(made, self.opened_at))?;
             disk::make_directory(&directory)?;
             self.link_inputs(&directory)?;
             locked(&self.open).insert(worktree.root.clone());

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub use make::{adopt, check_out, clone_nested};
+pub use make::{Seed, adopt, check_out, clone_nested};
 pub use merge::{Merged, Unmerged};
 
 use crate::disk;

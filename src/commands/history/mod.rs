@@ -21,19 +21,22 @@ use crate::runs::{Which, directory};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// List the runs of this directory
+    /// List the runs and batches of this directory
     List(list::List),
     /// Show every step of a run, with its retries and errors
     Audit(Which),
     /// Explain why a run failed, and what to try
     Diagnose(Which),
-    /// Write a run as one HTML page
+    /// Write a run as one HTML page, or sum up a batch
     Report {
         #[command(flatten)]
         which: Which,
-        /// Where to write it, or `-` [default: report.html among the run's files]
+        /// Where to write it, or `-` [default: report.html among the run's files; for a batch, text]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Compare the batch with this one, item by item
+        #[arg(long, value_name = "BATCH")]
+        against: Option<String>,
     },
     /// Show who delegated what to whom in a run, and what it cost
     Lineage {
@@ -59,7 +62,9 @@ impl Command {
             Self::List(list) => list.run(json),
             Self::Audit(which) => audit::print(&read(which)?, json),
             Self::Diagnose(which) => diagnose::print(&read(which)?, json),
-            Self::Report { which, output } => report::write(which.find()?, output, json),
+            Self::Report { which, output, against } => {
+                report::run(&which, against.as_deref(), output, json)
+            }
             Self::Lineage { id, workdir } => {
                 let here = directory(workdir.as_deref())?;
                 lineage::print(&Store::locate()?.named_or_latest(id.as_deref(), &here)?, json)

@@ -17,7 +17,7 @@ use crate::runs::directory;
 
 #[derive(Args)]
 pub struct Prune {
-    /// Delete these runs, whatever their age [default: the old, finished runs of this directory]
+    /// Delete these runs or batches, whatever their age [default: the old, finished runs of this directory]
     #[arg(value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     #[arg(conflicts_with_all = ["older_than", "keep", "unfinished", "all", "workdir"])]
     ids: Vec<String>,
@@ -45,21 +45,25 @@ impl Prune {
     pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
         let store = Store::locate()?;
         let (ids, spared) = self.choose(&store)?;
-        let (mut pruned, mut code) = (Vec::new(), ExitCode::SUCCESS);
+        let (mut pruned, mut batches, mut code) = (Vec::new(), Vec::new(), ExitCode::SUCCESS);
         let mut pruner = Pruner::new(&store, self.dry_run);
         for id in ids {
-            match pruner.prune(&id) {
-                Ok(run) => pruned.push(run),
-                Err(error) => code = failure::report(&error.into()),
+            let result = match store.has_batch(&id) {
+                true => pruner.prune_batch(&id, &mut pruned).map(|it| batches.push(it)),
+                false => pruner.prune(&id).map(|it| pruned.push(it)),
+            };
+            if let Err(error) = result {
+                code = failure::report(&error.into());
             }
         }
         if json {
-            let data = serde_json::json!({ "dry_run": self.dry_run, "runs": pruned, "unfinished_kept": spared });
+            let batches = Vec::from_iter(batches.iter().map(|it| &it.run_id));
+            let data = serde_json::json!({ "dry_run": self.dry_run, "runs": pruned, "batches": batches, "unfinished_kept": spared });
             print_json(&data)?;
             return Ok(code);
         }
         let mut out = anstream::stdout().lock();
-        for Pruned { run_id, workflow, git_refs, worktrees, .. } in &pruned {
+        for Pruned { run_id, workflow, git_refs, worktrees, .. } in pruned.iter().chain(&batches) {
             let workflow = workflow.as_deref().unwrap_or("(unreadable)");
             writeln!(out, "{}", one_line(&format!("{run_id} {workflow}")))?;
             git_refs.iter().try_for_each(|it| writeln!(out, "  {DIM}stays in git: {it}{DIM:#}"))?;
@@ -72,8 +76,14 @@ impl Prune {
             }
         }
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
-        let megabytes = pruned.iter().map(|run| run.bytes).sum::<u64>() as f64 / 1e6;
-        writeln!(out, "{verb} {}, {megabytes:.1} MB.", count(pruned.len(), "run"))?;
+        let megabytes =
+            pruned.iter().chain(&batches).map(|run| run.bytes).sum::<u64>() as f64 / 1e6;
+        let and = match batches.len() {
+            0 => String::new(),
+            1 => " and 1 batch".to_owned(),
+            several => format!(" and {several} batches"),
+        };
+        writeln!(out, "{verb} {}{and}, {megabytes:.1} MB.", count(pruned.len(), "run"))?;
         if spared > 0 {
             let spared = count(spared, "old run");
             writeln!(

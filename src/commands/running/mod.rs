@@ -1,5 +1,6 @@
 //! The commands that run a workflow for real.
 
+mod batch;
 mod resume;
 mod run;
 
@@ -26,10 +27,14 @@ pub enum Command {
         #[command(flatten)]
         flags: Box<Flags>,
     },
-    /// Continue a run that was interrupted, stopped or failed
+    /// Run a workflow once for each line of a file, each on a git branch, with one budget
+    Batch(Box<batch::Arguments>),
+    /// Continue a run or a batch that was interrupted, stopped or failed
     Resume {
-        /// The run's id, or its start [default: the latest unfinished run of this directory]
+        /// Its id, or the start of that [default: the latest unfinished one of this directory]
         id: Option<String>,
+        #[command(flatten)]
+        of_batch: resume::OfBatch,
         #[command(flatten)]
         flags: Box<Flags>,
     },
@@ -43,8 +48,9 @@ impl Command {
             Self::Run { file, resume, flags, .. } => {
                 execute(&flags, json, run::open(&file, resume.as_deref(), &flags))
             }
-            Self::Resume { id, flags } => {
-                execute(&flags, json, resume::open(id.as_deref(), &flags))
+            Self::Batch(batch) => batch.run(json),
+            Self::Resume { id, of_batch, flags } => {
+                resume::run(id.as_deref(), &of_batch, &flags, json)
             }
         }
     }

@@ -1,15 +1,63 @@
 //! `dip resume`.
 
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use dip_history::batch::{BatchStatus, BatchSummary};
 use dip_history::{Store, StoredRun};
 use dip_runner::Run;
+use dip_runner::batch::{Batch, Scope};
 
-use crate::live::Flags;
-use crate::runs::directory;
+use super::batch::items_file;
+use crate::live::batch::BatchFlags;
+use crate::live::{self, Flags};
+use crate::output::Usage;
+use crate::runs::{self, directory};
 
-pub async fn open(id: Option<&str>, flags: &Flags) -> anyhow::Result<Run> {
-    let stored = find(id, flags)?;
-    let launch = flags.launch(stored.manifest.home())?;
-    Ok(Run::resume(stored, None, launch).await?)
+#[derive(Args, Default, PartialEq)]
+pub struct OfBatch {
+    #[command(flatten)]
+    flags: BatchFlags,
+    /// Also continue the items that failed, each from the node that did
+    #[arg(long, help_heading = "Batches")]
+    retry_failed: bool,
+    /// Read the items' secrets from this file, and not from the one that the batch began with
+    #[arg(long, value_name = "FILE", help_heading = "Batches")]
+    each: Option<PathBuf>,
+}
+
+pub fn run(id: Option<&str>, own: &OfBatch, flags: &Flags, json: bool) -> anyhow::Result<ExitCode> {
+    let here = directory(flags.workdir.as_deref())?;
+    let has_work = |it: &BatchSummary| {
+        !it.status.is_over() || (own.retry_failed && it.status == BatchStatus::Fail)
+    };
+    let batch = match id {
+        Some(id) => runs::batch(id)?,
+        None => Store::locate()?.latest_unfinished_batch(&here, has_work),
+    };
+    let Some(stored) = batch else {
+        return live::execute(flags, json, async {
+            let stored = find(id, flags)?;
+            let misplaced =
+                "`--parallel`, `--max-item-cost`, `--retry-failed` and `--each` are for a batch";
+            anyhow::ensure!(*own == OfBatch::default(), Usage(misplaced.to_owned()));
+            let launch = flags.launch(stored.manifest.home())?;
+            Ok(Run::resume(stored, None, launch).await?)
+        });
+    };
+    let (id, home) = (&stored.manifest.id, &stored.manifest.directory);
+    anyhow::ensure!(
+        flags.workdir.is_none() || here == *home,
+        "batch {id} works in `{}`, and cannot move; leave out `-w`",
+        home.display()
+    );
+    let launch = own.flags.launch(flags, home)?;
+    let scope = if own.retry_failed { Scope::Unsuccessful } else { Scope::Unfinished };
+    let items = own.each.as_deref().map(items_file);
+    live::batch::execute(flags, json, async {
+        Ok(Batch::resume(stored, scope, items, launch).await?)
+    })
 }
 
 /// The run to continue, in the directory where its project is now.

@@ -19,7 +19,7 @@ use crate::runs::Which;
 pub enum Command {
     /// Open the dashboard on a run, be it running or over
     Attach(Which),
-    /// Show what a run is doing, and which gates wait for an answer
+    /// Show what a run or a batch is doing, and which gates wait for an answer
     Status(Which),
     /// Print a run's progress so far
     Logs {
@@ -54,7 +54,7 @@ pub enum Command {
         #[arg(long)]
         node: Option<String>,
     },
-    /// Stop a run, so that it can be resumed
+    /// Stop a run or a batch, so that it can be resumed
     Cancel(Which),
 }
 
@@ -63,13 +63,19 @@ impl Command {
         let json = Format::is_json(format)?;
         match self {
             Self::Attach(which) => attach::run(&which.find()?, json),
-            Self::Status(which) => status::print(&which.find()?, json),
+            Self::Status(which) => match which.batch()? {
+                Some(batch) => status::print_batch(&batch, json),
+                None => status::print(&which.find()?, json),
+            },
             Self::Logs { which, follow, verbose, json: events } => {
                 logs::run(&which.find()?, follow, verbose, json || events)
             }
             Self::Answer { id, answers, node } => answer::run(&id, node.as_deref(), answers, json),
             Self::Steer { id, message, node } => steer::run(&id, node.as_deref(), &message, json),
-            Self::Cancel(which) => cancel::run(&which.find()?, json),
+            Self::Cancel(which) => match which.batch()? {
+                Some(batch) => cancel::batch(&batch, json),
+                None => cancel::run(&which.find()?, json),
+            },
         }
     }
 }

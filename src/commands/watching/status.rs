@@ -1,15 +1,16 @@
-//! `dip status`: what a run is doing now.
+//! `dip status`: what a run or a batch is doing now.
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use dip_engine::timestamp;
+use dip_history::batch::StoredBatch;
 use dip_history::story::{self, Tone};
 use dip_history::view::{Summary, Visit};
 use dip_history::{History, StoredRun};
 use serde_json::json;
 
-use crate::live::{gates, summary};
+use crate::live::{batch, gates, summary};
 use crate::output::{BOLD, DIM, glimpse, one_line, print_json, units};
 
 pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
@@ -43,6 +44,18 @@ pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
         writeln!(out, "▸ {node}  {DIM}{}, {took}{DIM:#}{doing}", visit.kind)?;
     }
     gates::print(&mut out, id, &gates)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn print_batch(stored: &StoredBatch, as_json: bool) -> anyhow::Result<ExitCode> {
+    let (summary, manifest) = (stored.summary()?, &stored.manifest);
+    if as_json {
+        print_json(&summary)?;
+    } else {
+        let mut out = anstream::stdout().lock();
+        writeln!(out, "{BOLD}{}: batch {}{BOLD:#}", one_line(&manifest.workflow), manifest.id)?;
+        batch::summary::print(&mut out, &summary, manifest.options.stand_in, usize::MAX)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -40,7 +40,10 @@ impl Engine {
             let cents = self.state.budget_of(frame).cost_cents?;
             Some((cents as f64 + 0.5) / 100.0 - frame.spend.cost_usd)
         });
-        left.reduce(f64::min)
+        let spent = self.frame(ROOT).spend.cost_usd;
+        // A little past it, so that a backend which stops itself there has breached it.
+        let allowed = self.state.setup.allowance.micro_usd.map(|it| it as f64 / 1e6 + 0.005);
+        left.chain(allowed.map(|allowed| allowed - spent)).reduce(f64::min)
     }
 
     /// The frames whose budget could still stop something.
@@ -89,6 +92,8 @@ impl Engine {
                 Limit::WallTime,
                 format!("{} has taken more than its budget of {}", who(), shown(limit)),
             )
+        } else if frame.id == ROOT && self.state.setup.allowance.is_exceeded_by(spend) {
+            (Limit::Allowance, "the run has used its share of the batch's budget".to_owned())
         } else {
             let limit = shown(budget.stall.filter(|&it| has_passed(meter.progressed, it))?);
             (

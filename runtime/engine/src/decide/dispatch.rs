@@ -64,7 +64,8 @@ impl Engine {
     }
 
     fn cost_limit(&self, id: Id, work: &Work) -> Option<CostLimit> {
-        if self.state.setup.budget.cost_cents.is_some() {
+        let setup = &self.state.setup;
+        if setup.budget.cost_cents.is_some() || setup.allowance.micro_usd.is_some() {
             return Some(CostLimit::Flag);
         }
         let has_own = matches!(work, Work::Agent(it) if it.settings.params.max_cost_usd.is_some());

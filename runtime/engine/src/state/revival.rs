@@ -3,7 +3,7 @@
 use dip_ir::{NodeKind, OnResume, Text};
 
 use super::{Frame, Laps, Phase, State};
-use crate::{Cause, Ending, Id, Millis, ROOT, Role, RunStatus, Status};
+use crate::{Cause, Ending, Id, Limit, Millis, ROOT, Role, RunStatus, Status};
 
 /// Why a run cannot go on from its records.
 #[derive(Debug, thiserror::Error)]
@@ -20,16 +20,19 @@ pub enum Misfit {
 
 impl State {
     pub(super) fn take_up(&mut self, at: Millis) {
-        let was_parked = self.end.take().is_some_and(|end| end.status == RunStatus::PausedGate);
+        let only_waited = self.end.take().is_some_and(|end| {
+            end.status == RunStatus::PausedGate
+                || end.halt.is_some_and(|halt| halt.limit == Some(Limit::Allowance))
+        });
         self.stopping = None;
         self.revive(ROOT);
         let degrades = !self.setup.rewinds;
         for id in self.frames.keys().copied().collect::<Vec<_>>() {
             self.change(id, |frame| {
                 (frame.started_at, frame.laps) = (at, Laps::default());
-                // Waiting for an answer is part of the work, and loses nothing.
+                // Waiting for an answer or an allowance is part of the work, and loses nothing.
                 frame.degraded = degrades
-                    && (frame.degraded || !was_parked)
+                    && (frame.degraded || !only_waited)
                     && frame.plan.workflow().on_resume == OnResume::Degrade;
             });
         }

@@ -7,8 +7,8 @@ use dip_history::journal::{Journal, Problem};
 use dip_history::{Manifest, StoredRun, now};
 
 use super::{Launch, Run, check};
-use crate::Error;
 use crate::secret_params::SecretParams;
+use crate::{Error, batch};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unresumable {
@@ -67,6 +67,10 @@ impl Run {
         } else if launch.worktree && manifest.worktree().is_none() {
             return Err(refused(Unresumable::NotIsolated));
         }
+        let budget_lock = match launch.member {
+            None => batch::resume_alone(&stored, &mut launch)?,
+            Some(_) => None,
+        };
         launch.options = launch.options.or(stored.manifest.options.clone());
         let mut manifest = Manifest { options: launch.options.clone(), ..stored.manifest.clone() };
 
@@ -87,7 +91,7 @@ impl Run {
                 .map_err(|why| refused(Unresumable::Misfit(why)))?,
         };
         stored.save(&compiled.sources)?;
-        Self::assemble(stored, journal, resumed, checked, launch).await
+        Ok(Self { budget_lock, ..Self::assemble(stored, journal, resumed, checked, launch).await? })
     }
 }
 

@@ -84,6 +84,9 @@ impl Run {
             options: launch.options.clone(),
             origin: Some(Origin { run: old.id.clone(), node, visit: visit.number, records, home }),
             isolation: None,
+            // Only to say which repository it is in.
+            start: old.start.clone().filter(|start| start.commit().is_some()),
+            batch: None,
         };
 
         let mut records = history.clone();

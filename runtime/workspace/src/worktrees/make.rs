@@ -12,15 +12,16 @@ use crate::name::path_of;
 use crate::repository::{Repository, Standing};
 use crate::survey::{MAX_FILE_BYTES, Made};
 
+/// What a new worktree starts with.
+pub enum Seed {
+    /// The source's files. These tell which ignored ones go along, and since when git may have missed a change.
+    Files(Made, SystemTime),
+    Commit(String),
+}
+
 impl Worktrees {
-    /// `made` tells which of the source's ignored files go along. No command is running in the worktree.
-    pub fn open(
-        &self,
-        source: &Repository,
-        worktree: &Worktree,
-        made: Made,
-        since: SystemTime,
-    ) -> Result<()> {
+    /// No command is running in the worktree.
+    pub fn open(&self, source: &Repository, worktree: &Worktree, seed: Seed) -> Result<()> {
         let former = State::read(&self.store, worktree)?;
         let has_been_sealed = former.as_ref().is_none_or(|state| state.has_been_sealed);
         let stage = match former.map(|state| state.stage) {
@@ -35,12 +36,29 @@ impl Worktrees {
             _ => Stage::Making,
         };
         State { stage, ..State::default() }.write(&self.store, worktree)?;
-        let mut state = match stage {
-            Stage::Making => self.make(source, worktree, made, since)?,
+        let mut state = match (stage, seed) {
+            (Stage::Making, Seed::Files(made, since)) => {
+                self.make(source, worktree, made, since)?
+            }
+            (Stage::Making, Seed::Commit(commit)) => self.make_at(source, worktree, &commit)?,
             _ => check_out(source, worktree, None).map(|_| State::default())?,
         };
         (state.made_at, state.has_been_sealed) = (Some(disk::now()), stage == Stage::Remaking);
         state.write(&self.store, worktree)
+    }
+
+    fn make_at(&self, source: &Repository, worktree: &Worktree, commit: &str) -> Result<State> {
+        let (checkout, root) = (check_out(source, worktree, Some(commit))?, &worktree.root);
+        let sealed = Some(self.trees(&checkout).tree_of(commit)?);
+        if !disk::exists(&root.join(".gitmodules")) {
+            return Ok(State { sealed, ..State::default() });
+        }
+        let turn = disk::lock(&source.common)?;
+        checkout.git.call("submodule --quiet init").run()?;
+        drop(turn);
+        checkout.git.call("submodule --quiet update --init --recursive").run()?;
+        let survey = self.survey(root, Made::since(SystemTime::now()), None)?;
+        Ok(State { sealed, nested: nested(root, &survey), ..State::default() })
     }
 
     fn make(
@@ -101,6 +119,8 @@ pub fn check_out(
         let name = place.file_name().unwrap_or_default().to_string_lossy();
         disk::make_ignored(tracker.parent().unwrap_or(tracker), &format!(".tracker/{name}"))?;
     }
+    // Git reads the records of all worktrees as it adds one, and fails at one that another git is writing.
+    let turn = disk::lock(&source.common)?;
     discard(source, worktree)?;
     source.unlock_own_ref(&worktree.reference())?;
     if let Some(commit) = commit {
@@ -108,6 +128,7 @@ pub fn check_out(
     }
     let add = source.git.call("worktree add --quiet --force --no-checkout --");
     add.arg(root).arg(&worktree.branch).run()?;
+    drop(turn);
     let checkout = Repository::at(&source.git, root);
     checkout.git.call("read-tree --reset -u HEAD").run()?;
     Ok(checkout)

@@ -63,6 +63,7 @@ impl Project {
         let setup = Setup {
             directory: self.work.clone(),
             worktree: None,
+            commit: None,
             store: self.store(),
             notes: Notes { root: self.top.join("notes"), filter: Arc::new(|_, _| false) },
             git: self.git(),
