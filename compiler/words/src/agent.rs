@@ -8,6 +8,12 @@ use crate::{Target, params, words};
 
 /// For an agent that sets no `max_turns`.
 pub const DEFAULT_MAX_TURNS: u32 = 80;
+/// The share of the window at which a conversation shrinks, if `compaction_threshold` is not set.
+pub const DEFAULT_COMPACTION_THRESHOLD: f64 = 0.6;
+/// The latest turns, which stay whole when it does.
+pub const SPARED_TURNS: usize = 5;
+/// For text whose tokens no provider has counted yet.
+pub const BYTES_PER_TOKEN: u64 = 4;
 
 params! {
     /// What an agent's `params` set.

@@ -24,7 +24,7 @@ impl Default for Settings {
             max_turns: dip_words::DEFAULT_MAX_TURNS,
             cmd_timeout: Duration::from_secs(120),
             compaction: true,
-            compaction_threshold: 0.6,
+            compaction_threshold: dip_words::DEFAULT_COMPACTION_THRESHOLD,
             cache_tools: false,
             params: AgentParams::default(),
         }

@@ -1,8 +1,9 @@
 //! What one attempt may be billed for, known at every moment of it.
 
+use dip_words::BYTES_PER_TOKEN;
+
 use crate::{Block, Event, Request, Usage};
 
-const BYTES_PER_TOKEN: u64 = 4;
 /// About what the vendors count for a picture that fills a screen.
 const TOKENS_PER_IMAGE: u64 = 1600;
 

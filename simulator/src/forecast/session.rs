@@ -4,7 +4,7 @@ use dip_check::analysis::Dollars;
 use dip_engine::{AgentWork, Spend};
 use dip_ir::{Action, Agent, Template, ToolAccess, Workflow};
 use dip_models::{Catalog, DEFAULT_MODEL, DEFAULT_PROVIDER, Usage};
-use dip_words::DEFAULT_MAX_TURNS;
+use dip_words::{BYTES_PER_TOKEN, DEFAULT_COMPACTION_THRESHOLD, DEFAULT_MAX_TURNS, SPARED_TURNS};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -14,14 +14,10 @@ const SPREAD_OF_TURNS: f64 = 0.8;
 /// One normal value in ten is above this.
 const TENTH: f64 = 1.2816;
 
-const BYTES_PER_TOKEN: u64 = 4;
 /// The system prompt and the tools' descriptions.
 const OVERHEAD_TOKENS: u64 = 2_500;
 const REPLY_TOKENS: u64 = 600;
 const RESULT_TOKENS: u64 = 1_200;
-/// The share of the window at which a conversation shrinks, and the turns that then stay whole.
-const COMPACTED_AT: f64 = 0.6;
-const SPARED_TURNS: u64 = 5;
 
 /// It is empty for a node that calls no model.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -132,8 +128,10 @@ impl Session {
         move |luck| {
             let (mut cached, mut fresh) = (0, opening);
             let turn = |_| {
-                if (cached + fresh) as f64 > COMPACTED_AT * window as f64 && cached > opening {
-                    (cached, fresh) = (opening, SPARED_TURNS * (REPLY_TOKENS + RESULT_TOKENS));
+                let fullness = (cached + fresh) as f64 / window as f64;
+                if fullness > DEFAULT_COMPACTION_THRESHOLD && cached > opening {
+                    (cached, fresh) =
+                        (opening, SPARED_TURNS as u64 * (REPLY_TOKENS + RESULT_TOKENS));
                 }
                 let (input, cache_write) = if pays_to_cache { (0, fresh) } else { (fresh, 0) };
                 let usage = Usage { input, cache_write, cache_read: cached, output: REPLY_TOKENS };

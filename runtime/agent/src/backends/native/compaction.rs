@@ -5,12 +5,12 @@
 //! only then does the model's own summary replace every turn.
 
 use dip_llm::{Block, Message, Role};
+use dip_words::{BYTES_PER_TOKEN, SPARED_TURNS};
 
 use super::transcript::Transcript;
 use super::turn::Turn;
 use crate::{Note, NoteKind, Record, Settings, text};
 
-const SPARED_TURNS: usize = 5;
 /// The share of a request that compaction must free, unless the request does not fit.
 const WORTHWHILE: f64 = 0.25;
 /// A request that fills this share of the window leaves no room for a reply.
@@ -19,7 +19,6 @@ const FULL: f64 = 0.95;
 const ROOMY: f64 = 0.8;
 /// Less than this is of no use to a model, be it of results or of a history to summarise.
 const LEAST_BYTES: usize = 2_000;
-const BYTES_PER_TOKEN: f64 = 4.0;
 
 const SUMMARISE: &str = "Above are a task and your work on it so far, which has grown too long to \
     keep. Write the notes from which you will go on, in at most 600 words: what is done, in which \
@@ -38,7 +37,7 @@ impl Window {
     pub fn fullness(&self, transcript: &Transcript) -> f64 {
         let (tokens, measured) = transcript.measure;
         let size = transcript.size() as f64;
-        let tokens = tokens as f64 + (size - measured as f64) / BYTES_PER_TOKEN;
+        let tokens = tokens as f64 + (size - measured as f64) / BYTES_PER_TOKEN as f64;
         let of_refused = self.refused.map_or(0.0, |refused| size / refused as f64);
         of_refused.max(tokens / self.tokens as f64)
     }
