@@ -58,6 +58,15 @@ impl Trace {
         self.end.as_ref()?.halt.as_ref()
     }
 
+    /// What to mark on a picture. A node that ends the run counts as failed, although it may only
+    /// have had nowhere to go.
+    pub fn drawn(&self) -> Route {
+        let mut route = drawn("", &self.visits);
+        let has_failed = self.end.as_ref().is_some_and(|end| end.status == RunStatus::Fail);
+        route.failed.extend(self.halt().filter(|_| has_failed).map(|halt| halt.node.to_string()));
+        route
+    }
+
     pub fn is_abandoned(&self) -> bool {
         self.halt().is_some_and(|halt| halt.cause == Cause::Abandoned)
     }

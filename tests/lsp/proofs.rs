@@ -51,9 +51,12 @@ fn a_route_can_be_drawn_and_saved_as_a_test() {
     let show = action(&mut editor, "Show the route in the graph");
     let [uri, route] = list(&show["command"]["arguments"]) else { panic!("{show}") };
     let mut draw = |params| editor.client.request("dip/graph", params)["svg"].clone();
-    assert_ne!(draw(json!({ "uri": uri, "route": route })), draw(json!({ "uri": uri })));
+    // `Collect` succeeds, and is red because the run halts there.
+    let has_red = |svg: Value| svg.as_str().unwrap().contains("stroke=\"#c62828\"");
+    assert!(has_red(draw(json!({ "uri": uri, "route": route }))));
+    assert!(!has_red(draw(json!({ "uri": uri }))));
 
-    let save = action(&mut editor, "Save the route as a test");
+    let save = action(&mut editor, "Save the route as a test in `flow.test.json`");
     let [create, write] = list(&save["edit"]["documentChanges"]) else { panic!("{save}") };
     assert_eq!(editor.name(create["uri"].as_str().unwrap()), "flow.test.json");
     editor.sandbox.write("flow.test.json", write["edits"][0]["newText"].as_str().unwrap());

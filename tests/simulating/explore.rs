@@ -97,6 +97,7 @@ fn one_guard_is_blamed_for_all_that_follows_and_its_fix_mends_it() {
     let cases = [
         ("command: echo working; echo collected", "ctx.tool_stdout = collected", "use `endswith`"),
         ("command: echo collected", "ctx.tool_stdout = colected", "did you mean `collected`"),
+        ("command: sh c", "ctx.outcome = sucess", "an outcome is only ever"),
         (
             "command: sh c\n  marker_grep: ^got-(all|some)$",
             "ctx.tool_marker startswith got-all",
@@ -122,6 +123,15 @@ fn one_guard_is_blamed_for_all_that_follows_and_its_fix_mends_it() {
         let after = faults(&report(sandbox.write("flow.dip", lines.concat()), &[]));
         assert!(!after.concat().contains("dead_edge"), "{after:?}");
     }
+}
+
+#[test]
+fn a_guard_written_with_on_is_marked_whole() {
+    let tool = "tool T\n  marker_grep: ^got-(all|some)$\n  command: sh t\n";
+    let sandbox = flow(&format!("{tool}edges\n  Start -> T\n  T -> Done  on got-all"));
+    let place = &report(&sandbox, &[])["findings"][0]["location"];
+    let [from, to] = ["column", "end_column"].map(|it| place[it].as_u64().unwrap() as usize);
+    assert_eq!(to - from, "on got-all".len());
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! What an editor can do with the route to one of the explorer's findings: draw it, or save it as a test.
 
+use std::path::PathBuf;
+
 use dip_check::{Edit, ReadError};
 use dip_convert::picture::Route;
 use dip_engine::Plan;
 use dip_simulator::explore::Finding;
 use dip_simulator::suite::{self, Case};
 use dip_simulator::{Scenario, Simulation, Trace};
-use dip_syntax::{TextRange, TextSize};
+use dip_syntax::{TextRange, TextSize, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower_lsp_server::ls_types::*;
@@ -37,13 +39,18 @@ pub fn actions(workspace: &Workspace, document: &Document, finding: &Finding) ->
         let command = Command::new(title.into(), SHOW_ROUTE.into(), Some(arguments));
         CodeAction { command: Some(command), ..action(title) }
     });
-    let save = saved(workspace, document, finding, script)
-        .map(|edit| CodeAction { edit: Some(edit), ..action("Save the route as a test") });
+    // An editor may write a new file without showing it.
+    let file = test_file(document);
+    let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
+    let save = saved(workspace, document, finding, script).map(|edit| CodeAction {
+        edit: Some(edit),
+        ..action(&format!("Save the route as a test in {name}"))
+    });
     show.into_iter().chain(save).collect()
 }
 
 pub fn drawn(workspace: &Workspace, document: &Document, script: Script) -> Option<Route> {
-    simulate(workspace, document, script, |_, trace| dip_simulator::drawn("", &trace.visits))
+    simulate(workspace, document, script, |_, trace| trace.drawn())
 }
 
 fn simulate<T>(
@@ -59,6 +66,10 @@ fn simulate<T>(
     Some(then(&simulation, &simulation.run().trace))
 }
 
+fn test_file(document: &Document) -> PathBuf {
+    document.path.with_extension("test.json")
+}
+
 /// Adds a case to the workflow's test file, which is made if need be. `None` if the file has it already.
 fn saved(
     workspace: &Workspace,
@@ -70,7 +81,7 @@ fn saved(
         Case::recording(finding.message.clone(), simulation, trace)
     };
     let case = simulate(workspace, document, script, record)?;
-    let path = document.path.with_extension("test.json");
+    let path = test_file(document);
     let before = match workspace.source(&path) {
         Err(ReadError::NotFound) => None,
         source => Some(source.ok()?),

@@ -89,7 +89,9 @@ fn why_dead(
         if &*read.key == OUTCOME
             && !OUTCOMES.iter().any(|it| comparison.operator.holds(it, comparison.value.text()))
         {
-            return Some((format!("an outcome is only ever {}", one_of(OUTCOMES)), None));
+            let meant = nearest(comparison.value.text(), OUTCOMES);
+            let remedy = meant.map(|value| Remedy::Value { test, value: value.to_owned() });
+            return Some((format!("an outcome is only ever {}", one_of(OUTCOMES)), remedy));
         }
         let (tool, command) = source_of(plan, possible, edge.from, &read.key)?;
         match &*read.at(plan.name(tool)).key {

@@ -85,7 +85,7 @@ impl Graph {
         trace: Option<&Trace>,
         format: Format,
     ) -> anyhow::Result<ExitCode> {
-        let route = trace.map(|trace| dip_simulator::drawn("", &trace.visits));
+        let route = trace.map(|trace| trace.drawn());
         let print_text =
             |text: String| anstream::stdout().write_all(defused(text.into()).as_bytes());
         match format {

@@ -89,7 +89,7 @@ impl Simulate {
                     output::print(&dot::export(&inline::document(&document), &options))?;
                 }
                 Format::Svg => {
-                    let route = dip_simulator::drawn("", &run.trace.visits);
+                    let route = run.trace.drawn();
                     output::print(&picture::svg(plan.workflow(), Some(&route)))?;
                 }
                 _ if self.all_paths => route::print_in_list(index, run)?,

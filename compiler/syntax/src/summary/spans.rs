@@ -116,7 +116,9 @@ pub struct GuardSpans {
 impl GuardSpans {
     pub fn range(&self, offsets: std::ops::Range<usize>) -> TextRange {
         let range = self.text.range(offsets);
-        range.intersect(self.whole).filter(|it| *it == range).unwrap_or(self.whole)
+        // The key of an `on` is placed at its end.
+        let is_key = self.is_shorthand && range.start() >= self.whole.end();
+        if is_key || !self.whole.contains_range(range) { self.whole } else { range }
     }
 }
 
