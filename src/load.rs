@@ -44,7 +44,7 @@ pub fn open(path: &Path) -> Result<Opened> {
         return Ok(Opened { compiler, entry: entry.unwrap_or(path).into(), is_stream: false });
     }
     let Source { path: entry, text, .. } = source(path)?;
-    compiler.set_buffer(&entry, text);
+    compiler.set_text(&entry, text);
     Ok(Opened { compiler, entry, is_stream: true })
 }
 

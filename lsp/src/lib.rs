@@ -10,6 +10,7 @@
 mod document;
 mod features;
 mod model;
+mod output;
 mod position;
 mod proofs;
 mod rule_pages;

@@ -18,17 +18,24 @@ const MAX_STATES: usize = 5_000;
 pub fn seek(worker: Worker<Workspace>, changes: mpsc::Receiver<()>) {
     while changes.recv().is_ok() {
         while changes.recv_timeout(TYPING_PAUSE).is_ok() {}
-        let unproved = worker.ask(|workspace| workspace.unproved()).blocking_recv();
-        for path in unproved.unwrap_or_default() {
-            prove(&worker, path);
+        let unproved = worker.ask(|workspace| (workspace.revision, workspace.unproved()));
+        let (revision, paths) = unproved.blocking_recv().unwrap_or_default();
+        for path in paths {
+            prove(&worker, path, revision);
         }
     }
 }
 
-fn prove(worker: &Worker<Workspace>, path: PathBuf) -> Option<()> {
-    let asked = path.clone();
-    let compiled = worker.ask(move |it| Some((it.revision, it.compile(&asked)?)));
-    let (revision, compiled) = compiled.blocking_recv().ok()??;
+fn prove(worker: &Worker<Workspace>, path: PathBuf, revision: u64) -> Option<()> {
+    // Compiling gives way to whatever else the editor asks, and is given up after a change.
+    let compiled = loop {
+        let (path, interrupt) = (path.clone(), worker.interrupt());
+        let tried = worker
+            .ask(move |it| (it.revision == revision).then(|| it.compile_unless(&path, interrupt)));
+        if let Some(compiled) = tried.blocking_recv().ok()?? {
+            break compiled.ok()?;
+        }
+    };
     let (plan, catalog) = (Plan::new(Arc::clone(&compiled.program)), compiled.settings.catalog());
     let explorer = Explorer { plan: &plan, catalog, max_states: MAX_STATES, writes_tests: false };
     let findings = crate::worker::survive(|| explorer.run().findings)?;

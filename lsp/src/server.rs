@@ -1,23 +1,25 @@
 //! The protocol. Handlers run concurrently, so each one queues its job before it first waits.
 
 mod capabilities;
+mod lenient;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use dip_syntax::TextSize;
-use tokio::sync::mpsc;
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{Client, LanguageServer, LspService};
 
+use self::lenient::Lenient;
 use crate::document::Document;
 use crate::features::diagnostics::Publisher;
 use crate::features::{
     actions, completion, folding, formatting, graph, hints, hover, navigation, rename, symbols,
     tokens,
 };
+use crate::output::Output;
 use crate::proofs;
 use crate::worker::{STACK_BYTES, Worker};
 use crate::workspace::{ClientFeatures, Workspace};
@@ -32,17 +34,20 @@ const REQUEST_FAILED: i64 = -32803;
 pub fn serve_stdio(cache: Option<PathBuf>) -> std::io::Result<bool> {
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     let is_shut_down = Arc::new(AtomicBool::new(false));
+    let (output, writer) = Output::spawn();
     runtime.block_on(async {
-        let (service, socket) =
-            LspService::build(|client| Server::new(client, cache, is_shut_down.clone()))
-                .custom_method("dip/graph", Server::graph)
-                .finish();
-        let transport =
-            tower_lsp_server::Server::new(tokio::io::stdin(), tokio::io::stdout(), socket);
-        transport.concurrency_level(MOST_PENDING).serve(service).await;
+        let (service, socket) = LspService::build(|client| {
+            Server::new(client, output.clone(), cache, is_shut_down.clone())
+        })
+        .custom_method("dip/graph", Server::graph)
+        .finish();
+        let transport = tower_lsp_server::Server::new(tokio::io::stdin(), output.clone(), socket);
+        transport.concurrency_level(MOST_PENDING).serve(Lenient(service)).await;
     });
     // A read of stdin cannot be interrupted, and the client may keep it open.
     runtime.shutdown_background();
+    output.close();
+    _ = writer.join();
     Ok(is_shut_down.load(Ordering::Relaxed))
 }
 
@@ -54,15 +59,13 @@ struct Server {
 }
 
 impl Server {
-    fn new(client: Client, cache: Option<PathBuf>, is_shut_down: Arc<AtomicBool>) -> Self {
-        let (reports, mut outbox) = mpsc::unbounded_channel();
-        let sender = client.clone();
-        tokio::spawn(async move {
-            while let Some(report) = outbox.recv().await {
-                sender.send_notification::<notification::PublishDiagnostics>(report).await;
-            }
-        });
-        let mut publisher = Publisher::new(reports);
+    fn new(
+        client: Client,
+        output: Output,
+        cache: Option<PathBuf>,
+        is_shut_down: Arc<AtomicBool>,
+    ) -> Self {
+        let mut publisher = Publisher::new(output);
         let (changed, changes) = std::sync::mpsc::channel();
         let workspace = || Workspace::new(cache, changed);
         let worker = Worker::spawn(workspace, move |workspace, interrupt| {

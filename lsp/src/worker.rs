@@ -33,15 +33,15 @@ impl<State: 'static> Worker<State> {
     ) -> Self {
         let (jobs, queue) = mpsc::channel::<Job<State>>();
         let waiting = Arc::new(AtomicUsize::new(0));
-        let (taken, watched) = (waiting.clone(), waiting.clone());
-        let interrupt: Interrupt = Arc::new(move || watched.load(Ordering::Relaxed) > 0);
+        let worker = Self { jobs, waiting: waiting.clone() };
+        let interrupt = worker.interrupt();
         let work = move || {
             let (mut state, mut has_chores) = (state(), false);
             loop {
                 let job = if has_chores { queue.try_recv().ok() } else { queue.recv().ok() };
                 has_chores = match job {
                     Some(job) => {
-                        taken.fetch_sub(1, Ordering::Relaxed);
+                        waiting.fetch_sub(1, Ordering::Relaxed);
                         survive(|| job(&mut state));
                         true
                     }
@@ -54,7 +54,13 @@ impl<State: 'static> Worker<State> {
         };
         let thread = std::thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES);
         thread.spawn(work).expect("a thread for the language server");
-        Self { jobs, waiting }
+        worker
+    }
+
+    /// Says whether a job is waiting.
+    pub fn interrupt(&self) -> Interrupt {
+        let waiting = self.waiting.clone();
+        Arc::new(move || waiting.load(Ordering::Relaxed) > 0)
     }
 
     pub fn tell(&self, job: impl FnOnce(&mut State) + Send + 'static) {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use dip_check::{Compiled, Compiler, Diagnostic, Disk, Interrupt, ReadError, normalize};
+use dip_check::{Compiled, Compiler, Diagnostic, Disk, Interrupt, ReadError, Rejected, normalize};
 use dip_models::Catalog;
 use dip_simulator::explore::{self, Finding, Severity};
 use tower_lsp_server::ls_types::{
@@ -162,6 +162,15 @@ impl Workspace {
         self.compiler.compile(path).ok()
     }
 
+    /// `None` if it was interrupted.
+    pub fn compile_unless(
+        &mut self,
+        path: &Path,
+        interrupt: Interrupt,
+    ) -> Option<Result<Compiled, Rejected>> {
+        self.compiler.unless(interrupt, |compiler| compiler.compile(path))
+    }
+
     pub fn unproved(&self) -> Vec<PathBuf> {
         let open = self.buffers.iter().filter(|(_, it)| it.is_workflow && self.client.explores);
         open.map(|(path, _)| path.clone()).filter(|path| !self.proofs.contains_key(path)).collect()
@@ -184,7 +193,7 @@ impl Workspace {
 
     /// An open workflow whose lint is interrupted stays stale.
     pub fn lint_unless(&mut self, path: &Path, interrupt: Interrupt) -> Option<Vec<Diagnostic>> {
-        let found = self.compiler.lint_unless(path, interrupt);
+        let found = self.compiler.unless(interrupt, |compiler| compiler.lint(path));
         if let Some(buffer) = self.buffers.get(path).filter(|_| found.is_none()) {
             self.stale.push_front(buffer.uri.clone());
         }

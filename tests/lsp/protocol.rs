@@ -140,3 +140,28 @@ fn a_buffer_that_is_not_a_file_is_linted() {
     editor.client.notify("textDocument/didOpen", json!({ "textDocument": item }));
     with_code(&editor.client.report("untitled:New-1", |_| true), "DIP000");
 }
+
+#[test]
+fn an_unknown_dollar_request_is_refused_and_such_a_notification_ignored() {
+    let mut editor = Editor::new(VALID);
+    editor.client.notify("$/unknown", json!({}));
+    let id = editor.client.send("$/unknown", json!({}));
+    let answer = editor.client.next(|message| message["method"].is_null());
+    assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(id), &json!(-32601)));
+}
+
+#[test]
+fn a_uri_may_hold_characters_that_should_have_been_escaped() {
+    let mut editor = Editor::new(VALID);
+    editor.sandbox.write("[é] 100%/a b/prompt.md", "Go.");
+    let inside =
+        |directory: &str| editor.uri(FLOW).replace(FLOW, &format!("{directory}/a%20b/{FLOW}"));
+    let (raw, escaped) = (inside("[é] 100%"), inside("%5B%C3%A9%5D%20100%25"));
+    let text = VALID.replace("prompt: Go.", "prompt_file: prompt.md");
+    let item = json!({ "uri": raw, "languageId": "dippin", "version": 1, "text": text });
+    editor.client.notify("textDocument/didOpen", json!({ "textDocument": item }));
+    // Only a file whose prompt was found is linted this far.
+    with_code(&editor.client.report(&escaped, |_| true), "DIP144");
+    let file = json!({ "textDocument": { "uri": raw } });
+    assert_eq!(editor.client.request("textDocument/documentSymbol", file)[0]["name"], "W");
+}

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use salsa::Setter;
 
 use crate::buffer::Buffer;
 use crate::db::{Content, Database, Db, Interrupt, Interrupted};
@@ -77,18 +76,16 @@ impl Compiler {
 
     /// Every rule's findings in source order, at the levels that `dip.toml` gives them.
     pub fn lint(&self, path: &Path) -> Vec<Diagnostic> {
-        let mut found = match self.buffers.get(path) {
-            Some(buffer) => buffer.lint(&self.db),
-            None => rules::lint(&self.db, self.db.file(path)).clone(),
-        };
+        let found = self.buffer(path).and_then(|buffer| buffer.lint(&self.db));
+        let mut found = found.unwrap_or_else(|| rules::lint(&self.db, self.db.file(path)).clone());
         self.db.files().explain(path, &mut found);
         found
     }
 
-    /// As [`Self::lint`], unless `interrupt` says yes first. The next lint keeps what has been read.
-    pub fn lint_unless(&mut self, path: &Path, interrupt: Interrupt) -> Option<Vec<Diagnostic>> {
+    /// Does `work`, unless `interrupt` says yes first. What it had finished is kept for the next time.
+    pub fn unless<T>(&mut self, interrupt: Interrupt, work: impl FnOnce(&Self) -> T) -> Option<T> {
         self.db.interrupt = Some(interrupt);
-        let found = panic::catch_unwind(AssertUnwindSafe(|| self.lint(path)));
+        let found = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
         self.db.interrupt = None;
         match found {
             Err(cause) if !cause.is::<Interrupted>() => panic::resume_unwind(cause),
@@ -117,27 +114,38 @@ impl Compiler {
         settings::of(&self.db, self.db.file(path)).as_ref().map_err(Box::as_ref)
     }
 
-    /// Puts `text` in place of the file until [`Compiler::close_buffer`].
+    /// Puts `text` in place of the file, to be linted once.
+    pub fn set_text(&mut self, path: &Path, text: String) {
+        self.set(path, Source::new(path, text).map(Arc::new));
+    }
+
+    /// Puts `text` in place of the file until [`Compiler::close_buffer`]. The first lint costs more,
+    /// and each later one only what its edit touches.
     pub fn set_buffer(&mut self, path: &Path, text: String) {
-        let content = Source::new(path, text).map(Arc::new);
-        let buffer = Buffer::new(&mut self.db, path, content.clone(), self.buffers.remove(path));
-        self.buffers.insert(path.to_owned(), buffer);
-        self.set(path, content);
+        let (db, file) = (&self.db, self.db.file_or(path, || Err(ReadError::NotFound)));
+        self.buffers.entry(path.to_owned()).or_insert_with(|| Buffer::new(db, file)).is_open = true;
+        self.set_text(path, text);
     }
 
     pub fn close_buffer(&mut self, path: &Path) {
-        self.buffers.remove(path);
+        if let Some(buffer) = self.buffers.get_mut(path) {
+            buffer.is_open = false;
+        }
         self.refresh(path);
+    }
+
+    fn buffer(&self, path: &Path) -> Option<&Buffer> {
+        self.buffers.get(path).filter(|buffer| buffer.is_open)
     }
 
     /// Reads the file again, unless a buffer stands in for it. True if it has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
-        !self.buffers.contains_key(path) && self.set(path, self.db.read(path))
+        self.buffer(path).is_none() && self.set(path, self.db.read(path))
     }
 
-    /// Refreshes every path that has been asked for, found or not.
+    /// Refreshes every path and program that has been asked for, found or not.
     pub fn refresh_all(&mut self) -> bool {
-        self.refresh_where(|_| true)
+        self.refresh_where(|_| true) | self.db.refresh_programs()
     }
 
     pub fn refresh_where(&mut self, is_stale: impl Fn(&Path) -> bool) -> bool {
@@ -147,9 +155,9 @@ impl Compiler {
 
     fn set(&mut self, path: &Path, content: Content) -> bool {
         let file = self.db.file_or(path, || content.clone());
-        let has_changed = *file.content(&self.db) != content;
-        if has_changed {
-            _ = file.set_content(&mut self.db).to(content);
+        let has_changed = self.db.set(file, content);
+        if let Some(buffer) = self.buffers.get_mut(path).filter(|buffer| buffer.is_open) {
+            buffer.follow(&mut self.db, file);
         }
         has_changed
     }

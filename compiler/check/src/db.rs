@@ -8,7 +8,9 @@ use dip_syntax::Parse;
 use dip_syntax::summary::items::{self, Items};
 use dip_syntax::summary::{self, Part, Reading};
 use rustc_hash::FxHashMap;
+use salsa::Setter;
 
+use crate::outline::{Excerpt, Runs, outline};
 use crate::{Files, ReadError, Source};
 
 pub(crate) type Content = Result<Arc<Source>, ReadError>;
@@ -17,10 +19,16 @@ pub(crate) type Content = Result<Arc<Source>, ReadError>;
 #[salsa::input]
 pub(crate) struct File {
     pub path: PathBuf,
-    pub content: Content,
-    /// It is the abridged copy of a buffer, and is read a few items at a time.
+    pub written: Content,
+    /// It is the outline of this buffer, and has no text of its own.
     #[default]
-    pub is_abridged: bool,
+    pub outline_of: Option<Runs>,
+}
+
+/// A program that some command starts.
+#[salsa::input]
+struct Program {
+    is_installed: bool,
 }
 
 /// Says that the caller has something more urgent to do.
@@ -34,6 +42,8 @@ pub(crate) trait Db: salsa::Database {
     /// Reads the file when it is first asked for.
     fn file(&self, path: &Path) -> File;
     fn files(&self) -> &dyn Files;
+    /// Looks for the program when it is first asked for.
+    fn has_program(&self, name: &str) -> bool;
     fn extra_models(&self) -> &[ModelEntry];
     /// Unwinds with [`Interrupted`] if the work is to give way.
     fn check_interrupt(&self);
@@ -46,11 +56,13 @@ pub(crate) struct Database {
     pub extra_models: Vec<ModelEntry>,
     pub interrupt: Option<Interrupt>,
     known: Mutex<FxHashMap<PathBuf, File>>,
+    programs: Mutex<FxHashMap<String, Program>>,
 }
 
 impl Database {
     pub fn new(files: Arc<dyn Files>, storage: salsa::Storage<Self>) -> Self {
-        Self { storage, files, extra_models: Vec::new(), interrupt: None, known: Mutex::default() }
+        let (extra_models, interrupt, known, programs) = Default::default();
+        Self { storage, files, extra_models, interrupt, known, programs }
     }
 
     pub fn known(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
@@ -64,6 +76,30 @@ impl Database {
     pub fn file_or(&self, path: &Path, content: impl FnOnce() -> Content) -> File {
         let mut known = self.known();
         *known.entry(path.to_owned()).or_insert_with(|| File::new(self, path.to_owned(), content()))
+    }
+
+    /// True if the file has changed.
+    pub fn set(&mut self, file: File, content: Content) -> bool {
+        let has_changed = *file.written(self) != content;
+        if has_changed {
+            _ = file.set_written(self).to(content);
+        }
+        has_changed
+    }
+
+    /// Looks for each program again. True if one has come or gone.
+    pub fn refresh_programs(&mut self) -> bool {
+        let mut changed = self.programs().clone();
+        changed.retain(|name, it| *it.is_installed(self) != self.files.has_program(name));
+        for program in changed.values() {
+            let was_installed = *program.is_installed(self);
+            program.set_is_installed(self).to(!was_installed);
+        }
+        !changed.is_empty()
+    }
+
+    fn programs(&self) -> MutexGuard<'_, FxHashMap<String, Program>> {
+        self.programs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -80,6 +116,12 @@ impl Db for Database {
         &*self.files
     }
 
+    fn has_program(&self, name: &str) -> bool {
+        let look = || Program::new(self, self.files.has_program(name));
+        let program = *self.programs().entry(name.to_owned()).or_insert_with(look);
+        *program.is_installed(self)
+    }
+
     fn extra_models(&self) -> &[ModelEntry] {
         &self.extra_models
     }
@@ -92,6 +134,18 @@ impl Db for Database {
 }
 
 impl File {
+    pub fn content(self, db: &dyn Db) -> &Content {
+        match self.outline_of(db) {
+            Some(runs) => &outline(db, *runs).content,
+            None => self.written(db),
+        }
+    }
+
+    /// Empty unless it is an outline that leaves something out.
+    pub fn excerpts(self, db: &dyn Db) -> &[Excerpt] {
+        self.outline_of(db).map_or(&[], |runs| &outline(db, runs).excerpts)
+    }
+
     /// Empty if the file cannot be read.
     pub fn text(self, db: &dyn Db) -> &str {
         self.content(db).as_ref().map_or("", |source| &source.text)
@@ -112,8 +166,12 @@ pub(crate) fn tree(db: &dyn Db, file: File) -> Parse {
 #[salsa::tracked(no_eq)]
 pub(crate) fn reading(db: &dyn Db, file: File) -> Reading {
     // A file that is read only once is quicker read whole.
-    let joined = file.is_abridged(db).then(|| read_by_items(db, file)).flatten();
-    joined.unwrap_or_else(|| summary::read(tree(db, file), file.text(db)))
+    let joined = file.outline_of(db).and_then(|_| read_by_items(db, file));
+    joined.unwrap_or_else(|| {
+        let tree = tree(db, file);
+        db.check_interrupt();
+        summary::read(tree, file.text(db))
+    })
 }
 
 fn read_by_items(db: &dyn Db, file: File) -> Option<Reading> {

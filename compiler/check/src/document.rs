@@ -16,6 +16,7 @@ use dip_syntax::{Issue, NodeKind, Parse, TextRange, text_range};
 use crate::db::{Db, File, reading, tree};
 use crate::graph::{self, Shape, Topology};
 use crate::includes::{Includes, includes};
+use crate::outline::Excerpt;
 use crate::{ReadError, Source, Span, link, lower, resolve};
 
 #[derive(Clone, Copy)]
@@ -29,6 +30,9 @@ pub struct Document<'db> {
     pub(crate) includes: &'db Includes,
     pub(crate) shape: &'db Shape,
     pub(crate) topology: &'db Topology,
+    /// If this is an outline, the files that have its nodes in full.
+    pub(crate) excerpts: &'db [Excerpt],
+    pub(crate) is_resolved: bool,
     guards: &'db [Option<Guard>],
 }
 
@@ -57,6 +61,8 @@ pub struct Passage<'db> {
     pub text: &'db str,
     /// The value of the field that holds or names it.
     pub field: TextRange,
+    /// The file of that field, and the file of the text.
+    holder: &'db Arc<Source>,
     source: &'db Arc<Source>,
     /// `None` if the text is the field's value byte for byte.
     map: Option<&'db TextMap>,
@@ -90,6 +96,8 @@ impl<'db> Document<'db> {
             includes: includes(db, file),
             shape: graph::shape(db, file),
             topology: graph::topology(db, file),
+            excerpts: file.excerpts(db),
+            is_resolved: false,
             guards: guards(db, file),
         })
     }
@@ -97,9 +105,20 @@ impl<'db> Document<'db> {
     /// The same workflow, with what the stylesheet and `params` set merged into each node's fields.
     pub fn resolved(self) -> Self {
         match resolve::resolved(self.db, self.file) {
-            Some((summary, spans)) => Self { summary, spans, ..self },
+            Some((summary, spans)) => Self { summary, spans, is_resolved: true, ..self },
             None => self,
         }
+    }
+
+    /// The node with the values that an outline leaves out, and the document that it is then part of.
+    pub(crate) fn in_full(&self, node: NodeView<'db>) -> (Self, NodeView<'db>) {
+        let passed = self.excerpts.partition_point(|it| it.first_node <= node.index);
+        let found = self.excerpts[..passed].last().and_then(|excerpt| {
+            let written = Self::new(self.db, excerpt.file).ok()?;
+            let document = if self.is_resolved { written.resolved() } else { written };
+            Some((document, document.node(node.index - excerpt.first_node)?))
+        });
+        found.unwrap_or((*self, node))
     }
 
     pub fn tree(&self) -> &'db Parse {
@@ -129,6 +148,11 @@ impl<'db> Document<'db> {
 
     pub fn span(&self, range: TextRange) -> Span {
         Span { source: self.source.clone(), range }
+    }
+
+    /// `None` if it lies in another file.
+    pub(crate) fn place_of(&self, span: &Span) -> Option<TextRange> {
+        (span.path() == self.source.path).then_some(span.range)
     }
 
     pub fn node(&self, index: usize) -> Option<NodeView<'db>> {
@@ -205,13 +229,15 @@ impl<'db> Document<'db> {
         } else {
             (text, self.source, &field.text)
         };
-        (!text.is_empty()).then_some(Passage { text, field: field.value, source, map: Some(map) })
+        let (field, holder) = (field.value, self.source);
+        (!text.is_empty()).then_some(Passage { text, field, holder, source, map: Some(map) })
     }
 
     /// A field's value as it stands in the file, for a map, which has no single text.
     pub(crate) fn as_written(&self, node: NodeView<'db>, key: Key) -> Option<Passage<'db>> {
         let field = node.spans.body.field(key)?.value;
-        Some(Passage { text: &self.source.text[field], field, source: self.source, map: None })
+        let source = self.source;
+        Some(Passage { text: &source.text[field], field, holder: source, source, map: None })
     }
 
     /// The first of these fields that the node has.
@@ -319,6 +345,12 @@ impl Passage<'_> {
             None => text_range(offsets) + self.field.start(),
         };
         Span { source: self.source.clone(), range }
+    }
+
+    /// The field that names its file, if that is another.
+    pub(crate) fn included_at(&self) -> Option<Span> {
+        let is_included = self.source.path != self.holder.path;
+        is_included.then(|| Span { source: self.holder.clone(), range: self.field })
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Fixed {
 }
 
 impl Compiler {
-    /// Leaves the result in a buffer, so that [`Compiler::lint`] then gives what remains.
+    /// Leaves the result in place of the file, so that [`Compiler::lint`] then gives what remains.
     pub fn fix(&mut self, path: &Path, also_unsafe: bool) -> Fixed {
         let Ok(document) = self.document(path) else { return Fixed::default() };
         let mut fixed = Fixed { text: document.source.text.clone(), count: 0 };
@@ -29,7 +29,7 @@ impl Compiler {
             let batches = std::iter::once(&fixes[..]).chain(alone);
             let sound = batches.filter(|batch| !batch.is_empty()).find_map(|batch| {
                 let text = apply(&fixed.text, batch);
-                self.set_buffer(path, text.clone());
+                self.set_text(path, text.clone());
                 let is_sound = damage(&self.lint_to_fix(path), also_unsafe)
                     <= damage(&diagnostics, also_unsafe);
                 is_sound.then_some(Fixed { text, count: fixed.count + batch.len() })
@@ -40,7 +40,7 @@ impl Compiler {
             }
         }
         if self.document(path).is_ok_and(|document| document.source.text != fixed.text) {
-            self.set_buffer(path, fixed.text.clone());
+            self.set_text(path, fixed.text.clone());
         }
         fixed
     }

@@ -5,8 +5,8 @@
 //!
 //! Invariants: every file comes in through [`Files`], and only [`Disk`] touches the machine. Salsa
 //! appears in no public signature. A [`Diagnostic`] holds all that is needed to show it. Graph
-//! analyses see no prompt and no position. A rule reads no more of a prompt than its `${...}`, so
-//! rewording one in an editor reruns nothing at all.
+//! analyses see no prompt and no position. A rule reads no more than its [`rules::Unit`] allows, so
+//! an edit in an editor reruns only the rules that it bears on.
 
 pub mod analysis;
 mod buffer;
@@ -20,6 +20,7 @@ mod graph;
 mod includes;
 mod link;
 mod lower;
+mod outline;
 mod resolve;
 pub mod rules;
 mod settings;

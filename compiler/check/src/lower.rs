@@ -10,6 +10,7 @@ use dip_ir::{Budget, Edge, Guard, Input, InputType, NodeId, OnResume, Workflow};
 use dip_syntax::fields::Key;
 use dip_syntax::summary;
 
+pub(crate) use self::nodes::node;
 use crate::db::{Db, File};
 use crate::{Document, EdgeView};
 
@@ -23,12 +24,13 @@ pub(crate) fn workflow(db: &dyn Db, file: File) -> Option<Arc<Workflow>> {
         let patterns = defaults.text(key).split(',').map(str::trim);
         patterns.filter(|pattern| !pattern.is_empty()).map(str::to_owned).collect()
     };
+    let nodes = document.nodes().inspect(|_| db.check_interrupt());
     Some(Arc::new(Workflow {
         name: summary.name.clone(),
         goal: summary.header.text(Key::Goal).to_owned(),
         start,
         exit,
-        nodes: document.nodes().map(|node| nodes::node(&document, node)).collect(),
+        nodes: nodes.map(|written| node(&document, written)).collect(),
         edges: document.edges().filter_map(|written| edge(&document, written)).collect(),
         else_target: shape.otherwise.map(id),
         on_failure: shape.on_failure.map(id),

@@ -6,10 +6,12 @@ mod allow;
 mod explored;
 mod findings;
 mod passes;
+mod report;
 mod support;
 
 pub use self::explored::EXPLORED;
-pub(crate) use self::passes::{before_a_run, lint, not_read, sift, to_fix, unreadable};
+pub(crate) use self::passes::{before_a_run, found_by, lint, not_read, sift, to_fix, unreadable};
+pub(crate) use self::report::Report;
 use crate::{Document, Severity};
 
 pub struct Rule {
@@ -17,6 +19,7 @@ pub struct Rule {
     pub name: &'static str,
     pub severity: Severity,
     pub stage: Stage,
+    pub unit: Unit,
     /// One line that says what is wrong.
     pub summary: &'static str,
     /// When it is raised, and what a run would do.
@@ -43,9 +46,21 @@ pub enum Stage {
     Explore,
 }
 
+/// What a rule reads, which decides the edits after which it runs again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    /// Each node alone, in full, with `defaults` and the stylesheet. It reports in that order:
+    /// those two first, and then node by node.
+    Node,
+    /// The outline, in which most of a node's texts and numbers say only that they are set.
+    Graph,
+    /// The outline, the name in each `${...}`, and in full any node that it asks for.
+    File,
+}
+
 impl Rule {
     /// Our own rules do. Those of the Go tools keep their triggers, which are the fields as written.
-    fn reads_resolved_settings(&self) -> bool {
+    pub(crate) fn reads_resolved_settings(&self) -> bool {
         self.code.starts_with("DPX")
     }
 
@@ -82,7 +97,7 @@ mod prelude {
     pub use dip_syntax::{NodeKind, quoted};
 
     pub(super) use super::findings::Findings;
-    pub use super::{Rule, Stage};
+    pub use super::{Rule, Stage, Unit};
     pub use crate::{Document, Edit, Severity};
 }
 

@@ -100,7 +100,7 @@ impl<'a> Lexer<'a> {
         if code.starts_with('#') {
             return self.push(SyntaxKind::Comment, code.len());
         }
-        if !code.contains(|c: char| c.is_alphanumeric() || "\"':>".contains(c)) {
+        if !is_code(code) {
             return self.push(SyntaxKind::Divider, code.len());
         }
 
@@ -214,6 +214,11 @@ impl<'a> Lexer<'a> {
             self.out.words.push(token);
         }
     }
+}
+
+/// Whether a line, from after its indentation, is neither blank, a comment nor a divider.
+pub(crate) fn is_code(line: &str) -> bool {
+    !line.starts_with('#') && line.contains(|c: char| c.is_alphanumeric() || "\"':>".contains(c))
 }
 
 fn without_end(line: &str) -> &str {

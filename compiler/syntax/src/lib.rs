@@ -8,7 +8,6 @@
 //! one error. Nothing that the author wrote is dropped without an [`Issue`]. This crate knows no
 //! files, no other workflow and no incremental machinery.
 
-mod abridge;
 pub mod ast;
 pub mod condition;
 pub mod fields;
@@ -20,7 +19,6 @@ mod parser;
 pub mod summary;
 pub mod value;
 
-pub use abridge::{Omissions, abridge};
 pub use dip_ir::NodeKind;
 pub use format::{format, migrate};
 pub use issue::{Issue, IssueKind, did_you_mean, nearest, one_of, quoted};

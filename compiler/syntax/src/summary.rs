@@ -4,6 +4,7 @@
 //! has the same shape, and holds nothing else.
 
 mod compare;
+pub mod cuts;
 mod damage;
 mod edges;
 pub mod items;

@@ -4,24 +4,25 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use dip_check::{Interrupt, Severity, Span};
-use tokio::sync::mpsc::UnboundedSender;
+use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{
     CodeDescription, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location,
     NumberOrString, PublishDiagnosticsParams, Range,
 };
 
 use crate::document::Source;
+use crate::output::Output;
 use crate::workspace::{Workspace, path_of};
 
 pub struct Publisher {
-    outbox: UnboundedSender<PublishDiagnosticsParams>,
+    output: Output,
     /// The version and the findings that the editor was last told of.
     sent: HashMap<PathBuf, (i32, Vec<dip_check::Diagnostic>)>,
 }
 
 impl Publisher {
-    pub fn new(outbox: UnboundedSender<PublishDiagnosticsParams>) -> Self {
-        Self { outbox, sent: HashMap::new() }
+    pub fn new(output: Output) -> Self {
+        Self { output, sent: HashMap::new() }
     }
 
     /// Brings one workflow up to date, unless it is interrupted. False if they all were.
@@ -36,7 +37,8 @@ impl Publisher {
             let mut renderer = Renderer::new(workspace, &path);
             let found = now.iter().flat_map(|(_, found)| found);
             let diagnostics = found.map(|found| renderer.diagnostic(found)).collect();
-            let _ = self.outbox.send(PublishDiagnosticsParams { uri, diagnostics, version });
+            let report = PublishDiagnosticsParams { uri, diagnostics, version };
+            self.output.notify::<PublishDiagnostics>(report);
         }
         self.sent.extend(now.map(|now| (path, now)));
         true

@@ -100,7 +100,7 @@ impl Fmt {
 /// Shows the errors as `dip lint` would.
 fn refuse<T>(source: &Source, issues: &[Issue]) -> anyhow::Result<T> {
     let mut compiler = Compiler::new(Disk::default());
-    compiler.set_buffer(&source.path, source.text.clone());
+    compiler.set_text(&source.path, source.text.clone());
     if compiler.document(&source.path)?.issues.iter().any(Issue::is_error) {
         let diagnostics = compiler.lint(&source.path);
         return Err(dip::Error::rejected(&source.path, diagnostics).into());

@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "syntax",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "The file cannot be read as Dippin",
     explanation: "A line is malformed, a field is unknown or has a value of the wrong type, or an \
         included file or `dip.toml` cannot be read. Each mistake is reported once, and the other \

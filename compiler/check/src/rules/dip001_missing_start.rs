@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "missing-start",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "The workflow has no start node",
     explanation: "`start:` is missing or names no node, so a run has nowhere to begin.",
     remedy: "Set `start:` to the id of a declared node.",

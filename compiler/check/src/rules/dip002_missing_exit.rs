@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "missing-exit",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "The workflow has no exit node",
     explanation: "`exit:` is missing or names no node, so no run could succeed. The exit may be \
         of any kind, and may also be the start.",

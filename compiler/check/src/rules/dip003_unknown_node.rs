@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-node",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "An edge names a node that is not declared",
     explanation: "One end of an edge, the target of `else` or `on_failure` is not the id of any \
         node. Ids are case-sensitive.",

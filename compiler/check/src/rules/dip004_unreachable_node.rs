@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unreachable-node",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "No path leads from the start to a node",
     explanation: "No chain of edges reaches the node from the start, from `else` or from \
         `on_failure`, so it can never run. If a fallback, a `retry_target` or `restart_target` \

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "unmarked-cycle",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "A cycle has no `loop` edge",
     explanation: "The edges form a cycle and none of them is marked `loop`. A guard is not \
         enough: the mark says that going round again is intended.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "edge-from-exit",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "An edge leaves the exit node",
     explanation: "A run ends at the exit, so it never takes an edge from there. The edges that \
         `parallel` and `fan_in` imply count too.",

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "unpaired-fork",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "A `parallel` and its `fan_in` list different nodes",
     explanation: "Each `parallel` needs a `fan_in` over exactly the same nodes, in any order, and \
         each `fan_in` needs such a `parallel`. That is how a run knows where the branches meet.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "duplicate-node",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "Two nodes have the same id",
     explanation: "Edges name nodes by id, so they cannot tell the two apart.",
     remedy: "Rename one of them.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "duplicate-edge",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "An edge is written twice",
     explanation: "Two edges have the same source, target and guard. A different label, choice or \
         weight does not set them apart.",

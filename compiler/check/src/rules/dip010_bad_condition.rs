@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "bad-condition",
     severity: Severity::Error,
     stage: Stage::Structure,
+    unit: Unit::Graph,
     summary: "A guard is not a condition",
     explanation: "A condition is made of comparisons, `key operator value`, joined by `and`, `or` \
         and `not`. The operators are `=`, `!=`, `contains`, `startswith`, `endswith` and `in`, and \

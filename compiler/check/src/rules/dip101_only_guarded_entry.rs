@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "only-guarded-entry",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "Only guarded edges lead to a node",
     explanation: "Every edge into the node has a guard, and one of their sources has no way on \
         when its guards all miss. A source is trusted if it has an unguarded edge, routes on \

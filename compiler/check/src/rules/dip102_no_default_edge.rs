@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "no-default-edge",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A node's edges all have guards",
     explanation: "If none of the guards holds, the run halts there. A node is trusted if it \
         routes on both outcomes or on several values of one key, has a `marker_grep`, or the \

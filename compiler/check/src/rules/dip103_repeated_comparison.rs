@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "repeated-comparison",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "One node's guards make the same comparison twice",
     explanation: "A run takes the first edge whose guard holds, so a later edge that asks the \
         same may never be taken. Guards that share one comparison and differ in another are \

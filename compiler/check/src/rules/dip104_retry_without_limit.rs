@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "retry-without-limit",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A node retries with no limit or fallback of its own",
     explanation: "The node sets `retry_policy` or `retry_target`, but neither `max_retries` nor \
         a route for failure. The policy's own limit applies, and after it the run takes \

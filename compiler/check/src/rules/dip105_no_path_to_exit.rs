@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "no-path-to-exit",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "No forward path leads from the start to the exit",
     explanation: "The exit cannot be reached without a `loop` edge or a failure route, so a run \
         in which all goes well does not end there.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unread-key",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A key is in `writes` and in no `reads`",
     explanation: "No node declares that it reads the key. A use in a prompt or a guard does not \
         count for this rule.",

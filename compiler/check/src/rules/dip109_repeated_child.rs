@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "repeated-child",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "Two `subgraph` nodes call the same workflow",
     explanation: "Both children write the same keys into the caller's context, so the later one \
         overwrites the earlier.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "empty-prompt",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "An agent has no prompt",
     explanation: "As the start or the exit, an agent with no prompt does nothing. Anywhere else \
         it ends the run when it is reached. A system prompt or a default prefix is not a \

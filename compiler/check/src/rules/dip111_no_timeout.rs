@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "no-timeout",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A tool has no `timeout`",
     explanation: "Its command is killed after 30 seconds, which is too soon for many builds and \
         test suites.",

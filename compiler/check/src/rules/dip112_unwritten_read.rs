@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "unwritten-read",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A key is in `reads` and in no earlier `writes`",
     explanation: "Neither the node nor any before it declares the key in `writes`. Keys that a \
         run fills by itself, and those that come round a loop, are reported too.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-retry-policy",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`retry_policy` is not a known policy",
     explanation: "The policies are `standard`, `aggressive`, `patient`, `linear` and `none`. A \
         run ignores any other, and uses the default one.",

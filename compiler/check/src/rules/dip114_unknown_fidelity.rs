@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-fidelity",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`fidelity` is not a known level",
     explanation: "The levels are `full`, `summary:high`, `summary:medium`, `summary:low`, \
         `compact` and `truncate`. A run ignores any other.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "gate-without-recovery",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A goal gate has no way to recover",
     explanation: "The agent is a `goal_gate`, and has no fallback, no edge `on fail`, and no \
         `retry_target` with `max_retries`. Unless `on_failure` catches it, one failure fails the \

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "bad-compaction-or-resume",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`compaction_threshold` or `on_resume` cannot work",
     explanation: "The threshold is a share of the context window, from 0 to 1. `on_resume` is \
         `preserve` or `degrade`, and goes with a default `fidelity`.",
@@ -23,20 +24,6 @@ agent Build
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for node in document.nodes() {
-        if node
-            .fields
-            .float(Key::CompactionThreshold)
-            .is_some_and(|share| !(0.0..=1.0).contains(&share))
-        {
-            findings
-                .at(
-                    node.spans.body.value(Key::CompactionThreshold),
-                    "`compaction_threshold` must be from 0 to 1",
-                )
-                .help("It is a share of the context window. A run ignores any other number.");
-        }
-    }
     findings.unknown_words(
         document,
         Key::OnResume,
@@ -51,5 +38,19 @@ fn check(document: &Document, findings: &mut Findings) {
                 "`on_resume` is set and `fidelity` is not",
             )
             .help("Say in `defaults` which fidelity a resumed run should keep or lower.");
+    }
+    for node in document.nodes() {
+        if node
+            .fields
+            .float(Key::CompactionThreshold)
+            .is_some_and(|share| !(0.0..=1.0).contains(&share))
+        {
+            findings
+                .at(
+                    node.spans.body.value(Key::CompactionThreshold),
+                    "`compaction_threshold` must be from 0 to 1",
+                )
+                .help("It is a share of the context window. A run ignores any other number.");
+        }
     }
 }

@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "unused-style-class",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A stylesheet rule selects a class that no node has",
     explanation: "The rule applies to nothing.",
     remedy: "Correct the class, or add it to a node's `class`.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-style-node",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A stylesheet rule selects a node that is not declared",
     explanation: "The rule applies to nothing.",
     remedy: "Correct the id.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-effort",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`reasoning_effort` is not a known level",
     explanation: "The levels are `none`, `minimal`, `low`, `medium`, `high`, `xhigh` and `max`. \
         A run ignores any other.",

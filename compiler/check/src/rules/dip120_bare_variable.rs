@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "bare-variable",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A guard's key has no namespace",
     explanation: "A key starts with `ctx.`, `graph.`, `params.`, `inputs.` or `stack.`. A run \
         reads any other as a key of the context.",

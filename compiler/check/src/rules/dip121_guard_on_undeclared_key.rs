@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "guard-on-undeclared-key",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A guard reads a key that its source does not write",
     explanation: "The edge's source has `writes`, and the key is not among them. The guard then \
         sees an earlier node's value, or nothing.",

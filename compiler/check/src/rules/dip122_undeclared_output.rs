@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "undeclared-output",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A guard tests for a value that is not in the tool's `outputs`",
     explanation: "The tool says what it prints, and the guard compares with something else. This \
         is reported whatever the key is, `ctx.outcome` included.",

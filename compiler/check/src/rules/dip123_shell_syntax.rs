@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "shell-syntax",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A command is not valid shell",
     explanation: "The script has a syntax error, so the run is refused before it starts. The check \
         uses bash's grammar and starts no shell.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "context-in-command",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A command has a `${ctx...}` in it",
     explanation: "`dip` hands any context value to the shell as data. Tracker pastes \
         `human_response` and `interview_answers` in as code, and fails the node on most other keys.",
@@ -20,10 +21,10 @@ tool Save
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for found in document
-        .in_commands()
-        .filter(|found| found.name.strip_prefix("ctx.").is_some_and(|key| !key.is_empty()))
-    {
-        findings.placeholder(&found, "puts the run's context into a command").help(RULE.remedy);
+    let is_context = |name: &str| name.strip_prefix("ctx.").is_some_and(|key| !key.is_empty());
+    for used in document.in_commands().filter(|used| is_context(used.name)) {
+        findings
+            .placeholder(&document.locate(used), "puts the run's context into a command")
+            .help(RULE.remedy);
     }
 }

@@ -1,5 +1,4 @@
 use dip_policy::shell::first_program;
-use rustc_hash::FxHashMap;
 
 use super::prelude::*;
 
@@ -8,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "program-not-found",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A command's first program is not installed here",
     explanation: "The first program that the script runs is not on this machine's `PATH`. It may \
         well be there on the machine that runs the workflow.",
@@ -23,11 +23,10 @@ tool Test
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    let mut installed = FxHashMap::default();
     for (_, command) in document.commands() {
         let script = document.script(&command).as_ref().ok();
         let Some(name) = first_program(command.text, script) else { continue };
-        if !*installed.entry(name).or_insert_with(|| document.db.files().has_program(name)) {
+        if !document.db.has_program(name) {
             let mut words =
                 script.iter().flat_map(|it| &it.commands).filter_map(|it| it.invocation().first());
             let range = words.find(|word| word.text == name).map_or(0..0, |word| word.span.clone());

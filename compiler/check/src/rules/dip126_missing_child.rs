@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "missing-child",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A `subgraph` names a file that is not there",
     explanation: "Nothing is at the path, taken from this file's directory. A run also tries it \
         with `.dip` added and from the current directory, and refuses to start if it finds \

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-mode",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "A human node's `mode` is not a known one",
     explanation: "The modes are `choice`, `freeform`, `interview` and `yes_no`. A run reads any \
         other as `choice`.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "interview-default",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "An interview has a `default`",
     explanation: "An interview asks several questions, and one default does not answer them.",
     remedy: "Delete the default.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "interview-labels",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "An interview has several labelled edges",
     explanation: "An interview collects answers and picks no edge, so the labels offer a choice \
         that nobody is asked to make.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-response-format",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`response_format` is not a known format",
     explanation: "The formats are `json_object` and `json_schema`. With any other, the model is \
         asked for plain text.",

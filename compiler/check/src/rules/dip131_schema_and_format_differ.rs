@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "schema-and-format-differ",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "`response_schema` and `response_format` do not go together",
     explanation: "A schema is used only with `response_format: json_schema`. That format with no \
         schema is a hint.",

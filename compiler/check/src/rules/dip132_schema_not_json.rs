@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "schema-not-json",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "`response_schema` is not JSON",
     explanation: "No provider can be sent the schema, so the agent fails.",
     remedy: "Correct the JSON. It has no comments, single quotes or trailing commas.",

@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "field-in-params",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A param has the name of a field",
     explanation: "The agent has a field for this setting. The field wins if both are there, and \
         only the field is checked by the other `DIP` rules.",

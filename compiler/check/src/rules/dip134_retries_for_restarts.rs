@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "retries-for-restarts",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "`max_retries` is set where `max_restarts` may be meant",
     explanation: "The workflow has a loop, and `defaults` sets `max_retries` but not \
         `max_restarts`. Retries repeat one node after a passing error; laps of a loop are \

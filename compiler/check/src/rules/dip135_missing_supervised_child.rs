@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "missing-supervised-child",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A `manager_loop` has no child to supervise",
     explanation: "`subgraph_ref` is missing, or nothing is at its path, taken from this file's \
         directory. A run that finds no child refuses to start.",

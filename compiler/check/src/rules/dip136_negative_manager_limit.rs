@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "negative-manager-limit",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`poll_interval` or `max_cycles` is negative",
     explanation: "A run ignores the value, and looks at the child every 45 seconds, 1,000 times \
         at most.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "unbounded-manager",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A `manager_loop` never stops its child",
     explanation: "It has neither `stop_condition` nor `max_cycles`, so a child that does not end \
         runs for 1,000 cycles.",

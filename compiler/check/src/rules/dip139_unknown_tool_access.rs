@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-tool-access",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`tool_access` is not `none` or `read-only`",
     explanation: "`none` and `read-only` are the only values. Any other takes all tools away, so \
         that a typo cannot leave them on.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "tool-param-without-tools",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A param configures tools that the agent does not have",
     explanation: "The agent sets `tool_access`, which no param overrules, and also \
         `allowed_tools`, `disallowed_tools`, `tool_choice` or `permission_mode`.",

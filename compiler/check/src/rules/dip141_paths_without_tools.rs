@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "paths-without-tools",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "An agent with no tools has `writable_paths`",
     explanation: "With `tool_access: none` it cannot write anywhere, so the paths grant \
         nothing.",

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "path-escapes",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "An entry of `writable_paths` is outside the working directory, or is cut in two",
     explanation: "Entries are relative to the working directory and stay inside it. The list is \
         split at every comma, even between braces. The agent refuses to start with such an \

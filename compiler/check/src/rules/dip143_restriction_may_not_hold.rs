@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "restriction-may-not-hold",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "`tool_access` may not hold in a child workflow",
     explanation: "A caller takes tools away from some agent, and a child either restricts only \
         some of its own agents or cannot be read from inside this file's directory. A \

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "no-failure-route",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "An agent has no route for a failure",
     explanation: "The agent has no edge `on fail`, no fallback and no `retry_target` with \
         `max_retries`, and the workflow has no `on_failure`. `else` does not catch failures. \

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "negative-budget",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "A budget is negative",
     explanation: "A run reads a negative `max_total_tokens`, `max_cost_cents`, `max_wall_time` \
         or `stall_timeout` as no limit at all.",

@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "child-restricts-nothing",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A child workflow restricts no tools, though its caller does",
     explanation: "A caller takes tools away from some agent, and every agent of the child has \
         all of them. A restriction is never inherited.",

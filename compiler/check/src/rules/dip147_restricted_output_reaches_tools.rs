@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "restricted-output-reaches-tools",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A restricted agent's output is read by one with tools",
     explanation: "Tools are usually taken from an agent because it reads untrusted text. \
         Instructions in that text can pass through the keys that it writes to a later agent that \

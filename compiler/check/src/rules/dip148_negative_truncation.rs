@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "negative-truncation",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`last_response_truncate` is negative",
     explanation: "A run ignores it, and does not shorten the previous reply.",
     remedy: "Give a number of characters.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "ambiguous-edges",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A node has several unguarded edges",
     explanation: "Only one is ever taken: the heaviest, and among equals the one whose target \
         comes first by name. `human` and `parallel` nodes are exempt.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "label-as-choice",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A human node routes by an edge's `label`",
     explanation: "With no `choice`, the label is both what is shown and the key that picks the \
         edge, so rewording it breaks defaults, scenarios and scripted answers.",

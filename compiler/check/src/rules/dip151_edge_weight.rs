@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "edge-weight",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "An edge has a `weight`",
     explanation: "Weights are deprecated. They matter only among a node's unguarded edges, where \
         the heaviest is always taken and the others never.",

@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "unrouted-marker",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A tool can print a marker that no edge routes",
     explanation: "`marker_grep` lists its markers, one of them has no edge, and there is no \
         unguarded edge or `else`. A run that gets that marker halts.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "redundant-fan-edge",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "An edge repeats one that a `parallel` or `fan_in` implies",
     explanation: "The edge adds nothing, and under `dip 2` it is an error.",
     remedy: "Delete it.",

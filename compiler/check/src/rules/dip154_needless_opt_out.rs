@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "needless-opt-out",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "An agent opts out of a prefix or suffix that does not exist",
     explanation: "`prompt_prefix: none` and `prompt_suffix: none` leave out what `defaults` \
         adds, and it adds nothing.",
@@ -25,10 +26,10 @@ fn check(document: &Document, findings: &mut Findings) {
         (Key::PromptPrefix, Key::PromptPrefixFile, "prefix"),
         (Key::PromptSuffix, Key::PromptSuffixFile, "suffix"),
     ];
-    for (key, _, part) in
-        parts.into_iter().filter(|&(key, file, _)| !defaults.is_set(key) && !defaults.is_set(file))
-    {
-        for agent in document.nodes().filter(|node| node.fields.is_set(key)) {
+    let absent = parts.iter().filter(|&&(key, file, _)| !defaults.is_set(key) && !defaults.is_set(file));
+    let absent: Vec<_> = absent.collect();
+    for agent in document.nodes() {
+        for &&(key, _, part) in absent.iter().filter(|(key, ..)| agent.fields.is_set(*key)) {
             let range = agent.spans.body.whole_field(key);
             findings.at(range, format!("`defaults` has no {part} to leave out")).fix(
                 true,

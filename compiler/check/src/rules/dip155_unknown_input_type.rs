@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-input-type",
     severity: Severity::Error,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "An input's type is not a known one",
     explanation: "The types are `text`, `number`, `bool`, `enum`, `file` and `secret`. A run \
         refuses a value for an input of any other.",

@@ -1,13 +1,14 @@
 use rustc_hash::FxHashSet;
 
 use super::prelude::*;
-use super::support::texts::Placeholder;
+use super::support::texts::Use;
 
 pub static RULE: Rule = Rule {
     code: "DIP156",
     name: "undeclared-input",
     severity: Severity::Error,
     stage: Stage::Notice,
+    unit: Unit::File,
     summary: "A prompt or a guard uses an input that is not declared",
     explanation: "Only declared inputs can be given to a run, so this one is always empty.",
     remedy: "Declare it under `inputs`, or correct the name.",
@@ -36,13 +37,14 @@ fn check(document: &Document, findings: &mut Findings) {
 }
 
 pub fn in_texts<'db>(
-    document: &Document,
+    document: &Document<'db>,
     findings: &mut Findings,
-    placeholders: impl Iterator<Item = Placeholder<'db>>,
+    uses: impl Iterator<Item = Use<'db>>,
 ) {
     let declared: FxHashSet<_> = names(document).collect();
-    for found in placeholders {
-        if let Some(name) = undeclared(&declared, found.name) {
+    for used in uses {
+        if let Some(name) = undeclared(&declared, used.name) {
+            let found = document.locate(used);
             findings
                 .in_name(&found, "inputs.".len(), format!("no input is named {}", quoted(name)))
                 .nearest(name, names(document));

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "input-in-command",
     severity: Severity::Error,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "A command has an `${inputs...}` in it",
     explanation: "`dip` hands an input to the shell as data, and runs the workflow. Tracker fails \
         the node, even if the input is named only in a shell comment.",
@@ -26,7 +27,9 @@ tool Count
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for found in document.in_commands().filter(|found| found.name.starts_with("inputs.")) {
-        findings.placeholder(&found, "cannot be used in a command under Tracker").help(RULE.remedy);
+    for used in document.in_commands().filter(|used| used.name.starts_with("inputs.")) {
+        findings
+            .placeholder(&document.locate(used), "cannot be used in a command under Tracker")
+            .help(RULE.remedy);
     }
 }

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "bad-input-constraint",
     severity: Severity::Error,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "An input's constraints cannot work",
     explanation: "An `enum` has a default outside its `options`, `min` is above `max`, `pattern` \
         is not a regular expression, or a constraint is on the wrong type: `options` needs \

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unused-input",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "An input is never used",
     explanation: "No agent's prompt, command or guard names the input. A use in a human node or \
         a child's params does not count for this rule. `file` and `secret` inputs are exempt, \
@@ -28,7 +29,7 @@ fn check(document: &Document, findings: &mut Findings) {
     if document.summary.inputs.is_empty() {
         return;
     }
-    let in_texts = document.in_prompts().chain(document.in_commands()).map(|found| found.name);
+    let in_texts = document.in_prompts().chain(document.in_commands()).map(|used| used.name);
     let in_guards = document
         .edges()
         .flat_map(|edge| edge.tests())

@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "unbound-child-input",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A `subgraph` gives its child no value for a required input",
     explanation: "The call fails when it is reached. A default does not satisfy `required`.",
     remedy: "Pass the value under `params`, or `inputs` in `dip 2`.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "deprecated-model",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A model is deprecated",
     explanation: "Its provider has retired it or has said that it will, after which every call \
         fails.",

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "empty-family",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A model family has no member to use",
     explanation: "`family@latest` stands for a priced model of that provider and family that is \
         neither deprecated nor a preview, and the catalog has none.",

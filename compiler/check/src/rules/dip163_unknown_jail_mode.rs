@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-jail-mode",
     severity: Severity::Error,
     stage: Stage::Notice,
+    unit: Unit::Node,
     summary: "`writable_paths_mode` is neither `require` nor `prefer`",
     explanation: "The word must be exact. A run reads any other as `require`, the strict one.",
     remedy: "Use one of the two.",

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "mode-without-paths",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "`writable_paths_mode` has no paths to govern",
     explanation: "Neither the agent nor a branch that runs it has `writable_paths`, so it may \
         write anywhere whatever the mode says.",

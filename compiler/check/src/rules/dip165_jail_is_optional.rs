@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "jail-is-optional",
     severity: Severity::Hint,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "`writable_paths` may go unenforced",
     explanation: "With `writable_paths_mode: prefer`, the agent still runs on a machine that \
         cannot confine its commands, and they can then write anywhere.",

@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "go-tools-differ",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "The Go tools read this differently",
     explanation: "`dip` reads this as it is written, where `dippin` and `tracker` refuse it or \
         silently read something else: they drop characters from unquoted words such as `-1` and \

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "no-effect",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "A line does not do what it seems to",
     explanation: "The file is accepted, but a part of it is ignored or taken for something else: \
         a field that is set twice, a map's line with no colon, a comment that becomes part of a \

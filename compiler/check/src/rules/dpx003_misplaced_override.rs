@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "misplaced-override",
     severity: Severity::Warning,
     stage: Stage::Load,
+    unit: Unit::Graph,
     summary: "`override` is on an edge that no person chooses",
     explanation: "`override: true` records that a person overruled a failed check, so only an \
         edge from a `human` node may have it.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-branch",
     severity: Severity::Warning,
     stage: Stage::Load,
+    unit: Unit::Graph,
     summary: "A `parallel` lists a node that is not declared",
     explanation: "The branch has no first node to run.",
     remedy: "Correct the name in the `parallel` and its `fan_in`, or declare the node.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "unknown-target",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "A retry, fallback or restart target is not declared",
     explanation: "`retry_target`, a fallback or `restart_target` names no node. A run goes on as \
         if the field were not there, so the recovery that it promises never happens.",

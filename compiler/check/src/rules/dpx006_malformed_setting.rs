@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     name: "malformed-setting",
     severity: Severity::Error,
     stage: Stage::Load,
+    unit: Unit::Node,
     summary: "A setting has a value that a run cannot use",
     explanation: "A `backend`, a manager's condition or a param is malformed, on the node or in \
         the stylesheet. Guessing could run the wrong thing.",

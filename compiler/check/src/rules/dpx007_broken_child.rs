@@ -10,6 +10,7 @@ pub static RULE: Rule = Rule {
     name: "broken-child",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A child workflow cannot be loaded",
     explanation: "A `subgraph` has no `ref`, or a child does not compile, or the calls come back \
         to a workflow that is already running. A run refuses to start, and the simulator takes \

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "dead-end",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A node that is not the exit has no way on",
     explanation: "A run that gets there halts as a failure, even if the node succeeds.",
     remedy: "Add an edge onward. For a node that is meant to end the run in failure, allow the \

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "cycle-through-fork",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A cycle through a `parallel` has no `loop` edge",
     explanation: "The cycle is closed by an edge that a `parallel` or `fan_in` implies, which \
         DIP005 does not follow. A run goes round it until `max_restarts` stops it.",

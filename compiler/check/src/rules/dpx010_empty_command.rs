@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "empty-command",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A tool has no command",
     explanation: "A run that reaches it ends at once, even if it is the start or the exit.",
     remedy: "Give it a `command`, or make it a `conditional` if it only routes.",

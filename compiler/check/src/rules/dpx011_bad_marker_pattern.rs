@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "bad-marker-pattern",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "`marker_grep` is not a regular expression",
     explanation: "The command runs, and then the node fails whatever it printed. Patterns have \
         no look-around and no back-references.",

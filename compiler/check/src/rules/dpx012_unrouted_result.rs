@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "unrouted-result",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A node can succeed with a result that no edge matches",
     explanation: "Its guards look complete, since they test several values of one key or a \
         marker, but another value is possible, and there is no unguarded edge or `else`. A run \

@@ -1,12 +1,17 @@
+use std::cell::LazyCell;
+
 use dip_models::DEFAULT_PROVIDER;
+use dip_syntax::summary::Fields;
 
 use super::prelude::*;
+use crate::lower;
 
 pub static RULE: Rule = Rule {
     code: "DPX013",
     name: "model-without-provider",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A model has no provider, and is not one of Anthropic's",
     explanation: "With no `provider` on the node or in `defaults`, the name is sent to \
         `anthropic`, whose part of the catalog lacks it. DIP108 checks only agents that have \
@@ -25,17 +30,16 @@ agent Build
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    let mut agents = document.nodes_of(NodeKind::Agent);
-    let has_none = |fields: &dip_syntax::summary::Fields| !fields.is_set(Key::Provider);
-    if !has_none(&document.summary.defaults) || !agents.any(|it| has_none(&it.fields)) {
+    if document.summary.defaults.is_set(Key::Provider) {
         return;
     }
-    let (catalog, Some(workflow)) = (document.catalog(), document.workflow()) else { return };
-    let providers = catalog.providers();
-    for (node, lowered) in document.nodes().zip(&workflow.nodes) {
-        let Some(agent) = lowered.prompted_agent().filter(|agent| agent.provider.is_none()) else {
-            continue;
-        };
+    let has_model = |fields: &Fields| fields.is_set(Key::Model);
+    let agents = document.nodes_of(NodeKind::Agent).filter(|it| !it.fields.is_set(Key::Provider));
+    let catalog = document.catalog();
+    let providers = LazyCell::new(|| catalog.providers());
+    for node in agents.filter(|it| has_model(&it.fields) || has_model(&document.summary.defaults)) {
+        let lowered = lower::node(document, node);
+        let Some(agent) = lowered.prompted_agent() else { continue };
         // Other backends have model names of their own.
         let is_native = agent.backend.is_none_or(|backend| backend == dip_ir::Backend::Native);
         let model = agent.model.as_ref().filter(|model| is_native && model.references().is_empty());

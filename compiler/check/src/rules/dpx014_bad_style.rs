@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "bad-style",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "A stylesheet rule has a selector or a value that does nothing",
     explanation: "A bare selector is not a kind of node, or a property's value is not one that \
         its field takes. A run ignores it.",

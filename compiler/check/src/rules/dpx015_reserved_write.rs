@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "reserved-write",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "`writes` lists a key that the run keeps for itself",
     explanation: "The node does its work, and then fails. The keys are `outcome`, \
         `preferred_label`, `human_response`, `interview_answers`, `writes_error`, \

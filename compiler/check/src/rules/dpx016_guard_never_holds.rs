@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "guard-never-holds",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A guard can never hold",
     explanation: "It contradicts itself, or tests for a value that its key cannot have there. An \
         outcome is `success` or `fail`, never `failure`; an agent with no prompt always \

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "shadowed-edge",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "An earlier edge always wins over this one",
     explanation: "A run takes the first edge whose guard holds, and whenever this guard holds, \
         an earlier one does too.",

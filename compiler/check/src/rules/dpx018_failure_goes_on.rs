@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "failure-goes-on",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A failure would take the unguarded edge, not the failure route",
     explanation: "Once a node has any guarded edge, a failure that matches no guard takes the \
         unguarded edge like a success. The node's fallback and `on_failure` are not reached. It \

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "unsafe-key-in-command",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A value stands where the shell would run it",
     explanation: "Context values and inputs reach a command as data. Where one would choose the \
         program, or be read a second time by `eval`, `sh -c` or the like, the run is refused \
@@ -27,8 +28,8 @@ fn check(document: &Document, findings: &mut Findings) {
         ["ctx.", "inputs.", "stack."].iter().any(|start| name.starts_with(start))
             && !name.starts_with("ctx.graph.")
     };
-    for (tool, command) in document.commands() {
-        let values: Vec<_> = placeholders(tool, command).filter(|it| is_data(it.name)).collect();
+    for (_, command) in document.commands() {
+        let values: Vec<_> = placeholders(command).filter(|it| is_data(it.name())).collect();
         // Each is named by its index, since one key may stand in several places.
         let names: Vec<_> = (0..values.len()).map(|index| index.to_string()).collect();
         let (mut pieces, mut done) = (Vec::new(), 0);

@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "placeholder-not-filled",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "A `${...}` that DIP106 and DIP156 pass is never filled",
     explanation: "`${node.<id>.<key>}` needs `ctx.` before it. `graph.` has only `goal`, \
         `workflow_dir` and `params.*`. An undeclared input in a human node or in a child's \
@@ -28,30 +29,28 @@ agent Build
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for found in
-        document.in_prompts().chain(document.in_other_texts()).chain(document.in_commands())
-    {
-        if scoped(found.name).is_some_and(|(id, _)| document.find(id).is_some()) {
+    for used in document.uses() {
+        if scoped(used.name).is_some_and(|(id, _)| document.find(id).is_some()) {
+            let found = document.locate(used);
             let edit = Edit::insert(found.passage.span(found.name_range(0)).range.start(), "ctx.");
             findings
                 .placeholder(&found, "is not replaced without `ctx.`")
-                .offer("Add `ctx.`", (found.node.kind != NodeKind::Tool).then_some(edit));
-        } else if let Some(key) = found
-            .name
-            .strip_prefix("graph.")
-            .filter(|key| !GRAPH.contains(key) && !key.starts_with("params."))
+                .offer("Add `ctx.`", (used.node.kind != NodeKind::Tool).then_some(edit));
+        } else if let Some(key) = used.name.strip_prefix("graph.")
+            && !GRAPH.contains(&key)
+            && !key.starts_with("params.")
         {
+            let found = document.locate(used);
+            let message = format!("{} is always empty", quoted(found.written()));
             findings
-                .in_name(
-                    &found,
-                    "graph.".len(),
-                    format!("{} is always empty", quoted(found.written())),
-                )
+                .in_name(&found, "graph.".len(), message)
                 .nearest(key, GRAPH)
                 .help("`graph.` has `goal` and `workflow_dir`. A var is `${params.<name>}`.");
         }
     }
-    in_texts(document, findings, document.in_other_texts());
+    // DIP156 reports those of agents.
+    let others = document.outside_commands().filter(|used| used.node.kind != NodeKind::Agent);
+    in_texts(document, findings, others);
 }
 
 const GRAPH: [&str; 2] = ["goal", "workflow_dir"];

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "bashism",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A command needs bash, and its `#!` line names a shell that is not",
     explanation: "A command runs under bash unless its `#!` line names another shell. Under dash \
         or ash, this fails or means something else. Each kind is reported once for a command.",

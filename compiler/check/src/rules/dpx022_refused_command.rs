@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "refused-command",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A run would refuse this command",
     explanation: "It matches the built-in denylist or `tool_denylist_add`, has a shell run a \
         download, or is outside `tool_commands_allow`. The run is refused before it starts, unless \

@@ -8,6 +8,7 @@ pub static RULE: Rule = Rule {
     name: "bad-jail-glob",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "The write jail refuses an entry of `writable_paths`",
     explanation: "A glob may have no `..` and no braces, and at most one `**`, which is a whole \
         segment with no wildcard before it. The agent refuses to start otherwise.",

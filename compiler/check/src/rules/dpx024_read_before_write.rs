@@ -1,18 +1,18 @@
-use std::ops::Range;
-
 use dip_ir::keys::{self, Writer};
 use dip_syntax::TextRange;
 use rustc_hash::FxHashSet;
 
 use super::prelude::*;
 use super::support::keys::{scoped, writers};
-use crate::{NodeView, Passage};
+use super::support::texts::Use;
+use crate::NodeView;
 
 pub static RULE: Rule = Rule {
     code: "DPX024",
     name: "read-before-write",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "A key is read before any path writes it",
     explanation: "No node that can run earlier, by any edge, loop or failure route, writes the \
         key, so the guard or the `${ctx...}` always sees empty text. Any key may come from a \
@@ -85,7 +85,7 @@ fn check(document: &Document, findings: &mut Findings) {
         };
         let finding = match place {
             Place::Guard(range) => findings.at(*range, message),
-            Place::Text(passage, range) => findings.within(passage, range.clone(), message),
+            Place::Text(used) => findings.in_name(&document.locate(*used), "ctx.".len(), message),
         };
         let mut others: Vec<_> = writers
             .keys()
@@ -113,22 +113,18 @@ struct Read<'db> {
 
 enum Place<'db> {
     Guard(TextRange),
-    Text(Passage<'db>, Range<usize>),
+    Text(Use<'db>),
 }
 
 fn reads<'db>(document: &Document<'db>) -> Vec<Read<'db>> {
     let mut reads = Vec::new();
-    for found in document.in_prompts().chain(document.in_other_texts()) {
-        let Some(key) = found.name.strip_prefix("ctx.") else { continue };
+    for used in document.outside_commands() {
+        let Some(key) = used.name.strip_prefix("ctx.") else { continue };
         // DIP106 reports an agent's unknown node.
-        if found.node.kind != NodeKind::Agent
+        if used.node.kind != NodeKind::Agent
             || scoped(key).is_none_or(|(id, _)| document.find(id).is_some())
         {
-            reads.push(Read {
-                node: found.node,
-                key,
-                place: Place::Text(found.passage, found.name_range("ctx.".len())),
-            });
+            reads.push(Read { node: used.node, key, place: Place::Text(used) });
         }
     }
     for node in document.nodes() {

@@ -9,6 +9,7 @@ pub static RULE: Rule = Rule {
     name: "branches-write-same-key",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "Two branches of a `parallel` write the same key",
     explanation: "The `fan_in` merges the branches in declared order, so the later one's value \
         replaces the earlier one's. It is reported where some node goes on to use the plain \
@@ -67,7 +68,7 @@ fn check(document: &Document, findings: &mut Findings) {
     // A use inside a branch sees that branch's own value.
     let declared =
         document.nodes().flat_map(|node| node.keys(Key::Reads).map(move |(key, _)| (node, key)));
-    let texts = document.in_prompts().chain(document.in_other_texts()).map(|it| (it.node, it.name));
+    let texts = document.outside_commands().map(|it| (it.node, it.name));
     let guards = document.nodes().flat_map(|node| {
         document
             .edges_from(node)

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "mixed-labels",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "Some of a `conditional`'s guarded edges have labels, and some do not",
     explanation: "Pictures and reports of the workflow then name some of its decisions and not \
         the others.",

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "restart-target-redirects",
     severity: Severity::Warning,
     stage: Stage::Notice,
+    unit: Unit::Graph,
     summary: "`restart_target` sends a loop somewhere other than its edge says",
     explanation: "Every `loop` edge of the workflow goes to `restart_target`, whatever target is \
         written on it.",

@@ -1,13 +1,14 @@
 use dip_ir::{Backend, params};
 
 use super::prelude::*;
-use crate::NodeView;
+use crate::{NodeView, lower};
 
 pub static RULE: Rule = Rule {
     code: "DPX028",
     name: "backend-cannot-enforce",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "An agent's backend ignores one of its settings",
     explanation: "Some params belong to one backend, such as `verify_command` to `native` and \
         `allowed_tools` to `claude-code`. On another, the agent runs without them.",
@@ -29,9 +30,8 @@ agent Write
 fn check(document: &Document, findings: &mut Findings) {
     let has_settings = |node: &NodeView| node.fields.is_set(Key::Backend) || node.fields.is_set(Key::Params);
     for node in document.nodes_of(NodeKind::Agent).filter(has_settings) {
-        let Some(agent) = document.workflow().and_then(|it| it[node.ir_id()].prompted_agent()) else {
-            continue;
-        };
+        let lowered = lower::node(document, node);
+        let Some(agent) = lowered.prompted_agent() else { continue };
         let (backend, body) = (agent.backend.unwrap_or_default(), &node.spans.body);
         let chosen = match agent.backend {
             // The run warns, once it has chosen.

@@ -5,6 +5,7 @@ pub static RULE: Rule = Rule {
     name: "half-steering",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Node,
     summary: "A `manager_loop` has only one of `steer_condition` and `steer_context`",
     explanation: "One says when to steer and the other what to send, so a run that reaches the \
         node ends.",

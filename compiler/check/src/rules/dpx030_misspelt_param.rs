@@ -10,6 +10,7 @@ pub static RULE: Rule = Rule {
     name: "misspelt-param",
     severity: Severity::Error,
     stage: Stage::Load,
+    unit: Unit::Node,
     summary: "A param's name is nearly one that a run knows",
     explanation: "A run would go on without the limit or the check that was meant. A \
         stylesheet's properties are judged in the same way. DPX002 reports a name that is like no \
@@ -54,14 +55,14 @@ pub fn unknown_params<'db>(document: &Document<'db>) -> Vec<Unknown<'db>> {
             unknown.push(Unknown { name, range, meant });
         }
     };
-    for node in document.nodes().filter(|node| !params::of(node.kind).is_empty()) {
-        for (index, param) in node.node.fields.map(Key::Params).iter().enumerate() {
-            judge(&param.key, node.spans.body.item(Key::Params, index).key, &[node.kind]);
-        }
-    }
     for (rule, spans) in document.summary.stylesheet.iter().zip(&document.spans.stylesheet) {
         for (property, spans) in rule.properties.iter().zip(&spans.properties) {
             judge(&property.key, spans.key, &NodeKind::ALL);
+        }
+    }
+    for node in document.nodes().filter(|node| !params::of(node.kind).is_empty()) {
+        for (index, param) in node.node.fields.map(Key::Params).iter().enumerate() {
+            judge(&param.key, node.spans.body.item(Key::Params, index).key, &[node.kind]);
         }
     }
     unknown.retain(|it| !it.name.starts_with('#'));

@@ -6,6 +6,7 @@ pub static RULE: Rule = Rule {
     name: "unused-allow",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "An allow comment silences nothing",
     explanation: "The rule reports nothing on the line, node or file that the comment covers, or \
         no rule has that name. Left in place, it would hide a later mistake.",
@@ -34,8 +35,8 @@ pub fn report(
     for allowance in unused {
         match allowance.rule {
             None => {
-                _ = findings
-                    .at(allowance.range, format!("no rule is named {}", quoted(allowance.word)))
+                let word = &document.source.text[allowance.range];
+                findings.at(allowance.range, format!("no rule is named {}", quoted(word)));
             }
             // What is installed differs from machine to machine.
             Some(rule) if is_off(rule) || rule.code == "DIP125" || rule.code == RULE.code => {}

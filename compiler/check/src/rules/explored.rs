@@ -10,8 +10,8 @@ const fn rule(
     words: [&'static str; 5],
 ) -> Rule {
     let [summary, explanation, remedy, bad, good] = words;
-    let (stage, check) = (Stage::Explore, |_: &Document, _: &mut Findings| {});
-    Rule { code, name, severity, stage, summary, explanation, remedy, bad, good, check }
+    let (stage, unit, check) = (Stage::Explore, Unit::File, |_: &Document, _: &mut Findings| {});
+    Rule { code, name, severity, stage, unit, summary, explanation, remedy, bad, good, check }
 }
 
 const RETRIED: &str = "

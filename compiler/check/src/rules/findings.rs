@@ -9,8 +9,8 @@ use dip_syntax::fields::Key;
 use dip_syntax::{Issue, TextRange, did_you_mean, nearest, one_of, quoted, value};
 use rustc_hash::FxHashSet;
 
-use super::Rule;
 use super::support::texts::Placeholder;
+use super::{Rule, Unit};
 use crate::{Diagnostic, Document, Edit, Fix, NodeView, Passage, Severity, Source, Span};
 
 /// Hands each finding on once it is complete, so that a rule need not hold a million of them.
@@ -27,11 +27,11 @@ pub(super) struct Findings<'s> {
 pub(super) struct Finding<'f> {
     diagnostic: &'f mut Diagnostic,
     source: &'f Arc<Source>,
-    /// How many its rule had reported before.
-    number: usize,
+    may_suggest: bool,
 }
 
-/// A search for a likely name reads every name, so only a rule's first findings get one.
+/// A search for a likely name may read every name in the file, so only a rule's first findings get
+/// one. A rule of a node has few names to choose from.
 const MOST_SUGGESTIONS: usize = 50;
 
 impl Rule {
@@ -77,18 +77,18 @@ impl<'s> Findings<'s> {
         offsets: Range<usize>,
         message: impl Into<String>,
     ) -> Finding<'_> {
-        let span = passage.span(offsets);
-        let is_included = !Arc::ptr_eq(&span.source, &self.source);
-        let finding = self.at_span(span, message);
-        if is_included { finding.related(passage.field, "included here") } else { finding }
+        let finding = self.at_span(passage.span(offsets), message);
+        let field = passage.included_at().map(|span| (span, "included here".to_owned()));
+        finding.diagnostic.related.extend(field);
+        finding
     }
 
     pub fn at_span(&mut self, span: Span, message: impl Into<String>) -> Finding<'_> {
         self.flush();
-        let number = self.count;
+        let may_suggest = self.count < MOST_SUGGESTIONS || self.rule.unit == Unit::Node;
         self.count += 1;
         let diagnostic = self.latest.insert(self.rule.diagnostic(span, message.into()));
-        Finding { diagnostic, source: &self.source, number }
+        Finding { diagnostic, source: &self.source, may_suggest }
     }
 
     pub fn no_such_node(
@@ -199,7 +199,7 @@ impl Finding<'_> {
 
     /// Offers the candidate nearest to `word`, which is what the finding points at.
     pub fn nearest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        let meant = (self.number < MOST_SUGGESTIONS).then(|| nearest(word, candidates)).flatten();
+        let meant = self.may_suggest.then(|| nearest(word, candidates)).flatten();
         let Some(meant) = meant else { return self };
         self.diagnostic.message += &did_you_mean(meant);
         let Span { source, range } = &self.diagnostic.span;

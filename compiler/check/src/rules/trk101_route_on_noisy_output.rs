@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "route-on-noisy-output",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::File,
     summary: "A tool routes on output that a noisy command may crowd out",
     explanation: "The command merges its errors into its output or uses `tee`, one guard looks \
         for a word in `ctx.tool_stdout`, and an unguarded edge takes everything else. Only the \
@@ -34,7 +35,7 @@ edges
 };
 
 fn check(document: &Document, findings: &mut Findings) {
-    for (tool, command) in document.commands() {
+    for tool in document.nodes_of(NodeKind::Tool) {
         let mentions = |key: &'static str| {
             let guards = document.edges_from(tool).filter_map(|edge| edge.edge.guard.as_ref());
             guards
@@ -51,6 +52,8 @@ fn check(document: &Document, findings: &mut Findings) {
         {
             continue;
         }
+        let (excerpt, written) = document.in_full(tool);
+        let Some(command) = excerpt.command(written) else { continue };
         let mut words = command.text.split_whitespace();
         if let Some(noise) =
             command.text.matches("2>&1").next().or_else(|| words.find(|word| *word == "tee"))

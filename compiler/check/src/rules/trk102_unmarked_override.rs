@@ -7,6 +7,7 @@ pub static RULE: Rule = Rule {
     name: "unmarked-override",
     severity: Severity::Warning,
     stage: Stage::Lint,
+    unit: Unit::Graph,
     summary: "A person can accept a failure, and the run would not say so",
     explanation: "A failure leads straight to this human node, and an edge labelled `accept`, \
         `approve` or `mark done` goes on to the exit. The run then ends as `success`, like one \

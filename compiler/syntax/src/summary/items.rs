@@ -3,17 +3,12 @@
 //! [`split`] cuts the text between nodes and between edges. Each [`Items`] is read as if it were a
 //! workflow of its own, with spans relative to it, and [`join`] gives what [`super::read`] would.
 
-use std::hash::BuildHasher;
-
 use rowan::{TextRange, TextSize};
-use rustc_hash::FxBuildHasher;
 
+use super::cuts::{Cut, Cuts, RunKind};
 use super::reader::{Part, read_part};
 use super::{BodySpans, EntrySpans, Reading};
-use crate::{MAX_NODES, NodeKind, value};
-
-/// About one item in this many starts a run. Its own text decides, so an edit moves no other cut.
-const ITEMS_IN_A_RUN: u64 = 16;
+use crate::MAX_NODES;
 
 /// A run of items, behind the lines that it needs to be a workflow.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -29,9 +24,12 @@ pub struct Place {
 
 /// There is always a first run, which has the file's version.
 pub fn split(text: &str) -> Vec<(Items, Place)> {
-    let cuts = cuts(text).unwrap_or_default();
-    let ends = cuts.iter().map(|(at, _)| *at).chain([text.len()]);
-    let starts = [(0, "")].into_iter().chain(cuts.iter().map(|(at, heading)| (*at, &**heading)));
+    let cuts = Cuts::of(text);
+    // The head is no workflow without the items that follow it.
+    let later = cuts.runs(text).skip(if cuts.has_stray() { usize::MAX } else { 2 });
+    let later: Vec<_> = later.filter_map(|(cut, _)| Some((cut.at, heading(cut)?))).collect();
+    let ends = later.iter().map(|(at, _)| *at).chain([text.len()]);
+    let starts = [(0, "")].into_iter().chain(later.iter().map(|(at, heading)| (*at, &**heading)));
     let run = |((start, heading), end): ((usize, &str), usize)| {
         let shift = (start as u32).wrapping_sub(heading.len() as u32);
         (Items { text: [heading, &text[start..end]].concat() }, Place { shift })
@@ -39,36 +37,13 @@ pub fn split(text: &str) -> Vec<(Items, Place)> {
     starts.zip(ends).map(run).collect()
 }
 
-/// The lines at which the parser starts afresh, each with its heading. `None` if a line stands left
-/// of the items, since that changes how all later ones are read.
-fn cuts(text: &str) -> Option<Vec<(usize, String)>> {
-    const WORKFLOW: &str = "workflow W\n";
-    let (mut cuts, mut item_width) = (Vec::new(), None);
-    // Inside `edges`, the width of its lines once there has been one.
-    let mut edges: Option<Option<usize>> = None;
-    for line in value::lines(text) {
-        let (width, code) = (value::indent(line), line.trim());
-        if code.is_empty() || code.starts_with('#') || (width == 0 && item_width.is_none()) {
-            continue;
-        }
-        let is_first = item_width.is_none();
-        let item_width = *item_width.get_or_insert(width);
-        let is_cut = || !is_first && FxBuildHasher.hash_one(code).is_multiple_of(ITEMS_IN_A_RUN);
-        let at = value::offsets(text, line).start;
-        if width < item_width {
-            return None;
-        } else if width == item_width {
-            edges = (code == "edges").then_some(None);
-            let is_node =
-                code.split_once(' ').is_some_and(|it| NodeKind::from_word(it.0).is_some());
-            cuts.extend((is_node && is_cut()).then(|| (at, WORKFLOW.to_owned())));
-        } else if edges == Some(Some(width)) && is_cut() {
-            cuts.push((at, format!("{WORKFLOW}{}edges\n", " ".repeat(item_width))));
-        } else {
-            edges = edges.map(|known| known.unwrap_or(width)).filter(|&it| it <= width).map(Some);
-        }
+/// `None` for a run that is read with the one before it.
+fn heading(cut: Cut) -> Option<String> {
+    match cut.kind {
+        RunKind::Nodes | RunKind::Edges => Some("workflow W\n".to_owned()),
+        RunKind::MoreEdges => Some(format!("workflow W\n{}edges\n", " ".repeat(cut.item_width))),
+        _ => None,
     }
-    Some(cuts)
 }
 
 impl Items {

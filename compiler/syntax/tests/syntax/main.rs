@@ -1,6 +1,6 @@
-mod abridging;
 mod any_text;
 mod conditions;
+mod cuts;
 mod formatting;
 mod issues;
 mod reading;
