@@ -2,6 +2,7 @@
 """Prints dip's time and peak memory as a Markdown table, beside the Go tools' if they are given."""
 
 import argparse
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -55,7 +56,8 @@ def rows(inputs: Path, scratch: Path, real: list[Path]) -> Iterator[Row]:
             yield Row(f"`{command}`, mixed {size:,}", call(command, generated("mixed", size)), "dippin")
     for place in PLACES:
         typing = partial(Program.edits, place=place)
-        yield Row(f"edit of {place}, the real file", partial(typing, workflow=largest), "dippin")
+        if re.search(PLACES[place], largest.read_text()):
+            yield Row(f"edit of {place}, the real file", partial(typing, workflow=largest), "dippin")
         for size in SIZES:
             peer = "dippin" if size == SIZES[0] else ""
             yield Row(f"edit of {place}, mixed {size:,}", partial(typing, workflow=generated("mixed", size)), peer)

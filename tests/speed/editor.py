@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 # A letter in the target of an edge breaks the graph, and deleting it mends the graph again.
-PLACES = {"prompt": r"prompt:\s+\S", "edge": r"\n +\w+ -> \w"}
+PLACES = {"prompt": r"prompt:\s+\S", "edge": r"\n +\w+ -> \w", "command": r"command:\s+\S", "placeholder": r"\$\{\w"}
 FULL_SYNC = 1
 
 

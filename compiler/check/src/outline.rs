@@ -65,25 +65,25 @@ pub(crate) struct Abridged {
 #[salsa::tracked(no_eq)]
 pub(crate) fn abridged(db: &dyn Db, runs: Runs) -> Abridged {
     let whole = *runs.whole(db);
-    let (mut text, mut omissions) = (String::new(), Omissions::default());
+    let (mut texts, mut length, mut omissions) = (Vec::new(), 0, Omissions::default());
     let (mut excerpts, mut first_node) = (Vec::new(), 0);
     for Run { place, excerpt } in runs.list(db) {
-        let Some(file) = *excerpt else {
-            text += &whole.text(db)[place.clone()];
-            continue;
-        };
-        db.check_interrupt();
-        let short = abridged_excerpt(db, file);
-        let lead = short.whole_length.saturating_sub(place.len());
-        let moved = |&(short, whole): &(usize, usize)| {
-            (text.len() + short - lead, place.start + whole - lead)
-        };
-        omissions.ends.extend(short.omissions.ends.iter().map(moved));
-        text += &short.text[lead..];
-        excerpts.push(Excerpt { file, first_node });
-        first_node += short.nodes;
+        let mut text = &whole.text(db)[place.clone()];
+        if let Some(file) = *excerpt {
+            db.check_interrupt();
+            let short = abridged_excerpt(db, file);
+            let lead = short.whole_length.saturating_sub(place.len());
+            let moved = |&(short, whole): &(usize, usize)| {
+                (length + short - lead, place.start + whole - lead)
+            };
+            omissions.ends.extend(short.omissions.ends.iter().map(moved));
+            excerpts.push(Excerpt { file, first_node });
+            (text, first_node) = (&short.text[lead..], first_node + short.nodes);
+        }
+        length += text.len();
+        texts.push(text);
     }
-    let content = Source::new(whole.path(db), text).map(Arc::new);
+    let content = Source::new(whole.path(db), texts.concat()).map(Arc::new);
     Abridged { outline: Outline { content, excerpts }, omissions }
 }
 
