@@ -15,7 +15,7 @@ use crate::{diagnostics, save};
 
 #[derive(Args)]
 pub struct Migrate {
-    /// A DOT file, or `-`
+    /// A .dot, .gv or .fabro file, or `-`
     path: PathBuf,
     /// Write this file [default: stdout]
     #[arg(short, long, value_name = "FILE")]

@@ -13,10 +13,16 @@ use crate::{assert_within, seeds};
 pub fn seeds() -> seeds::Seeds {
     let workflows = seeds::workflows().into_iter().step_by(3);
     let exported = workflows.map(|it| export(&read(&String::from_utf8_lossy(&it)).summary).into());
-    let written = seeds::of(&[r#"/* c */ strict digraph "G" { node [shape=box] // c
+    let written = seeds::of(&[
+        r#"/* c */ strict digraph "G" { node [shape=box] // c
         model_stylesheet="box { llm_model: m; } #a { fidelity: full }"
         subgraph s { a [prompt="$x\l" + "y", label=<<b>é</b>>] } a:n -> {b c}
-        b -> a [condition="outcome=fail && context.k!=v w", weight=2] }"#]);
+        b -> a [condition="outcome=fail && context.k!=v w", weight=2] }"#,
+        r#"digraph { goal="{{ inputs.g }}" vars="v,w=1" max_node_visits=3 retry_target=t
+        t [script="echo $v ${context.k} $goal", goal_gate=true] r [shape=tab, label="{% x %}"]
+        h [shape=hexagon] start -> t -> {a b} -> r r -> h [label=Go] r -> t [label=No, weight=0.5]
+        h -> exit [label=x] h -> exit [freeform=true] h -> end exit [goal_gate="all is well"] }"#,
+    ]);
     seeds::files("*.dot").into_iter().chain(written).chain(exported).collect()
 }
 
@@ -25,7 +31,11 @@ pub fn check(text: &str) {
         Ok(translation) => translation,
         Err(error) => return assert_within(text, error.span.range),
     };
-    first.warnings.iter().chain(&first.losses).for_each(|warning| assert_within(text, warning.span.range));
+    first
+        .warnings
+        .iter()
+        .chain(&first.losses)
+        .for_each(|warning| assert_within(text, warning.span.range));
     let written = read(&first.text);
     assert!(!written.has_errors(), "{}", first.text);
 
@@ -42,7 +52,10 @@ pub fn check(text: &str) {
 }
 
 fn translate(text: &str) -> Result<Translation, Box<Diagnostic>> {
-    dot::translate(&Arc::new(Source::new("flow.dot", text.to_owned()).unwrap()), &Sources::default())
+    dot::translate(
+        &Arc::new(Source::new("flow.dot", text.to_owned()).unwrap()),
+        &Sources::default(),
+    )
 }
 
 fn export(summary: &Summary) -> String {

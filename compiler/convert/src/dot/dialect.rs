@@ -1,7 +1,7 @@
 //! Rewrites a pipeline of the Attractor family into the DOT that says the same in Dippin's terms.
 //!
 //! Each pass edits the graph, and what it adds points at the text that called for it. A graph with
-//! `dialect="dippin"`, as an export has, is left as it is.
+//! `dialect="dippin"`, as an export has, is read to the letter.
 
 mod answers;
 mod ends;
@@ -19,6 +19,7 @@ use super::syntax::{Attributes, Edge, Graph, Node};
 use super::{DIALECT, Include, Notes, kind_of};
 
 pub fn standardise(mut graph: Graph, include: Include, notes: &mut Notes) -> Graph {
+    failures::share_retry_target(&mut graph);
     if let Some(written) = graph.attributes.take(DIALECT.0) {
         if written.value == DIALECT.1 {
             return graph;
@@ -29,7 +30,6 @@ pub fn standardise(mut graph: Graph, include: Include, notes: &mut Notes) -> Gra
     names::respell(&mut pipeline);
     ends::find(&mut pipeline);
     prompts::complete(&mut pipeline, include);
-    failures::share_retry_target(&mut pipeline);
     ends::check_goals(&mut pipeline);
     keys::translate(&mut pipeline);
     verdicts::ask_for(&mut pipeline);

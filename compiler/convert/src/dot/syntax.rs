@@ -115,7 +115,7 @@ pub fn parse(text: &str) -> Result<Graph, Remark> {
 
 #[derive(Logos, Clone, Copy, PartialEq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
-#[logos(skip(r"(//|#)[^\n]*", allow_greedy = true))]
+#[logos(skip(r"(//|#)[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 enum Token {
     /// Wider than DOT's own, for the `900s` and `gpt-5.2` that workflows leave unquoted.

@@ -4,11 +4,10 @@ use dip_syntax::NodeKind;
 use dip_syntax::value::parse_bool;
 
 use super::{FAILED, Pipeline};
-use crate::dot::syntax::Attribute;
+use crate::dot::syntax::{Attribute, Graph};
 
 /// The graph's `retry_target` serves each goal gate that names no target of its own.
-pub fn share_retry_target(pipeline: &mut Pipeline) {
-    let graph = &mut pipeline.graph;
+pub fn share_retry_target(graph: &mut Graph) {
     let [first, second] =
         ["retry_target", "fallback_retry_target"].map(|it| graph.attributes.take(it));
     let Some(Attribute { value, range, .. }) = first.or(second) else { return };
