@@ -130,3 +130,15 @@ fn an_agents_reply_chooses_the_edge_and_its_verdict_is_heard() {
     assert_eq!(sandbox.read("log"), "mend\nmend\nship\n");
     assert!(model.requests()[0].mentions("is exactly `Approve` or `Fix`"));
 }
+
+#[test]
+fn a_fork_that_is_its_own_branch_stops_the_run() {
+    let text = r#"digraph { f [shape=component] j [shape=tripleoctagon] a [script="echo a >> log"]
+        start -> f -> {a f}  a -> j -> exit }"#;
+    let sandbox = with_fixtures();
+    let simulated = sandbox.write("f.dot", text).dip(&["simulate", "f.dot"]).stderr;
+    assert!(
+        simulated.contains("`f` cannot run: it is inside one of its own branches"),
+        "{simulated}"
+    );
+}

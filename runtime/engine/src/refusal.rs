@@ -41,6 +41,8 @@ pub enum Flaw {
     NoChild,
     #[error("no `fan_in` joins its branches")]
     NoJoin,
+    #[error("it is inside one of its own branches, and would fork without end")]
+    ForkInItself,
     #[error("no parallel node has run before it")]
     NoFork,
     #[error(transparent)]

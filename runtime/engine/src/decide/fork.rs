@@ -32,6 +32,13 @@ impl Engine {
     pub(super) fn fork(&mut self, id: Id, task: Id, parallel: &Parallel) -> Result<(), Flaw> {
         let frame = self.frame(id);
         frame.plan.graph.fork(frame.node_id()).ok_or(Flaw::NoJoin)?;
+        let is_own_branch = |around: &Frame| {
+            around.prefix == frame.prefix
+                && matches!(&around.role, Role::Branch { fork, .. } if *fork == frame.node)
+        };
+        if self.state.outwards(id).any(is_own_branch) {
+            return Err(Flaw::ForkInItself);
+        }
         let (started, live) =
             frame.call.as_ref().map_or((0, 0), |call| (call.children.len(), call.live));
         let has_room = parallel.params.max_concurrency.is_none_or(|limit| live < limit.max(1));
