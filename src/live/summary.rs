@@ -62,7 +62,7 @@ pub fn print(
                 "Or be asked at a terminal, or pass `--auto-approve`, with: dip resume {id}"
             )?;
         } else if halt.is_some_and(needs_an_edit) {
-            let file = shell_word(&manifest.file.to_string_lossy());
+            let file = shell_word(&manifest.argument().to_string_lossy());
             let command = format!("dip run {file} --resume {id}");
             writeln!(out, "Edit the workflow, and continue with: {BOLD}{command}{BOLD:#}")?;
         } else {

@@ -18,7 +18,7 @@ pub struct Advice {
 /// The likeliest help comes first.
 pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
     let (manifest, view) = (&history.run.manifest, &history.view);
-    let (id, file) = (shell_word(&manifest.id), shell_word(&manifest.file.to_string_lossy()));
+    let (id, file) = (shell_word(&manifest.id), shell_word(&manifest.argument().to_string_lossy()));
     let (resume, edited) = (format!("dip resume {id}"), format!("dip run {file} --resume {id}"));
     let rewind = |node: &str, visit: usize| {
         let is_latest = view.visits_to(node).count() == visit;

@@ -97,6 +97,13 @@ pub struct Origin {
 }
 
 impl Manifest {
+    /// What names its workflow on a command line: the bundle that holds its file, or else the file.
+    pub fn argument(&self) -> &Path {
+        let is_bundle =
+            |it: &&Path| it.extension().is_some_and(|it| it.eq_ignore_ascii_case("dipx"));
+        self.file.ancestors().find(is_bundle).unwrap_or(&self.file)
+    }
+
     pub const VERSION: u32 = 1;
 
     /// The user's own directory, where the run works in a worktree below it.

@@ -91,3 +91,15 @@ fn none_keeps_a_file_that_macos_would_take_for_a_nodes_directory() {
         }
     }
 }
+
+#[test]
+fn with_no_key_the_advice_is_a_command_that_works_for_a_built_in_and_for_its_bundle() {
+    let sandbox = sandbox!();
+    sandbox.dip(&["init", "ask", "mine.dip"]).exits(0);
+    sandbox.dip(&["pack", "mine.dip"]).exits(0);
+    for workflow in ["ask", "mine.dipx"] {
+        let refusal = sandbox.dip(&["run", workflow, "--input", "question=Why?"]).exits(1).stderr;
+        assert!(refusal.ends_with(&format!("dip simulate {workflow}\n")), "{refusal}");
+        sandbox.dip(&["simulate", workflow]).exits(0);
+    }
+}

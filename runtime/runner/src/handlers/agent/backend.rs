@@ -41,7 +41,7 @@ pub async fn prepare(
     if options.auto_backend.is_none() || options.backend.is_some_and(|it| it != Backend::Auto) {
         options.auto_backend = choose(&agents, options, &shell, client).await;
     }
-    problems(&agents, options, &shell, client, &manifest.file).await
+    problems(&agents, &manifest.options, &shell, client, manifest.argument()).await
 }
 
 /// `None` if no agent leaves the choice to us.
