@@ -17,6 +17,7 @@ use crate::output::Format;
 pub enum Command {
     /// Run a workflow, with real commands and agents
     Run {
+        /// A .dip, .dot or .dipx file, or the name of a built-in workflow
         file: PathBuf,
         /// Continue this run, with the file as it is now
         #[arg(short, long, value_name = "ID")]
