@@ -6,6 +6,8 @@
 //! - A run leaves nothing behind in the process, so others may follow it, or run beside it.
 
 mod error;
+#[doc(hidden)]
+pub mod fleet;
 pub mod load;
 mod run;
 #[doc(hidden)]

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
+use dip::fleet::BatchState;
 use dip_history::batch::StoredBatch;
 use dip_history::{Store, StoredRun};
 use dip_runner::remote::Link;
+
+use crate::live::fleet;
 
 #[derive(Args)]
 pub struct Which {
@@ -19,8 +22,12 @@ pub struct Which {
 
 impl Which {
     pub fn find(&self) -> anyhow::Result<StoredRun> {
-        Ok(Store::locate()?
-            .named_or_current(self.id.as_deref(), &directory(self.workdir.as_deref())?)?)
+        let here = directory(self.workdir.as_deref())?;
+        fleet::or_copy(Store::locate()?.named_or_current(self.id.as_deref(), &here))
+    }
+
+    pub fn fleet_batch(&self) -> anyhow::Result<Option<BatchState>> {
+        self.id.as_deref().map_or(Ok(None), fleet::batch::find)
     }
 
     /// For the commands that take a batch too. `None` if a run is meant.
@@ -30,6 +37,16 @@ impl Which {
             None => Ok(Store::locate()?.current_batch(&directory(self.workdir.as_deref())?)?),
         }
     }
+}
+
+/// The run whose id starts so, be it this machine's or the fleet's.
+pub fn find(id: &str) -> anyhow::Result<StoredRun> {
+    fleet::or_copy(Store::locate()?.find(id))
+}
+
+/// As [`find`], or else the latest run of `directory`.
+pub fn named_or_latest(id: Option<&str>, directory: &Path) -> anyhow::Result<StoredRun> {
+    fleet::or_copy(Store::locate()?.named_or_latest(id, directory))
 }
 
 /// The batch whose id starts so, if that is no run's.
@@ -45,5 +62,5 @@ pub fn directory(workdir: Option<&Path>) -> anyhow::Result<PathBuf> {
 
 /// The way to the run whose id starts so.
 pub fn link(id: &str) -> anyhow::Result<Link> {
-    Ok(Link::Remote(Store::locate()?.find(id)?.into()))
+    Ok(Link::Remote(find(id)?.into()))
 }

@@ -8,10 +8,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Args;
+use dip_history::StandIn;
 use dip_history::batch::{BatchStatus, BatchSummary};
 use dip_runner::batch::{Batch, BatchLaunch, split_budget};
 
-use self::progress::Progress;
+pub use self::progress::Progress;
 use super::execute::stop_on_signals;
 use super::{Flags, detach};
 use crate::output::{DIM, Usage, print_json, warn};
@@ -46,11 +47,12 @@ pub fn execute(
     json: bool,
     opening: impl Future<Output = anyhow::Result<Batch>>,
 ) -> anyhow::Result<ExitCode> {
+    flags.ensure_local()?;
     if json && flags.json {
         return Err(Usage("`--json` and `--format json` both want stdout".to_owned()).into());
     }
     if flags.detach && !detach::is_detached() {
-        return detach::start(|id, process| print_id(id, process, json));
+        return detach::start(|id, process| print_id(id, Some(process), json));
     } else if flags.detach {
         detach::leave_session()?;
     }
@@ -65,15 +67,22 @@ pub fn execute(
     let mut progress = Progress::start(&batch.summary(), flags, json);
     let ended = batch.drive(runtime.handle(), &mut |change| progress.show(change));
     progress.finish();
+    Ok(conclude(&ended, stored.manifest.options.stand_in, flags, json))
+}
 
+pub fn conclude(
+    ended: &BatchSummary,
+    stand_in: Option<StandIn>,
+    flags: &Flags,
+    json: bool,
+) -> ExitCode {
     // The batch's status is the exit code, even if nobody reads any of this.
-    let stand_in = stored.manifest.options.stand_in;
     let _ = match () {
-        () if json => print_json(&ended),
-        () if flags.json => summary::print(&mut anstream::stderr(), &ended, stand_in, MOST_LISTED),
-        () => summary::print(&mut anstream::stdout(), &ended, stand_in, MOST_LISTED),
+        () if json => print_json(ended),
+        () if flags.json => summary::print(&mut anstream::stderr(), ended, stand_in, MOST_LISTED),
+        () => summary::print(&mut anstream::stdout(), ended, stand_in, MOST_LISTED),
     };
-    Ok(exit_code(&ended, flags))
+    exit_code(ended, flags)
 }
 
 pub fn exit_code(batch: &BatchSummary, flags: &Flags) -> ExitCode {
@@ -86,7 +95,7 @@ pub fn exit_code(batch: &BatchSummary, flags: &Flags) -> ExitCode {
     })
 }
 
-pub fn print_id(id: &str, process: u32, json: bool) -> anyhow::Result<ExitCode> {
+pub fn print_id(id: &str, process: Option<u32>, json: bool) -> anyhow::Result<ExitCode> {
     if json {
         print_json(&serde_json::json!({ "batch_id": id, "pid": process }))?;
     } else {

@@ -36,7 +36,7 @@ pub fn start(
     report(&id, child.id())
 }
 
-pub fn print_id(id: &str, process: u32, json: bool) -> anyhow::Result<ExitCode> {
+pub fn print_id(id: &str, process: Option<u32>, json: bool) -> anyhow::Result<ExitCode> {
     if json {
         print_json(&serde_json::json!({ "run_id": id, "pid": process }))?;
     } else {

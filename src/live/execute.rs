@@ -29,11 +29,12 @@ pub fn execute(
     json: bool,
     opening: impl Future<Output = anyhow::Result<Run>>,
 ) -> anyhow::Result<ExitCode> {
+    flags.ensure_local()?;
     if json && flags.json {
         return Err(Usage("`--json` and `--format json` both want stdout".to_owned()).into());
     }
     if flags.detach && !detach::is_detached() {
-        return detach::start(|id, process| detach::print_id(id, process, json));
+        return detach::start(|id, process| detach::print_id(id, Some(process), json));
     } else if flags.detach {
         detach::leave_session()?;
     }
@@ -71,10 +72,7 @@ pub fn execute(
     if let Some(file) = bundle {
         runtime.block_on(dip_runner::export_bundle(&stored, &view, &file))?;
     }
-    Ok(match end.status {
-        RunStatus::ValidationOverridden if flags.fails_on_override() => ExitCode::from(2),
-        status => exit_code(status),
-    })
+    Ok(flags.exit_code(end.status))
 }
 
 pub fn exit_code(status: RunStatus) -> ExitCode {

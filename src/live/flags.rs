@@ -2,12 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, FromArgMatches, ValueEnum};
 use dip::settings;
-use dip_engine::{Answer, Id};
+use dip_engine::{Answer, Id, RunStatus};
 use dip_exec::{Environment, SandboxMode};
 use dip_history::{Options, Persona, StandIn};
 use dip_ir::{Backend, Budget};
@@ -51,6 +52,9 @@ pub struct Flags {
     /// Do not save the files of a git work tree for `dip rewind`
     #[arg(long)]
     no_snapshots: bool,
+    /// After a rewind or on another worker, go on even without files that the run wrote and that cannot be restored
+    #[arg(long)]
+    pub allow_missing: bool,
 
     /// Print lines of progress instead of the dashboard
     #[arg(long, help_heading = "Watching")]
@@ -140,6 +144,9 @@ pub struct Flags {
     #[arg(long, value_name = "BYTES", help_heading = "Commands")]
     max_output_limit: Option<usize>,
 
+    #[command(flatten)]
+    pub fleet: super::fleet::FleetFlags,
+
     /// What `dip answer` gives a parked run.
     #[arg(skip)]
     pub answer: Option<(Id, Answer)>,
@@ -210,6 +217,38 @@ impl Flags {
             () => return Ok(()),
         };
         Err(Usage(format!("a batch takes no `{flag}`: {why}")))
+    }
+
+    pub fn ensure_fit_for_fleet(&self, json: bool) -> Result<(), Usage> {
+        let workers = "that is each worker's own setting";
+        let (flag, why) = match () {
+            () if json && self.json => ("--json", "`--format json` has stdout"),
+            () if self.webhook_url.is_some() => {
+                ("--webhook-url", "it parks at a gate; `--notify` tells of that")
+            }
+            () if self.gateway_url.is_some() => ("--gateway-url", workers),
+            () if self.gateway_kind.is_some() => ("--gateway-kind", workers),
+            () if !self.sandbox_write.is_empty() => ("--sandbox-write", workers),
+            () if self.artifact_dir.is_some() => ("--artifact-dir", "its files move with it"),
+            () if self.no_snapshots => ("--no-snapshots", "those are how its files move"),
+            () if self.export_bundle.is_some() => ("--export-bundle", "`dip pull` takes its work"),
+            () if self.git != Git::Auto => ("--git", "it always needs a repository"),
+            () => return Ok(()),
+        };
+        Err(Usage(format!("a run on a fleet takes no `{flag}`: {why}")))
+    }
+
+    /// What follows is a run or a batch of this machine's.
+    pub fn ensure_local(&self) -> Result<(), Usage> {
+        let misplaced = "`--fleet` starts a new run or batch, and this one is this machine's";
+        if self.fleet.is_wanted { Err(Usage(misplaced.to_owned())) } else { Ok(()) }
+    }
+
+    pub fn exit_code(&self, status: RunStatus) -> ExitCode {
+        match status {
+            RunStatus::ValidationOverridden if self.fails_on_override() => ExitCode::from(2),
+            status => super::exit_code(status),
+        }
     }
 
     pub fn launch(&self, directory: &Path) -> anyhow::Result<Launch> {

@@ -5,6 +5,7 @@ pub mod console;
 pub mod detach;
 mod execute;
 mod flags;
+pub mod fleet;
 pub mod gates;
 pub mod progress;
 pub mod summary;

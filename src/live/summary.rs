@@ -73,7 +73,9 @@ pub fn print(
             writeln!(out, "Look closer with: dip diagnose {id}")?;
         }
     }
-    if let Some(isolation) = &manifest.isolation {
+    if manifest.on_fleet {
+        writeln!(out, "\nTake its work with: {BOLD}dip pull {id}{BOLD:#}")?;
+    } else if let Some(isolation) = &manifest.isolation {
         let place = dip_history::words::path(&manifest.directory);
         match view.end.as_ref().is_none_or(RunEnd::is_resumable) {
             true => writeln!(out, "Its work so far is in {}", plain(&place))?,

@@ -11,7 +11,7 @@ mod stored;
 mod summary;
 
 pub use answers::{Answers, Given};
-pub use items::{BadLine, BadLines, Item, MOST_ITEMS, parse};
+pub use items::{BadLine, BadLines, Item, MOST_ITEMS, has_credential, parse};
 pub use purse::{Loan, Purse};
 pub use report::{Comparison, FailureGroup, Report, Spread, Table};
 pub use stored::{BatchManifest, Lock, Shared, StoredBatch, StoredItem, Withheld};

@@ -50,6 +50,9 @@ pub struct Manifest {
     pub start: Option<Start>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub batch: Option<Member>,
+    /// Workers drive it, and whatever else has it has only a copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_fleet: bool,
 }
 
 /// What a run's worktree starts from, if not the files of the directory that it was started in.

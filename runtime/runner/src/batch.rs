@@ -23,13 +23,13 @@ use dip_history::{Member, Store, StoredRun, now};
 use dip_ir::Budget;
 
 use crate::{Error, Launch, Run, random_hex};
-pub use items::read_items;
-pub use schedule::Change;
+pub use items::{read_items, read_items_to_send};
+pub use schedule::{Change, tell};
 pub use starts::base_of;
 use values::Values;
 pub use values::{shared_of, withhold_secrets};
 
-const DEFAULT_PARALLEL: usize = 4;
+pub const DEFAULT_PARALLEL: usize = 4;
 
 /// What a batch is begun or resumed with. Whatever a resume leaves out stays as it was.
 #[derive(Default)]

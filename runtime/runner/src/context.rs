@@ -28,6 +28,7 @@ pub struct RunContext {
     pub(crate) workspace: Arc<Workspace>,
     /// The `seq` of the last record on disk.
     pub(crate) reached: AtomicU64,
+    pub(crate) replica: Option<Arc<dyn crate::Replica>>,
 }
 
 impl RunContext {

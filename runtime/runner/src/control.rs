@@ -33,6 +33,8 @@ pub enum ControlError {
     NotRunning(String),
     #[error("run {id} does not answer: {cause}")]
     Silent { id: String, cause: String },
+    #[error("the run was not told: {0}")]
+    Undelivered(String),
     /// The two ends are different releases of dip.
     #[error("a message to or from the run was not understood: {0}")]
     Garbled(String),

@@ -143,6 +143,7 @@ impl Driver {
         self.hidden.hide(&mut step.records);
         self.journal.append(&step.records)?;
         self.journal.sync()?;
+        self.context.replicate(&step.records, self.engine.state(), &self.artifacts.view)?;
         for record in step.records {
             self.artifacts.apply(&record);
             if let Some(tracing) = &mut self.tracing {

@@ -32,6 +32,8 @@ pub enum Error {
     NotNotified(io::Error),
     #[error("some of the run's spans were not exported, as {0}")]
     NotExported(String),
+    #[error("{0}")]
+    Replica(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Control(#[from] crate::ControlError),
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use dip_engine::{
     Actor, Answer, BadAnswer, Detail, Id, Millis, Obstacle, Outcome, Progress, Question, Return,
 };
-use dip_history::{Options, Persona, now};
+use dip_history::{Options, Persona, StandIn, now};
 use dip_ir::{Action, HumanMode, Program};
 use dip_llm::Client;
 use futures_util::future::{BoxFuture, OptionFuture};
@@ -51,6 +51,15 @@ enum Asked {
 }
 
 impl Answerer {
+    /// The one that a stored run has. A webhook's address is not stored, so people take its place.
+    pub fn of(stand_in: Option<StandIn>) -> Self {
+        match stand_in {
+            Some(StandIn::AutoApprove) => Self::AutoApprove,
+            Some(StandIn::Autopilot(persona)) => Self::Autopilot(persona),
+            Some(StandIn::Webhook) | None => Self::People,
+        }
+    }
+
     /// Has this function answer every gate, in the name of `actor`.
     pub fn own<F>(actor: Actor, ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
     where

@@ -29,7 +29,7 @@ pub struct Bound {
     /// The files that those were read from.
     pub secret_files: Vec<PathBuf>,
     /// Of each `file` and `secret` input. `None` for one that is not given.
-    contents: BTreeMap<String, Option<Vec<u8>>>,
+    pub contents: BTreeMap<String, Option<Vec<u8>>>,
     pub staged: Option<StagedInputs>,
 }
 

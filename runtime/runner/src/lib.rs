@@ -21,6 +21,7 @@ mod notify;
 mod preflight;
 mod prune;
 pub mod remote;
+mod replica;
 mod run;
 mod secret_params;
 mod telemetry;
@@ -36,10 +37,12 @@ pub use inputs::Supplied;
 pub use notify::{Notifier, Occasion};
 pub use preflight::GitCheck;
 pub use prune::{Pruned, Pruner, Retention, expired};
+pub use replica::{Checkpoint, Replica};
 pub use run::{Ended, Launch, Restored, Rewind, Run, Unresumable, Unrewindable};
+pub use run::{Terms, reinstate};
 
 /// Random hex digits, fit for a token.
-fn random_hex(digits: usize) -> String {
+pub fn random_hex(digits: usize) -> String {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
     dip_engine::digest(bytes)[..digits].to_owned()

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Control, ControlError, Error, Update};
-pub(crate) use server::Server;
+pub use server::{Served, Server};
 
 const SOCKET: &str = "control";
 
@@ -34,7 +34,7 @@ pub enum Link {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Request {
+pub enum Request {
     Watch,
     Questions,
     Answer { task: Id, answer: Answer },
@@ -63,7 +63,7 @@ impl Link {
 
     fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, ControlError> {
         let reply = match self {
-            Self::Own(control) => server::reply(control, request)?,
+            Self::Own(control) => control.reply(request)?,
             Self::Remote(run) => exchange(run, &request)?.0,
         };
         serde_json::from_value(reply).map_err(|error| ControlError::Garbled(error.to_string()))
@@ -120,7 +120,7 @@ pub fn wait_for_exit(run: &StoredRun) {
     }
 }
 
-type Reply = Result<serde_json::Value, ControlError>;
+pub type Reply = Result<serde_json::Value, ControlError>;
 
 fn exchange(
     run: &StoredRun,

@@ -1,6 +1,7 @@
 //! A run from its checks to its end.
 
 mod dotenv;
+pub(crate) mod elsewhere;
 mod outsiders;
 mod resume;
 mod rewind;
@@ -31,6 +32,7 @@ use crate::{
     Answerer, Check, Control, Error, GitCheck, Registry, RunContext, Supplied, files, handlers,
     inputs, preflight, random_hex, telemetry,
 };
+pub use elsewhere::{Terms, reinstate};
 use outsiders::Outsiders;
 pub use resume::Unresumable;
 pub use rewind::{Restored, Rewind, Unrewindable};
@@ -66,6 +68,8 @@ pub struct Launch {
     pub registry: Registry,
     pub environment: Environment,
     pub providers: dip_llm::Settings,
+    /// Is given every step before the work that follows from it starts.
+    pub replica: Option<Arc<dyn crate::Replica>>,
 }
 
 /// Checked, stored and locked. Nothing has run yet.
@@ -146,11 +150,11 @@ impl Run {
 
     /// An error means that the journal could not be written. The work in flight has then been stopped.
     pub async fn drive(mut self) -> Result<Ended, Error> {
-        let outsiders = self.outsiders.take();
+        let (outsiders, replica) = (self.outsiders.take(), self.driver.context.replica.clone());
         // That lets go of the run's locks, so that whoever is told can resume it.
         let mut driven = self.drive_to_end().await;
         if let Some(outsiders) = outsiders {
-            outsiders.tell(&mut driven).await;
+            outsiders.tell(&mut driven, replica.is_some_and(|it| it.goes_on_elsewhere())).await;
         }
         driven
     }
@@ -193,6 +197,7 @@ impl Run {
             .with_variables(dotenv::variables(manifest.home()))
             .with(launch.providers.secrets())
             .with(&checked.inputs.secrets)
+            .with(launch.replica.iter().flat_map(|replica| replica.secrets()))
             .with(hidden.values())
             .with(telemetry::headers(&launch.environment))
             .with(launch.answerer.secret());
@@ -238,6 +243,7 @@ impl Run {
             sandbox: checked.sandbox,
             workspace: Arc::new(workspace),
             reached: Default::default(),
+            replica: launch.replica,
         };
         let server = Server::listen(&stored.path, context.control.clone())
             .map_err(|error| {
@@ -288,6 +294,7 @@ fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Mani
         isolation: None,
         start: launch.start.clone(),
         batch: launch.member.clone(),
+        on_fleet: false,
     }
 }
 

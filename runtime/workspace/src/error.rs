@@ -37,6 +37,8 @@ pub enum Error {
         "another run is working in this directory with a different input `{0}`; wait for it, or start this one with `--worktree`"
     )]
     InputInUse(String),
+    #[error("the git branch `{0}` has commits that the run's lacks; rename or delete it first")]
+    Diverged(String),
     #[error("`keep` has a bad pattern: {0}")]
     Keep(#[from] globset::Error),
 }

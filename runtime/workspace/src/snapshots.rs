@@ -30,6 +30,7 @@ pub const MAIN: &str = ".";
 pub const NOTES: &str = "notes";
 
 const OBJECTS: &str = "objects";
+const UNWRITTEN: &str = "the snapshot could not be written";
 
 /// Takes the snapshots of a live run.
 pub struct Snapshots {
@@ -74,6 +75,18 @@ impl Snapshots {
         self.recorders.get(place).map(Recorder::root)
     }
 
+    /// Whether a directory has been saved, and is no longer followed.
+    pub fn has_left(&self, place: &str) -> bool {
+        self.former.contains_key(place)
+    }
+
+    /// Why the last snapshot is not whole.
+    pub fn flaw(&self) -> Option<Unsaved> {
+        let gap = self.has_gap.then(|| Unsaved::Failed(UNWRITTEN.to_owned()));
+        let failed = self.recorders.values().find_map(|it| it.files().base.unsaved.clone());
+        gap.or(self.unsaved.clone()).or(failed)
+    }
+
     /// From now on, [`Self::record`] saves this directory.
     pub fn follow(&mut self, place: &str, source: Source, mut made: Made) {
         made.paths.extend(self.known(place));
@@ -109,7 +122,7 @@ impl Snapshots {
         // Snapshots that were asked for together may be taken in any order.
         self.line.seq = self.line.seq.max(seq);
         let gap = self.has_gap.then(|| {
-            let why = Unsaved::Failed("the snapshot could not be written".to_owned());
+            let why = Unsaved::Failed(UNWRITTEN.to_owned());
             let places = [(MAIN.to_owned(), Change::whole(Base::unsaved(why)))].into();
             Line { seq: self.line.seq.saturating_sub(1), places }
         });

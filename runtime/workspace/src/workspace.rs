@@ -1,6 +1,5 @@
 //! The files of one live run.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,10 +13,10 @@ use crate::error::{Error, Result};
 use crate::fingerprint::fingerprint;
 use crate::git::Git;
 use crate::inputs::INPUTS;
-use crate::repository::{Repository, Standing, prefix_of, top_of};
+use crate::repository::{Repository, prefix_of, top_of};
 use crate::rules::{Filter, Keep, Rules};
 use crate::snapshots::{MAIN, NOTES, Snapshots, Source, Unsaved};
-use crate::survey::{MAX_FILE_BYTES, Made, Surveyor};
+use crate::survey::Made;
 use crate::worktrees::{Merged, Seed, Unmerged, Worktree, Worktrees};
 
 pub struct Setup {
@@ -58,9 +57,16 @@ pub struct Workspace {
     /// The work tree around `directory`, once git has said that it ignores that.
     ignoring: Mutex<Option<PathBuf>>,
     /// The worktrees that are known to be whole.
-    open: Mutex<BTreeSet<PathBuf>>,
+    open: Mutex<Vec<Worktree>>,
     /// Held for each change to the repository.
     turn: Mutex<()>,
+}
+
+/// See [`Workspace::pause`]. The run's commands go on meanwhile.
+pub struct Paused<'w> {
+    workspace: &'w Workspace,
+    _turn: MutexGuard<'w, ()>,
+    snapshots: MutexGuard<'w, Snapshots>,
 }
 
 /// `workspace.json`: what a resume must know, and is not told again.
@@ -116,7 +122,7 @@ impl Workspace {
     /// Saves the files as of the journal's record `seq`: the run's own two directories, unless that has been done
     /// since, and those of the `worktrees` that exist. Any other worktree stays as it was last saved.
     pub fn snapshot(&self, seq: u64, worktrees: &[Worktree]) {
-        self.take_snapshot(seq, worktrees, false);
+        self.take_snapshot(&mut locked(&self.snapshots), seq, worktrees, false);
     }
 
     /// Whether the run's own directories have been saved since the record `seq`. It never waits.
@@ -125,9 +131,14 @@ impl Workspace {
     }
 
     pub fn last_snapshot(&self, seq: u64) {
-        self.take_snapshot(seq, &[], true);
         let mut snapshots = locked(&self.snapshots);
+        self.take_snapshot(&mut snapshots, seq, &[], true);
         [MAIN, NOTES].into_iter().for_each(|place| snapshots.stop_following(place));
+    }
+
+    /// Waits for any change of dip's own to the repository or the snapshots, and holds off the next.
+    pub fn pause(&self) -> Paused<'_> {
+        Paused { workspace: self, _turn: locked(&self.turn), snapshots: locked(&self.snapshots) }
     }
 
     /// Equal for as long as the notes and the files around `directory` are, with or without git or snapshots.
@@ -143,7 +154,7 @@ impl Workspace {
     /// The place in `worktree` that stands for `around`, from whose files it is made when first needed.
     pub fn enter(&self, around: &Path, worktree: &Worktree) -> Result<PathBuf> {
         let directory: PathBuf = worktree.root.join(prefix_of(around)).components().collect();
-        let is_open = || locked(&self.open).contains(&worktree.root) && worktree.root.exists();
+        let is_open = || locked(&self.open).contains(worktree) && worktree.root.exists();
         if is_open() {
             return Ok(directory);
         }
@@ -158,7 +169,7 @@ impl Workspace {
             self.worktrees.open(&source, worktree, Seed::Files(made, self.opened_at))?;
             disk::make_directory(&directory)?;
             self.link_inputs(&directory)?;
-            locked(&self.open).insert(worktree.root.clone());
+            locked(&self.open).push(worktree.clone());
         }
         Ok(directory)
     }
@@ -184,31 +195,21 @@ impl Workspace {
 
     /// Commits what is uncommitted to `reference`, leaving the files, the index and `HEAD` alone. `false` if nothing is.
     pub fn save_work(&self, reference: &str, message: &str) -> Result<bool> {
-        let Worktrees { git, rules, .. } = &self.worktrees;
         let Ok(Source { root, scope, .. }) = self.main_source() else { return Ok(false) };
-        let mut made = Made::since(SystemTime::now());
-        let mut surveyor = Surveyor::new(&root, rules, &mut made);
-        surveyor.touched_since = Some(self.opened_at);
-        let survey = surveyor.repository(git, &scope)?;
-        let Some(head) = survey.head() else { return Ok(false) };
-        let repository = Repository::at(git, &root);
-        let trees = self.worktrees.trees(&repository);
-        // Nothing is merged from here, so even a tracked file can stay out for the secret in it.
-        let is_clean = |name: &Path, standing, bytes| {
-            standing == Standing::Untracked
-                || bytes > MAX_FILE_BYTES
-                || !disk::read(&root.join(name)).is_ok_and(|it| rules.secrets.appear_in(&it))
-        };
-        let tree = trees.write(&survey, rules, is_clean)?.tree;
-        if tree == trees.tree_of(head)? {
-            return Ok(false);
-        }
-        repository.set_own_ref(reference, &repository.commit(&tree, &[head], message)?)?;
-        Ok(true)
+        let repository = Repository::at(&self.worktrees.git, &root);
+        let work =
+            self.worktrees.uncommitted(&repository, &scope, Some(self.opened_at), message)?;
+        let Some(commit) = work else { return Ok(false) };
+        repository.set_own_ref(reference, &commit).map(|()| true)
     }
 
-    fn take_snapshot(&self, seq: u64, worktrees: &[Worktree], is_last: bool) {
-        let mut snapshots = locked(&self.snapshots);
+    fn take_snapshot(
+        &self,
+        snapshots: &mut Snapshots,
+        seq: u64,
+        worktrees: &[Worktree],
+        is_last: bool,
+    ) {
         let is_covered = snapshots.covers(seq);
         if is_covered && worktrees.is_empty() {
             return;
@@ -216,7 +217,7 @@ impl Workspace {
             snapshots.record_none(Unsaved::Off);
             return snapshots.finish(seq);
         } else if !is_covered {
-            self.follow_own(&mut snapshots);
+            self.follow_own(snapshots);
             [MAIN, NOTES].into_iter().for_each(|place| snapshots.record(place, is_last));
         }
         for worktree in worktrees {
@@ -289,6 +290,16 @@ impl Workspace {
             symlink(staged, &link).map_err(Error::at("write", &link))?;
         }
         Ok(())
+    }
+}
+
+impl Paused<'_> {
+    /// Saves the run's own directories as of the record `seq`, and every worktree that may have changed.
+    pub fn snapshot(&mut self, seq: u64) -> Result<(), Unsaved> {
+        let mut worktrees = locked(&self.workspace.open).clone();
+        worktrees.retain(|worktree| !self.snapshots.has_left(worktree.name()));
+        self.workspace.take_snapshot(&mut self.snapshots, seq, &worktrees, false);
+        self.snapshots.flaw().map_or(Ok(()), Err)
     }
 }
 

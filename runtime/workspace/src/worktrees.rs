@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub use make::{Seed, adopt, check_out, clone_nested};
+pub use make::{Seed, adopt, check_out, clone_nested, hide, link, pointed_at};
 pub use merge::{Merged, Unmerged};
 
 use crate::disk;
@@ -23,7 +23,7 @@ use crate::git::Git;
 use crate::name::Name;
 use crate::repository::{Repository, Standing};
 use crate::rules::Rules;
-use crate::survey::{Made, Survey, Surveyor};
+use crate::survey::{MAX_FILE_BYTES, Made, Survey, Surveyor};
 use crate::trees::Trees;
 
 /// Where a run's worktrees are, from its directory.
@@ -122,6 +122,34 @@ impl Worktrees {
     pub fn is_made(&self, worktree: &Worktree) -> bool {
         let state = || State::read(&self.store, worktree).map(Option::unwrap_or_default);
         worktree.root.join(".git").is_file() && state().is_ok_and(|it| it.stage == Stage::Made)
+    }
+
+    /// A commit of what is uncommitted under `scope`, on top of `HEAD` and on no branch. `None` if nothing is.
+    pub fn uncommitted(
+        &self,
+        repository: &Repository,
+        scope: &Path,
+        touched_since: Option<SystemTime>,
+        message: &str,
+    ) -> Result<Option<String>> {
+        let (root, rules) = (&repository.root, &self.rules);
+        let mut made = Made::since(SystemTime::now());
+        let mut surveyor = Surveyor::new(root, rules, &mut made);
+        surveyor.touched_since = touched_since;
+        let survey = surveyor.repository(&self.git, scope)?;
+        let Some(head) = survey.head() else { return Ok(None) };
+        let trees = self.trees(repository);
+        // Nothing is merged from here, so even a tracked file can stay out for the secret in it.
+        let is_clean = |name: &Path, standing, bytes| {
+            standing == Standing::Untracked
+                || bytes > MAX_FILE_BYTES
+                || !disk::read(&root.join(name)).is_ok_and(|it| rules.secrets.appear_in(&it))
+        };
+        let tree = trees.write(&survey, rules, is_clean)?.tree;
+        if tree == trees.tree_of(head)? {
+            return Ok(None);
+        }
+        repository.commit(&tree, &[head], message).map(Some)
     }
 
     /// With every untracked file, however many.

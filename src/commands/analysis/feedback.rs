@@ -9,7 +9,7 @@ use dip::load;
 use dip_check::Compiler;
 use dip_check::analysis::Subject;
 use dip_engine::Event;
-use dip_history::{Store, StoredRun};
+use dip_history::StoredRun;
 use dip_simulator::forecast::feedback;
 
 use super::page::{Page, show};
@@ -37,7 +37,7 @@ impl Feedback {
             let opened = load::open(workflow)?;
             let subject = opened.subject()?;
             if let Some(id) = run_id(spent) {
-                return compare(&subject, &Store::locate()?.find(id)?);
+                return compare(&subject, &crate::runs::find(id)?);
             }
             let spent = feedback::read_telemetry(&load::source(spent)?.text)
                 .with_context(|| format!("`{}`", spent.display()))?;
@@ -46,7 +46,7 @@ impl Feedback {
         let alone =
             || Usage("give a run's id, or a workflow and then a run's id or telemetry".into());
         let id = self.subject.as_deref().map(|it| run_id(it).ok_or_else(alone)).transpose()?;
-        let run = Store::locate()?.named_or_latest(id, &std::env::current_dir()?)?;
+        let run = crate::runs::named_or_latest(id, &std::env::current_dir()?)?;
         let sources = run.sources()?;
         let (entry, compiler) = (sources.entry.clone(), Compiler::new(sources));
         compare(

@@ -9,7 +9,6 @@ use clap::Args;
 use dip::load;
 use dip_convert::picture;
 use dip_engine::Plan;
-use dip_history::Store;
 use dip_history::text::defused;
 use dip_ir::Workflow;
 use dip_simulator::{Scenario, Simulation, Trace};
@@ -58,7 +57,7 @@ impl Graph {
 
     fn recorded(&self, format: Format) -> anyhow::Result<ExitCode> {
         let id = self.run.as_ref().and_then(Option::as_deref);
-        let run = Store::locate()?.named_or_latest(id, &runs::directory(None)?)?;
+        let run = runs::named_or_latest(id, &runs::directory(None)?)?;
         let journal = run.read()?;
         output::warn_all(&journal.problems)?;
         let trace = Trace::of(&journal.records);

@@ -6,9 +6,11 @@ use std::process::ExitCode;
 
 use anstyle::Style;
 use clap::Args;
+use dip::fleet::Request;
 use dip_history::batch::StoredBatch;
 use dip_history::{Listed, Member, Store, words};
 
+use crate::live::fleet;
 use crate::output::{BOLD, DIM, glimpse, print_json, status_style, table, units, warn};
 use crate::runs::directory;
 
@@ -20,6 +22,9 @@ pub struct List {
     /// List the runs of every directory
     #[arg(short, long, conflicts_with = "workdir")]
     all: bool,
+    /// List the runs of the fleet
+    #[arg(long, conflicts_with = "workdir")]
+    fleet: bool,
     /// List only the runs that wait for a person
     #[arg(long)]
     waiting: bool,
@@ -30,13 +35,20 @@ pub struct List {
 
 impl List {
     pub fn run(self, json: bool) -> anyhow::Result<ExitCode> {
-        let here = (!self.all).then(|| directory(self.workdir.as_deref())).transpose()?;
+        let here =
+            (!self.all && !self.fleet).then(|| directory(self.workdir.as_deref())).transpose()?;
         let most = if self.limit == 0 { usize::MAX } else { self.limit };
-        let store = Store::locate()?;
+        let store = match self.fleet {
+            true => {
+                let most = (!self.waiting).then_some(most);
+                fleet::copies(fleet::ask(Request::List { most, only_open: self.waiting })?)?
+            }
+            false => Store::locate()?,
+        };
         // For people, one line stands for all the runs of a batch.
         let (list, mut batches): (fn(_, _, _) -> _, _) = match () {
             () if self.waiting => (Store::list_waiting, Vec::new()),
-            () if json => (Store::list, Vec::new()),
+            () if json || self.fleet => (Store::list, Vec::new()),
             () => (Store::list_single, store.batches(here.as_deref())),
         };
         let (runs, more) = list(&store, here.as_deref(), most);
@@ -53,8 +65,12 @@ impl List {
             print_json(&runs)?;
         } else if runs.is_empty() && !batches.is_empty() {
         } else if runs.is_empty() && self.waiting {
-            writeln!(out, "No run{} waits for an answer.", if self.all { "" } else { " here" })?;
-        } else if runs.is_empty() && self.all {
+            writeln!(
+                out,
+                "No run{} waits for an answer.",
+                if here.is_none() { "" } else { " here" }
+            )?;
+        } else if runs.is_empty() && here.is_none() {
             writeln!(out, "There are no runs.")?;
         } else if runs.is_empty() {
             writeln!(out, "No run has worked here. `dip list --all` looks everywhere.")?;

@@ -5,6 +5,7 @@ mod diagnose;
 mod lineage;
 mod list;
 mod prune;
+mod pull;
 mod report;
 mod rewind;
 mod run_json;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use dip_history::{History, Store};
+use dip_history::History;
 
 use crate::output::Format;
 use crate::runs::{Which, directory};
@@ -50,6 +51,11 @@ pub enum Command {
     RunJson(Which),
     /// Start a new run from just before a node of an earlier one
     Rewind(rewind::Rewind),
+    /// Make the work of a fleet's run a git branch here
+    Pull {
+        /// The run's id, or its start
+        id: String,
+    },
     /// Delete old runs
     Prune(prune::Prune),
 }
@@ -67,10 +73,11 @@ impl Command {
             }
             Self::Lineage { id, workdir } => {
                 let here = directory(workdir.as_deref())?;
-                lineage::print(&Store::locate()?.named_or_latest(id.as_deref(), &here)?, json)
+                lineage::print(&crate::runs::named_or_latest(id.as_deref(), &here)?, json)
             }
             Self::RunJson(which) => run_json::run(&History::recent(which.find()?)?, json),
             Self::Rewind(rewind) => rewind.run(json),
+            Self::Pull { id } => pull::run(&id, json),
             Self::Prune(prune) => prune.run(json),
         }
     }

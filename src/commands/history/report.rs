@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
+use dip::fleet::BatchState;
 use dip_history::StoredRun;
-use dip_history::batch::{Report, Table};
+use dip_history::batch::{Report, StoredBatch, Table};
 use dip_history::report;
 
+use crate::live::fleet;
 use crate::output::{BOLD, Usage, one_line, plain, print_json, table, unstyled};
 use crate::runs::{self, Which};
 use crate::save::{self, Kind};
@@ -19,14 +21,16 @@ pub fn run(
     output: Option<PathBuf>,
     json: bool,
 ) -> anyhow::Result<ExitCode> {
-    let batch = which.batch()?.map(|it| it.summary()).transpose()?.map(Report::of);
-    let other = against.map(runs::batch).transpose()?;
+    let either = |own: Option<StoredBatch>, fleets: Option<BatchState>| {
+        let summary = own.map(|it| it.summary()).transpose()?.or(fleets.map(|it| it.summary()));
+        anyhow::Ok(summary.map(Report::of))
+    };
+    let batch = either(which.batch()?, which.fleet_batch()?)?;
+    let other = against.map(|id| either(runs::batch(id)?, fleet::batch::find(id)?)).transpose()?;
     match (batch, other) {
         (None, None) => of_run(which.find()?, output, json),
         (Some(batch), None) => of_batch(&batch, output, json),
-        (Some(batch), Some(Some(other))) => {
-            of_batch(&batch.against(Report::of(other.summary()?)), output, json)
-        }
+        (Some(batch), Some(Some(other))) => of_batch(&batch.against(other), output, json),
         _ => {
             Err(Usage("`--against` compares two batches, which `dip list` shows".to_owned()).into())
         }

@@ -10,7 +10,7 @@ use dip_history::{Store, words};
 use dip_runner::{Restored, Run};
 
 use crate::files;
-use crate::live::{Flags, execute};
+use crate::live::{Flags, execute, fleet};
 use crate::output::{BOLD, count, units, warn};
 use crate::runs::directory;
 
@@ -24,9 +24,6 @@ pub struct Rewind {
     node: String,
     /// Go on with this workflow [default: the one stored with the run]
     file: Option<PathBuf>,
-    /// Go on even without files that the run wrote and that cannot be restored
-    #[arg(long)]
-    allow_missing: bool,
     #[command(flatten)]
     flags: Box<Flags>,
 }
@@ -49,7 +46,10 @@ impl Rewind {
 
     async fn open(&self) -> anyhow::Result<(Run, Restored)> {
         let store = Store::locate()?;
-        let from = store.find(&self.id)?;
+        let from = match fleet::find(&self.id)? {
+            Some(copy) => fleet::with_files(&copy)?,
+            None => store.find(&self.id)?,
+        };
         let compiled = match &self.file {
             Some(file) => files::program(file)?,
             None => from.compile()?,
@@ -57,12 +57,16 @@ impl Rewind {
         let stored = self.file.as_ref().and_then(|_| from.compile().ok());
         let changes = stored.map(|it| dip_check::analysis::diff::lines(&it, &compiled));
         let directory = self.flags.workdir.as_deref().map(Some).map(directory).transpose()?;
-        let launch = self.flags.launch(from.manifest.home())?;
+        let launch = match from.manifest.on_fleet {
+            // The keys are this machine's, and not those of the fetched repository.
+            true => self.flags.launch(&crate::runs::directory(None)?)?,
+            false => self.flags.launch(from.manifest.home())?,
+        };
         let rewind = dip_runner::Rewind {
             from: &from,
             target: &self.node,
             directory,
-            allow_missing: self.allow_missing,
+            allow_missing: self.flags.allow_missing,
         };
         let (mut run, restored) = Run::rewind(&store, rewind, compiled, launch).await?;
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {

@@ -3,13 +3,14 @@
 mod batch;
 mod resume;
 mod run;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::live::{Flags, execute};
+use crate::live::Flags;
 use crate::output::Format;
 
 #[derive(Subcommand)]
@@ -39,6 +40,8 @@ pub enum Command {
         #[command(flatten)]
         flags: Box<Flags>,
     },
+    /// Drive the runs of a fleet on this machine
+    Worker(dip::fleet::WorkerFlags),
 }
 
 impl Command {
@@ -47,8 +50,9 @@ impl Command {
         match self {
             Self::Run { file, check: true, flags, .. } => run::check(&file, &flags, json),
             Self::Run { file, resume, flags, .. } => {
-                execute(&flags, json, run::open(&file, resume.as_deref(), &flags))
+                run::run(&file, resume.as_deref(), &flags, json)
             }
+            Self::Worker(flags) => worker::run(flags),
             Self::Batch(batch) => batch.run(json),
             Self::Resume { id, of_batch, flags } => {
                 resume::run(id.as_deref(), &of_batch, &flags, json)

@@ -11,7 +11,7 @@ use dip_runner::batch::{Batch, Scope};
 
 use super::batch::items_file;
 use crate::live::batch::BatchFlags;
-use crate::live::{self, Flags};
+use crate::live::{self, Flags, fleet};
 use crate::output::Usage;
 use crate::runs::{self, directory};
 
@@ -29,6 +29,23 @@ pub struct OfBatch {
 
 pub fn run(id: Option<&str>, own: &OfBatch, flags: &Flags, json: bool) -> anyhow::Result<ExitCode> {
     let here = directory(flags.workdir.as_deref())?;
+    if let Some(batch) = id.map_or(Ok(None), fleet::batch::find)? {
+        flags.ensure_fit_for_fleet(json)?;
+        anyhow::ensure!(
+            own.each.is_none(),
+            Usage("a fleet's batch has its items, so leave out `--each`".to_owned())
+        );
+        let launch = own.flags.launch(flags, &here)?;
+        return fleet::batch::resume(&batch.plan.id, launch, own.retry_failed, flags, json);
+    }
+    let misplaced =
+        "`--parallel`, `--max-item-cost`, `--retry-failed` and `--each` are for a batch";
+    let ensure_single =
+        || if *own == OfBatch::default() { Ok(()) } else { Err(Usage(misplaced.to_owned())) };
+    if let Some(run) = id.map_or(Ok(None), fleet::find)? {
+        ensure_single()?;
+        return fleet::resume(&run, None, flags, json);
+    }
     let has_work = |it: &BatchSummary| {
         !it.status.is_over() || (own.retry_failed && it.status == BatchStatus::Fail)
     };
@@ -39,9 +56,7 @@ pub fn run(id: Option<&str>, own: &OfBatch, flags: &Flags, json: bool) -> anyhow
     let Some(stored) = batch else {
         return live::execute(flags, json, async {
             let stored = find(id, flags)?;
-            let misplaced =
-                "`--parallel`, `--max-item-cost`, `--retry-failed` and `--each` are for a batch";
-            anyhow::ensure!(*own == OfBatch::default(), Usage(misplaced.to_owned()));
+            ensure_single()?;
             let launch = flags.launch(stored.manifest.home())?;
             Ok(Run::resume(stored, None, launch).await?)
         });

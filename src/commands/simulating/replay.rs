@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use dip::load;
 use dip_engine::Plan;
-use dip_history::Store;
 use dip_simulator::replay::{Change, Decision, Replayed, replay};
 use dip_simulator::{Simulation, Trace, why};
 use dip_syntax::quoted;
@@ -34,7 +33,7 @@ impl Replay {
             (Some(only), None) if is_a_file(&only) => (None, Some(only.into())),
             given => given,
         };
-        let run = Store::locate()?.named_or_latest(id.as_deref(), &runs::directory(None)?)?;
+        let run = runs::named_or_latest(id.as_deref(), &runs::directory(None)?)?;
         let (id, journal) = (&run.manifest.id, run.read()?);
         if let Some(damage) = journal.damage() {
             bail!("run {id} cannot be replayed: {damage}");

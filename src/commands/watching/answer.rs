@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use dip_engine::{Actor, Answer, Id, Question};
 use dip_history::batch::{Given, StoredBatch};
-use dip_history::{History, Store, StoredRun};
+use dip_history::{History, StoredRun};
 use dip_ir::{HumanMode, Text};
 use dip_runner::batch::{Batch, BatchError, Scope};
 use dip_runner::remote::{Link, wait_for_exit};
@@ -23,12 +23,14 @@ pub fn run(
     answers: Vec<String>,
     is_json: bool,
 ) -> anyhow::Result<ExitCode> {
-    let history = History::recent(Store::locate()?.find(id)?)?;
+    let history = History::recent(crate::runs::find(id)?)?;
     let batch = history.run.batch()?;
     if let Some(batch) = batch.clone().filter(|_| detach::is_detached()) {
         return drive_answered(batch);
     }
-    if !history.is_live && history.view.parked_gates().next().is_some() {
+    // A fleet wakes its own.
+    let is_stopped_here = !history.is_live && !history.run.manifest.on_fleet;
+    if is_stopped_here && history.view.parked_gates().next().is_some() {
         let parked = history.waiting_gates().into_iter();
         let parked = parked.map(|(it, asked)| (it.task, it.node.clone(), asked.clone())).collect();
         let gate = chosen(parked, node)?;

@@ -19,6 +19,7 @@ pub fn run(run: &StoredRun, json: bool) -> anyhow::Result<ExitCode> {
     let updates = remote::follow(run, |record| dashboard.record(record))?;
     dashboard.lingers = !was_live;
     if let Some(view) = dashboard.show(updates)? {
+        crate::live::fleet::tell_refusal(run);
         return logs::conclude(run, &view);
     }
     writeln!(io::stdout(), "The run goes on. Watch it with: dip attach {}", run.manifest.id)?;

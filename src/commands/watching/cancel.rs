@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use dip_history::StoredRun;
 use dip_history::batch::StoredBatch;
-use dip_runner::remote::wait_for_exit;
+use dip_runner::remote::{Link, wait_for_exit};
 use serde_json::json;
 
 use crate::output::print_done;
-use crate::runs::link;
 
 pub fn run(run: &StoredRun, is_json: bool) -> anyhow::Result<ExitCode> {
     let id = &run.manifest.id;
-    link(id)?.interrupt("cancelled with `dip cancel`")?;
+    Link::Remote(run.clone().into()).interrupt("cancelled with `dip cancel`")?;
     wait_for_exit(run);
     stopped(id, is_json)
 }
@@ -26,6 +25,11 @@ pub fn batch(batch: &StoredBatch, is_json: bool) -> anyhow::Result<ExitCode> {
         batch.cancel()?;
         std::thread::sleep(Duration::from_millis(50));
     }
+    stopped(id, is_json)
+}
+
+pub fn fleet_batch(id: &str, is_json: bool) -> anyhow::Result<ExitCode> {
+    crate::live::fleet::batch::cancel(id)?;
     stopped(id, is_json)
 }
 

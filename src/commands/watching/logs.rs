@@ -25,11 +25,14 @@ pub fn run(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::
         warn_all(&run.stream(|record| print(&record))?.problems)?;
         return Ok(printed.map(|()| ExitCode::SUCCESS)?);
     }
-    let updates = remote::follow(run, print)?;
+    let (was_live, updates) = (run.is_live(), remote::follow(run, print)?);
     printed?;
     progress.follow(updates, |_, _| {
         let _ = writeln!(io::stderr(), "A gate waits. See it with: dip status {}", run.manifest.id);
     })?;
+    if was_live {
+        live::fleet::tell_refusal(run);
+    }
     if json {
         wait_for_exit(run);
         return Ok(exit_code(&progress.view));

@@ -64,7 +64,12 @@ impl Command {
         match self {
             Self::Attach(which) => attach::run(&which.find()?, json),
             Self::Status(which) => match which.batch()? {
-                Some(batch) => status::print_batch(&batch, json),
+                Some(batch) => {
+                    status::print_batch(&batch.summary()?, batch.manifest.options.stand_in, json)
+                }
+                None if let Some(batch) = which.fleet_batch()? => {
+                    status::print_batch(&batch.summary(), batch.plan.stand_in, json)
+                }
                 None => status::print(&which.find()?, json),
             },
             Self::Logs { which, follow, verbose, json: events } => {
@@ -74,6 +79,9 @@ impl Command {
             Self::Steer { id, message, node } => steer::run(&id, node.as_deref(), &message, json),
             Self::Cancel(which) => match which.batch()? {
                 Some(batch) => cancel::batch(&batch, json),
+                None if let Some(batch) = which.fleet_batch()? => {
+                    cancel::fleet_batch(&batch.plan.id, json)
+                }
                 None => cancel::run(&which.find()?, json),
             },
         }

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use dip_engine::timestamp;
-use dip_history::batch::StoredBatch;
+use dip_history::batch::BatchSummary;
 use dip_history::story::{self, Tone};
 use dip_history::view::{Summary, Visit};
-use dip_history::{History, StoredRun};
+use dip_history::{History, StandIn, StoredRun};
 use serde_json::json;
 
 use crate::live::{batch, gates, summary};
@@ -47,14 +47,17 @@ pub fn print(run: &StoredRun, as_json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn print_batch(stored: &StoredBatch, as_json: bool) -> anyhow::Result<ExitCode> {
-    let (summary, manifest) = (stored.summary()?, &stored.manifest);
+pub fn print_batch(
+    summary: &BatchSummary,
+    stand_in: Option<StandIn>,
+    as_json: bool,
+) -> anyhow::Result<ExitCode> {
     if as_json {
-        print_json(&summary)?;
+        print_json(summary)?;
     } else {
         let mut out = anstream::stdout().lock();
-        writeln!(out, "{BOLD}{}: batch {}{BOLD:#}", one_line(&manifest.workflow), manifest.id)?;
-        batch::summary::print(&mut out, &summary, manifest.options.stand_in, usize::MAX)?;
+        writeln!(out, "{BOLD}{}: batch {}{BOLD:#}", one_line(&summary.workflow), summary.batch_id)?;
+        batch::summary::print(&mut out, summary, stand_in, usize::MAX)?;
     }
     Ok(ExitCode::SUCCESS)
 }

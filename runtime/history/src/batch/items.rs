@@ -153,7 +153,7 @@ impl<'j> Visitor<'j> for Pairs {
 }
 
 /// Over HTTP, a token may stand in the place of the user's name.
-fn has_credential(repo: &str) -> bool {
+pub fn has_credential(repo: &str) -> bool {
     let Some((scheme, rest)) = repo.split_once("://") else { return false };
     let user = rest.split('/').next().and_then(|authority| authority.rsplit_once('@'));
     user.is_some_and(|(user, _)| user.contains(':') || scheme.starts_with("http"))

@@ -12,6 +12,7 @@ use dip_history::batch::{BadLine, BadLines, Item, parse};
 
 use super::BatchError;
 use super::values::with_absolute_paths;
+use crate::run::elsewhere::is_secret;
 use crate::secret_params::SecretParams;
 use crate::{Check, Error, Launch, Supplied, inputs, preflight};
 
@@ -25,6 +26,28 @@ pub fn read_items(
     compiled: &Compiled,
     directory: &Path,
     each: &Launch,
+) -> Result<Vec<Item>, Error> {
+    read_with(file, compiled, directory, each, &compiled.program.workflow.inputs)
+}
+
+/// As [`read_items`], for another machine, which has the secrets and the files that inputs have as defaults.
+pub fn read_items_to_send(
+    file: &Path,
+    compiled: &Compiled,
+    directory: &Path,
+    each: &Launch,
+) -> Result<Vec<Item>, Error> {
+    let mut ours = compiled.program.workflow.inputs.clone();
+    ours.retain(|input| input.required && !is_secret(input));
+    read_with(file, compiled, directory, each, &ours)
+}
+
+fn read_with(
+    file: &Path,
+    compiled: &Compiled,
+    directory: &Path,
+    each: &Launch,
+    checked: &[dip_ir::Input],
 ) -> Result<Vec<Item>, Error> {
     let (program, plan) = (&compiled.program, Plan::new(compiled.program.clone()));
     Error::unless_empty(Check::Params.found(preflight::params(program, &each.params)))?;
@@ -45,7 +68,7 @@ pub fn read_items(
 
         let own = item.inputs.iter().map(|(name, it)| (name.clone(), Supplied::Text(it.clone())));
         let supplied = each.inputs.clone().into_iter().chain(own).collect();
-        inputs::bind(declared, &supplied, &BTreeMap::new(), None, directory, &mut problems);
+        inputs::bind(checked, &supplied, &BTreeMap::new(), None, directory, &mut problems);
         with_absolute_paths(&mut item.inputs, &program.workflow);
 
         // Without params of its own, an item is refused only for what the workflow is.

@@ -59,18 +59,27 @@ impl Batch {
     pub fn drive(self, runtime: &Handle, watcher: &mut dyn FnMut(Change)) -> BatchSummary {
         let (stored, environment) = (self.stored.clone(), self.each.environment.clone());
         let summary = stored.summary_of(false, Schedule::run(self, runtime, watcher));
-        let (id, status) = (&summary.batch_id, summary.status);
-        let text = format!("{}: batch {id} is {status}: {}", summary.workflow, summary.counts);
-        let occasion = if status.is_over() { Occasion::Ended } else { Occasion::Paused };
-        let undelivered = runtime.block_on(async {
-            let command = stored.manifest.options.notify.as_deref();
-            let notifier = Notifier::start(command, &stored.manifest.directory, &environment);
-            notifier.send(occasion, text, json!({ "batch_id": id, "summary": summary }));
-            notifier.finish().await
-        });
+        let (command, directory) =
+            (stored.manifest.options.notify.as_deref(), &stored.manifest.directory);
+        let undelivered = runtime.block_on(tell(command, directory, &environment, &summary));
         undelivered.iter().for_each(|error| watcher(Change::Warning(error.to_string())));
         summary
     }
+}
+
+/// Tells the `--notify` command that a batch has stopped. Gives what went wrong with that.
+pub async fn tell(
+    command: Option<&str>,
+    directory: &std::path::Path,
+    environment: &dip_exec::Environment,
+    summary: &BatchSummary,
+) -> Vec<Error> {
+    let (id, status) = (&summary.batch_id, summary.status);
+    let text = format!("{}: batch {id} is {status}: {}", summary.workflow, summary.counts);
+    let occasion = if status.is_over() { Occasion::Ended } else { Occasion::Paused };
+    let notifier = Notifier::start(command, directory, environment);
+    notifier.send(occasion, text, json!({ "batch_id": id, "summary": summary }));
+    notifier.finish().await
 }
 
 impl Schedule<'_> {

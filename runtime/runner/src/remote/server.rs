@@ -10,6 +10,14 @@ use tokio::task::JoinHandle;
 use super::{KEY, Reply, Request, SOCKET, at_socket, receive, send};
 use crate::{Control, ControlError, Error, Update, random_hex};
 
+/// What stands behind the socket: the run itself, or something that speaks for one on another machine.
+pub trait Served: Clone + Send + 'static {
+    /// Everything from now on, after the gates that are open.
+    fn updates(&self) -> impl Iterator<Item = Update>;
+
+    fn reply(&self, request: Request) -> Reply;
+}
+
 /// Listens until it is dropped.
 pub struct Server {
     path: PathBuf,
@@ -18,7 +26,7 @@ pub struct Server {
 
 impl Server {
     /// The caller holds the run's lock, so a socket that is already there is a dead process's.
-    pub fn listen(run: &Path, control: Control) -> Result<Self, Error> {
+    pub fn listen(run: &Path, control: impl Served) -> Result<Self, Error> {
         let path = run.join(SOCKET);
         let _ = std::fs::remove_file(&path);
         let key = format!("{}\n", random_hex(32));
@@ -55,7 +63,11 @@ fn from_this_user(stream: UnixStream) -> Option<std::os::unix::net::UnixStream> 
     stream.into_std().ok().filter(|_| is_own)
 }
 
-fn serve(stream: std::os::unix::net::UnixStream, key: &str, control: &Control) -> io::Result<()> {
+fn serve(
+    stream: std::os::unix::net::UnixStream,
+    key: &str,
+    control: &impl Served,
+) -> io::Result<()> {
     stream.set_nonblocking(false)?;
     let mut reader = BufReader::new(stream);
     let mut offered = String::new();
@@ -66,34 +78,38 @@ fn serve(stream: std::os::unix::net::UnixStream, key: &str, control: &Control) -
     let (request, mut stream) = (receive(&mut reader), reader.into_inner());
     match request {
         Ok(Request::Watch) => {
-            let updates = control.watch();
-            send(&mut stream, &reply(control, Request::Watch))?;
-            let open = control.questions().into_iter();
-            let open =
-                open.map(|(task, node, it)| Update::Asked { task, node, question: it.into() });
-            let updates = open.chain(updates);
+            let updates = control.updates();
+            send(&mut stream, &control.reply(Request::Watch))?;
             updates
                 .take_while(|update| !matches!(update, Update::Closed))
                 .try_for_each(|update| send(&mut stream, &update))
         }
-        Ok(request) => send(&mut stream, &reply(control, request)),
+        Ok(request) => send(&mut stream, &control.reply(request)),
         Err(error) => send(&mut stream, &Reply::Err(ControlError::Garbled(error.to_string()))),
     }
 }
 
-pub(super) fn reply(control: &Control, request: Request) -> Reply {
-    match request {
-        Request::Watch => {}
-        Request::Questions => return Ok(json!(control.questions())),
-        Request::Answer { task, answer } => control.answer(task, &answer)?,
-        Request::Interrupt { reason } => control.interrupt(&reason),
-        Request::Steer { node, message } => {
-            let reached = control.steer(node.as_deref(), &message);
-            if !reached.is_empty() {
-                return Ok(json!(reached));
-            }
-            return Err(ControlError::NoAgent(node));
-        }
+impl Served for Control {
+    fn updates(&self) -> impl Iterator<Item = Update> {
+        let (updates, open) = (self.watch(), self.questions().into_iter());
+        open.map(|(task, node, it)| Update::Asked { task, node, question: it.into() })
+            .chain(updates)
     }
-    Ok(json!(null))
+
+    fn reply(&self, request: Request) -> Reply {
+        match request {
+            Request::Watch => {}
+            Request::Questions => return Ok(json!(self.questions())),
+            Request::Answer { task, answer } => self.answer(task, &answer)?,
+            Request::Interrupt { reason } => self.interrupt(&reason),
+            Request::Steer { node, message } => {
+                let reached = self.steer(node.as_deref(), &message);
+                if !reached.is_empty() {
+                    return Ok(json!(reached));
+                }
+                return Err(ControlError::NoAgent(node));
+            }
+        }
+        Ok(json!(null))
+    }
 }

@@ -34,8 +34,10 @@ impl Outsiders {
     }
 
     /// Whatever they miss is a warning, and never changes how the run ended.
-    pub async fn tell(self, driven: &mut Result<Ended, Error>) {
-        self.events.stopped(driven);
+    pub async fn tell(self, driven: &mut Result<Ended, Error>, goes_on_elsewhere: bool) {
+        if !goes_on_elsewhere {
+            self.events.stopped(driven);
+        }
         let exported = async { self.export?.finish().await };
         let (untold, lost) = tokio::join!(self.notifier.finish(), exported);
         if let Ok(ended) = driven {

@@ -39,11 +39,7 @@ impl Run {
         let refused = |why| Error::Unresumable { id: id.clone(), why: Box::new(why) };
         let before = stored.compile()?;
         let changes = edited.as_ref().map(|it| diff::lines(&before, it));
-        let is_other =
-            |it: &Compiled| is_bundle(&before.sources) && before.sources.texts != it.sources.texts;
-        if edited.as_ref().is_some_and(is_other) && !launch.force_bundle_mismatch {
-            return Err(refused(Unresumable::OtherBundle));
-        }
+        edited.iter().try_for_each(|it| admit(&before, it, &launch)).map_err(refused)?;
         let compiled = edited.unwrap_or(before);
 
         let plan = Plan::new(compiled.program.clone());
@@ -93,6 +89,16 @@ impl Run {
         stored.save(&compiled.sources)?;
         Ok(Self { budget_lock, ..Self::assemble(stored, journal, resumed, checked, launch).await? })
     }
+}
+
+/// Whether a run may go on with an `edited` workflow.
+pub(super) fn admit(
+    before: &Compiled,
+    edited: &Compiled,
+    launch: &Launch,
+) -> Result<(), Unresumable> {
+    let is_other = is_bundle(&before.sources) && before.sources.texts != edited.sources.texts;
+    if is_other && !launch.force_bundle_mismatch { Err(Unresumable::OtherBundle) } else { Ok(()) }
 }
 
 fn is_bundle(sources: &Sources) -> bool {

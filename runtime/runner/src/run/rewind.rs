@@ -1,6 +1,6 @@
 //! A new run whose journal begins as a copy of another's, up to just before one visit.
 
-mod restore;
+pub(super) mod restore;
 
 use std::path::PathBuf;
 
@@ -87,6 +87,7 @@ impl Run {
             // Only to say which repository it is in.
             start: old.start.clone().filter(|start| start.commit().is_some()),
             batch: None,
+            on_fleet: false,
         };
 
         let mut records = history.clone();

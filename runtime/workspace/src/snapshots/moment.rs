@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::repository::{Repository, Standing, is_top};
 use crate::rules::Rules;
+use crate::trees::Trees;
 use crate::worktrees::{self, Worktree};
 
 pub struct Moment {
@@ -42,6 +43,11 @@ impl Moment {
         lines.truncate(before + 1);
         let (is_taken, places) = (lines.len() > before, log::fold(&lines));
         Self { git, contents: Contents::new(store), lines, is_taken, places }
+    }
+
+    /// The last snapshot in `store`.
+    pub fn last(store: &Path, git: Git) -> Self {
+        Self { is_taken: true, ..Self::at(store, u64::MAX, git) }
     }
 
     /// The `seq` of the snapshot before this one.
@@ -131,6 +137,21 @@ impl Moment {
         }
         self.apply(&files, source, &made.root)?;
         worktrees::adopt(&checkout, made, self.contents.store(), store)
+    }
+
+    /// Gives an empty work tree the files of a place, and leaves its index and its refs alone. Gives what it lacks.
+    pub(crate) fn refill(&mut self, place: &str, checkout: &Repository) -> Result<Vec<Missing>> {
+        let (files, root) = (self.files(place), &checkout.root);
+        let trees = Trees { repository: checkout, scratch: &checkout.own };
+        let draft = trees.draft(files.head().unwrap_or("--empty"))?;
+        draft.git.call("checkout-index --all").run()?;
+        self.apply(&files, root, root)?;
+        // Or git would read every file again, each time that it is asked.
+        checkout.git.call("update-index -q --unmerged --refresh").answer()?;
+        let nested = files.base.heads.keys().filter(|name| is_inside(name));
+        let nested =
+            nested.map(|it| Missing { path: it.0.clone(), why: Why::Repository, is_loss: true });
+        Ok(self.missing_entries(&files, root).into_iter().chain(nested).collect())
     }
 
     pub fn restore_notes(&mut self, source: &Path, root: &Path) -> Result<()> {

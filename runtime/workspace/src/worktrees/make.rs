@@ -114,11 +114,7 @@ pub fn check_out(
     commit: Option<&str>,
 ) -> Result<Repository> {
     let root = &worktree.root;
-    let mut around = root.ancestors().skip(1).zip(root.ancestors().skip(2));
-    if let Some((place, tracker)) = around.find(|(_, parent)| parent.ends_with(".tracker")) {
-        let name = place.file_name().unwrap_or_default().to_string_lossy();
-        disk::make_ignored(tracker.parent().unwrap_or(tracker), &format!(".tracker/{name}"))?;
-    }
+    hide(root)?;
     // Git reads the records of all worktrees as it adds one, and fails at one that another git is writing.
     let turn = disk::lock(&source.common)?;
     discard(source, worktree)?;
@@ -132,6 +128,16 @@ pub fn check_out(
     let checkout = Repository::at(&source.git, root);
     checkout.git.call("read-tree --reset -u HEAD").run()?;
     Ok(checkout)
+}
+
+/// Keeps a worktree out of the repository around it.
+pub fn hide(root: &Path) -> Result<()> {
+    let mut around = root.ancestors().skip(1).zip(root.ancestors().skip(2));
+    if let Some((place, tracker)) = around.find(|(_, parent)| parent.ends_with(".tracker")) {
+        let name = place.file_name().unwrap_or_default().to_string_lossy();
+        disk::make_ignored(tracker.parent().unwrap_or(tracker), &format!(".tracker/{name}"))?;
+    }
+    Ok(())
 }
 
 /// Deletes a worktree and git's record of it, however far git got with them.
@@ -157,7 +163,7 @@ pub(super) fn discard(source: &Repository, worktree: &Worktree) -> Result<()> {
 }
 
 /// The `.git` that git's record of a worktree names.
-fn pointed_at(record: &Path) -> Option<PathBuf> {
+pub fn pointed_at(record: &Path) -> Option<PathBuf> {
     let text = fs::read(record.join("gitdir")).ok().filter(|text| text.ends_with(b"\n"))?;
     let path = record.join(path_of(text.trim_ascii_end()));
     Some(path.canonicalize().unwrap_or(path))
@@ -173,16 +179,21 @@ fn take_up(source: &Repository, worktree: &Worktree) -> Result<()> {
     if named.canonicalize().ok().as_ref() != Some(&record)
         || pointed_at(&record) != data.canonicalize().ok()
     {
-        let line = |label: &str, path: &Path| {
-            [label.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
-        };
-        disk::write_private(&record.join("gitdir"), &line("", &data))?;
-        disk::write_private(&data, &line("gitdir: ", &record))?;
+        link(&record, &data)?;
     }
     ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"]
         .iter()
         .try_for_each(|it| disk::remove(&record.join(it)))?;
     source.unlock_own_ref(&worktree.reference())
+}
+
+/// Points git's record of a worktree and its `.git` at each other.
+pub fn link(record: &Path, data: &Path) -> Result<()> {
+    let line = |label: &str, path: &Path| {
+        [label.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
+    };
+    disk::write_private(&record.join("gitdir"), &line("", data))?;
+    disk::write_private(data, &line("gitdir: ", record))
 }
 
 /// Gives a restored worktree the state of the one in the store `from` that it is a copy of, if there is one.

@@ -129,14 +129,14 @@ impl Restoring {
     }
 }
 
-fn under(place: &Path, missing: Vec<Missing>) -> impl Iterator<Item = Missing> {
+pub fn under(place: &Path, missing: Vec<Missing>) -> impl Iterator<Item = Missing> {
     missing
         .into_iter()
         .map(|it| Missing { path: place.join(&it.path).components().collect(), ..it })
 }
 
 /// One line for each reason.
-fn in_words<'m>(missing: impl Iterator<Item = &'m Missing>) -> Vec<String> {
+pub fn in_words<'m>(missing: impl Iterator<Item = &'m Missing>) -> Vec<String> {
     let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
     missing.for_each(|it| by_reason.entry(&it.why).or_default().push(it.path.clone()));
     by_reason.into_iter().map(|(why, paths)| format!("{} ({why})", listed(&paths))).collect()
