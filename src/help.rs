@@ -10,12 +10,11 @@ const EVERYDAY: [&str; 10] =
     ["init", "lint", "fmt", "graph", "simulate", "test", "run", "resume", "list", "diagnose"];
 
 /// A command that is in no group joins the last.
-const GROUPS: [(&str, &str); 8] = [
+const GROUPS: [(&str, &str); 7] = [
     ("Write", "new workflows check validate watch explain inputs parse spec lsp"),
     ("Analyse", "explore cost coverage doctor unused optimize diff feedback"),
-    ("Live runs", "batch attach status logs answer steer cancel"),
+    ("Live runs", "batch attach status logs answer steer cancel worker pull"),
     ("Past runs", "audit report lineage replay rewind run-json prune"),
-    ("Fleets", "worker pull"),
     ("Bundles", "pack unpack inspect"),
     ("Convert", "migrate validate-migration export-dot export-mermaid export-dip"),
     ("Other", "setup completions version"),
