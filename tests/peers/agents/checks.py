@@ -1,6 +1,7 @@
 """What `dip` promises on every backend, checked with each maker's own program. See ../agents.sh."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
