@@ -30,7 +30,7 @@ pub fn locate() -> anyhow::Result<PathBuf> {
     let found = Some(beside).filter(|path| path.is_file()).or_else(|| which::which(NAME).ok());
     found.context(
         "a fleet needs the program `dip-fleet`, which is neither beside `dip` nor on PATH; \
-         in dip's source, `cargo install --locked --path runtime/fleet` installs it",
+         install its wheel, or in dip's source run `cargo install --locked --path runtime/fleet`",
     )
 }
 
