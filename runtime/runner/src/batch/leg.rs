@@ -62,7 +62,9 @@ fn attend(
     for update in updates.iter().take_while(|update| !matches!(update, Update::Closed)) {
         match update {
             Update::Asked { task, .. } => {
-                if answers.get(run_id, task).is_none_or(|it| control.answer(task, &it).is_err()) {
+                let is_answered =
+                    answers.get(run_id, task).is_some_and(|it| control.answer(task, &it).is_ok());
+                if !is_answered {
                     control.leave(task);
                 }
             }
