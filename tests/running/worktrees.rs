@@ -143,3 +143,24 @@ fan_in Join <- A\n  params:\n    merge: sequential\nedges\n  Start -> Fork\n  Jo
         );
     }
 }
+
+#[test]
+fn a_branch_called_dip_is_named_before_anything_runs() {
+    let refused = |output: Output| {
+        let told = output.exits(1).stderr;
+        assert!(told.contains("git branch -m dip NEW_NAME"), "{told}");
+    };
+    let forking = committed(isolated("true", "true"));
+    git(&forking, "branch dip");
+    refused(run(&forking, &[]));
+
+    let plain = committed(command("", "echo ran >> ~/ran"));
+    git(&plain, "branch dip");
+    refused(run(&plain, &["--worktree"]));
+    let ended = run(&plain, &[]).exits(0).json();
+    refused(plain.dip(&["rewind", ended["run_id"].as_str().unwrap(), "A"]));
+    assert_eq!(sh(&plain, "cat ~/ran"), "ran\n");
+
+    git(&plain, "branch -m dip dip/mine");
+    run(&plain, &["--worktree"]).exits(0);
+}

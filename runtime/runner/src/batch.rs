@@ -6,6 +6,7 @@
 
 mod items;
 mod leg;
+mod monitoring;
 mod schedule;
 mod starts;
 mod values;
@@ -22,9 +23,10 @@ use dip_history::batch::{
 use dip_history::{Member, Store, StoredRun, now};
 use dip_ir::Budget;
 
-use crate::{Error, Launch, Run, random_hex};
+use crate::{Check, Error, Launch, Run, preflight, random_hex};
 pub use items::{read_items, read_items_to_send};
-pub use schedule::{Change, tell};
+pub use monitoring::tell;
+pub use schedule::Change;
 pub use starts::base_of;
 use values::Values;
 pub use values::{shared_of, withhold_secrets};
@@ -81,6 +83,10 @@ pub enum BatchError {
     Shared(String),
     #[error("the budget of batch {0} is spent: `dip resume {0}` takes a larger one")]
     Spent(String),
+    #[error(
+        "batch {0} is unfinished ({1}), so it stays: add `--unfinished` to delete it with all of its runs"
+    )]
+    Unfinished(String, String),
     #[error("batch {} works in `{}`, which is gone", .0, .1.display())]
     Homeless(String, PathBuf),
     #[error("`--{flag} {name}` was not stored: give it again, to `dip resume {batch}`")]
@@ -256,6 +262,10 @@ async fn check(
     let mut launch = sample(values.launch(&manifest, each, &items[0], false)?);
     if items.iter().any(starts::needs_base) {
         launch.git = crate::GitCheck::Require;
+        let room =
+            |name| preflight::room_for_branches(name, &each.environment, &manifest.directory);
+        let taken = ["dip", "dip-batch"].into_iter().filter_map(|name| room(name).err());
+        Error::unless_empty(Check::Git.found(taken))?;
     }
     let warnings = Run::check(compiled, manifest.directory.clone(), launch).await?;
     starts::find(&mut items, &manifest, items_file, &each.environment)?;

@@ -16,6 +16,8 @@ pub enum Error {
     Unrewindable { id: String, why: Box<crate::Unrewindable> },
     #[error("run {0} is running: `dip cancel {0}` stops it")]
     Running(String),
+    #[error("run {0} is unfinished, so it stays: add `--unfinished` to delete it")]
+    Unfinished(String),
     #[error("the run's git branch cannot hold {}, so take that from its worktree", dip_workspace::listed(.0))]
     LeftBehind(Vec<std::path::PathBuf>),
     #[error("run {id} cannot be resumed: {why}")]
@@ -30,7 +32,7 @@ pub enum Error {
     Webhook(Box<dip_llm::Error>),
     #[error("the `--notify` command failed: {0}")]
     NotNotified(io::Error),
-    #[error("some of the run's spans were not exported, as {0}")]
+    #[error("some spans were not exported, as {0}")]
     NotExported(String),
     #[error("{0}")]
     Replica(Box<dyn std::error::Error + Send + Sync>),

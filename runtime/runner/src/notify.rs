@@ -5,6 +5,8 @@ mod events;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use dip_exec::{CancellationToken, Environment, Secrets, Shell, Tail};
@@ -32,32 +34,74 @@ pub enum Occasion {
 /// Runs the command once for each event, in order, and beside whatever sends them.
 pub struct Notifier {
     events: mpsc::UnboundedSender<Value>,
+    undelivered: Arc<AtomicUsize>,
+    failures: mpsc::UnboundedReceiver<Error>,
     /// `None` if there is no command.
-    delivering: Option<JoinHandle<Vec<Error>>>,
+    delivering: Option<JoinHandle<()>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct EventQueue {
+    /// Weak, so that a handler which lingers cannot keep the notifier waiting.
+    events: mpsc::WeakUnboundedSender<Value>,
+    undelivered: Arc<AtomicUsize>,
 }
 
 impl Notifier {
     pub fn start(command: Option<&str>, directory: &Path, environment: &Environment) -> Self {
-        let (events, queue) = mpsc::unbounded_channel();
+        let (events, mut queue) = mpsc::unbounded_channel();
+        let (failed, failures) = mpsc::unbounded_channel();
+        let undelivered = Arc::<AtomicUsize>::default();
         let delivering = command.map(|command| {
             // A reaper of its own, as the command may resume the run, which waits for the run's.
             let (directory, environment) = (directory.to_owned(), environment.clone());
             let shell = Shell { directory, environment, ..Shell::default() };
-            tokio::spawn(deliver_all(command.to_owned(), shell, queue))
+            let (command, undelivered) = (command.to_owned(), undelivered.clone());
+            tokio::spawn(async move {
+                while let Some(event) = queue.recv().await {
+                    if let Err(error) = deliver(&command, &shell, &event).await {
+                        let _ = failed.send(Error::NotNotified(error));
+                    }
+                    undelivered.fetch_sub(1, Ordering::SeqCst);
+                }
+            })
         });
-        Self { events, delivering }
+        Self { events, undelivered, failures, delivering }
     }
 
     /// `text` is one line for a person. `fields` is an object.
     pub fn send(&self, occasion: Occasion, text: String, fields: Value) {
-        let _ = self.events.send(event(occasion, text, fields));
+        self.queue().send(occasion, text, fields);
     }
 
     /// Waits for the events to be delivered, and tells of each that was not.
-    pub async fn finish(self) -> Vec<Error> {
+    pub async fn finish(mut self) -> Vec<Error> {
         drop(self.events);
-        let Some(delivering) = self.delivering else { return Vec::new() };
-        delivering.await.unwrap_or_default()
+        if let Some(delivering) = self.delivering {
+            let _ = delivering.await;
+        }
+        std::iter::from_fn(|| self.failures.try_recv().ok()).collect()
+    }
+
+    pub(crate) fn queue(&self) -> EventQueue {
+        EventQueue { events: self.events.downgrade(), undelivered: self.undelivered.clone() }
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.events.is_closed() && self.undelivered.load(Ordering::SeqCst) > 0
+    }
+
+    pub(crate) fn take_failures(&mut self) -> Vec<Error> {
+        std::iter::from_fn(|| self.failures.try_recv().ok()).collect()
+    }
+}
+
+impl EventQueue {
+    fn send(&self, occasion: Occasion, text: String, fields: Value) {
+        if let Some(events) = self.events.upgrade() {
+            self.undelivered.fetch_add(1, Ordering::SeqCst);
+            let _ = events.send(event(occasion, text, fields));
+        }
     }
 }
 
@@ -67,18 +111,6 @@ fn event(occasion: Occasion, text: String, fields: Value) -> Value {
         event.extend(fields);
     }
     event
-}
-
-async fn deliver_all(
-    command: String,
-    shell: Shell,
-    mut queue: mpsc::UnboundedReceiver<Value>,
-) -> Vec<Error> {
-    let mut failures = Vec::new();
-    while let Some(event) = queue.recv().await {
-        failures.extend(deliver(&command, &shell, &event).await.err().map(Error::NotNotified));
-    }
-    failures
 }
 
 async fn deliver(command: &str, shell: &Shell, event: &Value) -> io::Result<()> {

@@ -74,6 +74,12 @@ pub enum GitProblem {
     NoRepository(std::path::PathBuf),
     #[error("`--git init` makes a repository only in an empty directory that is not your home")]
     NotEmpty,
+    #[error(
+        "the branch `{name}` of `{}` is in the way, as git cannot have dip's branches `{name}/…` beside it; \
+         rename it there with `git branch -m {name} NEW_NAME`",
+        repository.display()
+    )]
+    BranchInTheWay { name: &'static str, repository: std::path::PathBuf },
     #[error(transparent)]
     Init(#[from] dip_workspace::Error),
 }
@@ -114,6 +120,21 @@ pub fn git(
             Ok(git.init()?)
         }
         Readiness::NoRepository => Err(GitProblem::NotEmpty),
+    }
+}
+
+/// Whether git could make branches that are called `name/…`.
+pub fn room_for_branches(
+    name: &'static str,
+    environment: &Environment,
+    repository: &Path,
+) -> Result<(), GitProblem> {
+    let full = [format!("refs/heads/{name}")];
+    match files::git(repository, environment).refs(&full) {
+        Ok(found) if found == full => {
+            Err(GitProblem::BranchInTheWay { name, repository: repository.into() })
+        }
+        _ => Ok(()),
     }
 }
 

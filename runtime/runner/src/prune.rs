@@ -59,6 +59,7 @@ pub fn expired(store: &Store, retention: &Retention) -> (Vec<String>, usize) {
 pub struct Pruner<'s> {
     store: &'s Store,
     trial: bool,
+    unfinished: bool,
     environment: Environment,
     /// The branches and dip's own refs, by the directory that git was asked in.
     refs: HashMap<PathBuf, BTreeSet<String>>,
@@ -67,10 +68,10 @@ pub struct Pruner<'s> {
 }
 
 impl<'s> Pruner<'s> {
-    /// A `trial` only looks.
-    pub fn new(store: &'s Store, trial: bool) -> Self {
+    /// A `trial` only looks. Without `unfinished`, whatever is not known to have finished is refused.
+    pub fn new(store: &'s Store, trial: bool, unfinished: bool) -> Self {
         let environment = Environment::inherited();
-        Self { store, trial, environment, refs: HashMap::new(), directories: None }
+        Self { store, trial, unfinished, environment, refs: HashMap::new(), directories: None }
     }
 
     /// Deletes a run with its files, inputs and worktrees, even if it cannot be read.
@@ -81,8 +82,12 @@ impl<'s> Pruner<'s> {
         if journal.as_ref().is_ok_and(|journal| journal.try_lock_shared().is_err()) {
             return Err(Error::Running(id.to_owned()));
         }
+        let run = self.store.open(id);
+        if !self.unfinished && !run.as_ref().is_ok_and(StoredRun::is_finished) {
+            return Err(Error::Unfinished(id.to_owned()));
+        }
         let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
-        if let Ok(run) = self.store.open(id) {
+        if let Ok(run) = run {
             self.leave_result(&run)?;
             self.clear_directory(&run, &mut pruned)?;
         }

@@ -64,6 +64,8 @@ pub struct Launch {
     pub gates_take_turns: bool,
     /// Whoever launches the run goes on with it after a pause, so `--notify` is not told of one.
     pub pauses_quietly: bool,
+    /// Those of its batch, which the run does not wait for, in place of its own.
+    pub monitors: Option<crate::MonitorQueues>,
     /// Handlers that replace the real ones.
     pub registry: Registry,
     pub environment: Environment,
@@ -229,6 +231,7 @@ impl Run {
             &launch.environment,
             &secrets,
             launch.pauses_quietly,
+            launch.monitors,
             &mut warnings,
         );
         let context = RunContext {
@@ -388,7 +391,15 @@ async fn check(
             launch.git
         };
         let repository = if manifest.start.is_some() { manifest.repository() } else { directory };
+        // A batch has looked once for all of its items.
+        let makes_branches = (launch.worktree || preflight::has_worktrees(program))
+            && launch.member.is_none()
+            && git != GitCheck::Off;
         let found = preflight::git(program, git, &launch.environment, repository)
+            .and_then(|()| match makes_branches {
+                true => preflight::room_for_branches("dip", &launch.environment, repository),
+                false => Ok(()),
+            })
             .err()
             .map(|it| it.to_string());
         if git == GitCheck::Warn {

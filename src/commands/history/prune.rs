@@ -17,9 +17,9 @@ use crate::runs::directory;
 
 #[derive(Args)]
 pub struct Prune {
-    /// Delete these runs or batches, whatever their age [default: the old, finished runs of this directory]
+    /// Delete these finished runs or batches, whatever their age [default: the old, finished runs of this directory]
     #[arg(value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    #[arg(conflicts_with_all = ["older_than", "keep", "unfinished", "all", "workdir"])]
+    #[arg(conflicts_with_all = ["older_than", "keep", "all", "workdir"])]
     ids: Vec<String>,
     /// How long a run must have lain still, such as 12h, 7d or 0
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = age)]
@@ -27,7 +27,7 @@ pub struct Prune {
     /// Keep this many of the latest, however old
     #[arg(long, value_name = "N", default_value_t = 0)]
     keep: usize,
-    /// Also delete the runs that could be resumed
+    /// Also delete the runs and batches that could be resumed, or cannot be read
     #[arg(long)]
     unfinished: bool,
     /// Prune the runs of this directory
@@ -46,7 +46,7 @@ impl Prune {
         let store = Store::locate()?;
         let (ids, spared) = self.choose(&store)?;
         let (mut pruned, mut batches, mut code) = (Vec::new(), Vec::new(), ExitCode::SUCCESS);
-        let mut pruner = Pruner::new(&store, self.dry_run);
+        let mut pruner = Pruner::new(&store, self.dry_run, self.unfinished);
         for id in ids {
             let result = match store.has_batch(&id) {
                 true => pruner.prune_batch(&id, &mut pruned).map(|it| batches.push(it)),

@@ -90,13 +90,18 @@ fn hand_to(
     let (id, batch_id, answers) = (&run.manifest.id, &batch.manifest.id, batch.answers());
     ensure_taken(&name, &question, &answer, batch_id)?;
     wait_for_exit(run);
-    answers.give(&Given { run_id: id.clone(), task, answer })?;
+    answers.give(&Given { run_id: id.clone(), task, answer, obstacle: None })?;
     if !batch.is_live() && detach::start(|_, _| Ok(ExitCode::SUCCESS))? != ExitCode::SUCCESS {
         bail!("the answer is kept, and is taken by: dip resume {batch_id}");
     }
     let asked = Instant::now();
     while answers.is_new(id, task) && batch.is_live() && asked.elapsed() < Duration::from_secs(30) {
         std::thread::sleep(Duration::from_millis(20));
+    }
+    if let Some(obstacle) = answers.obstacle(id, task) {
+        bail!(
+            "the item cannot go on: {obstacle}\nThe answer to `{name}` is kept, and is taken by: dip resume {batch_id}"
+        );
     }
     let is_queued = answers.get(id, task).is_some();
     let text = match is_queued {

@@ -3,7 +3,7 @@
 use super::budget::{cents, taking};
 use super::*;
 
-const ASK: &str = "human Ask\n  mode: freeform\n  default: fine";
+pub const ASK: &str = "human Ask\n  mode: freeform\n  default: fine";
 
 fn waiting(sandbox: &Sandbox) -> Vec<String> {
     let runs = dip(sandbox, &["list", "--waiting"]).exits(0).json();
@@ -73,4 +73,75 @@ fn a_running_batch_times_a_parked_gate_out() {
     let sandbox = project(&[&slow, &format!("{ASK}\n  timeout: 1s"), &tool("Go", "touch ~/go")], 2);
     let ended = batch(&sandbox, &[]).json();
     assert_eq!(ended["items"][0]["status"], "success");
+}
+
+fn answer_without_a_key(sandbox: &Sandbox, batch: &Value, index: usize) -> Output {
+    let mut command = sandbox.command(&["answer", text(&batch["items"][index]["run_id"]), "yes"]);
+    command.env_remove("ANTHROPIC_API_KEY").output().unwrap().into()
+}
+
+#[test]
+fn an_answer_that_starts_the_batch_without_a_key_says_so_and_is_kept() {
+    let model = taking(|_| 1);
+    let sandbox = with_model(project(&[ASK, AGENT], 2), &model);
+    let parked = batch(&sandbox, &["--notify", "cat >> ~/events"]).exits(4).json();
+    let told = answer_without_a_key(&sandbox, &parked, 0).exits(1).stderr;
+    assert!(told.contains("ANTHROPIC_API_KEY") && told.contains("dip resume"), "{told}");
+    assert_eq!(column(&settled(&sandbox), "stage"), json!(["stopped", "waiting"]));
+    wait_until("the stop is told", || sh(&sandbox, "cat ~/events").contains("1 stopped"));
+
+    let resumed = dip(&sandbox, &["resume"]).exits(4).json();
+    assert_eq!(column(&resumed, "stage"), json!(["succeeded", "waiting"]));
+}
+
+#[test]
+fn a_running_batch_needs_no_key_from_whoever_answers() {
+    let model = taking(|_| 1);
+    let slow = tool("Slow", "test ${params.n} = 1 || until test -e ~/go; do sleep 0.05; done");
+    let sandbox = with_model(project(&[&slow, ASK, AGENT], 2), &model);
+    batch(&sandbox, &["--detach"]).exits(0);
+    let status = || dip(&sandbox, &["status"]).json();
+    wait_until("the first item waits", || status()["items"][0]["stage"] == "waiting");
+    answer_without_a_key(&sandbox, &status(), 0).exits(0);
+    wait_until("it has succeeded", || status()["items"][0]["stage"] == "succeeded");
+    sh(&sandbox, "touch ~/go");
+    settled(&sandbox);
+}
+
+#[test]
+fn an_answer_to_a_batch_that_a_rejected_key_has_paused_says_so() {
+    let model = taking(|_| 1);
+    let slow = tool("Slow", "test ${params.n} != 3 || until test -e ~/go; do sleep 0.05; done");
+    let sandbox = with_model(project(&[&slow, ASK, AGENT], 3), &model);
+    let mut command = sandbox.command(&["batch", "flow.dip", "--each", "items.jsonl", "--detach"]);
+    Output::from(command.env("ANTHROPIC_API_KEY", "a-wrong-key").output().unwrap()).exits(0);
+    let status = || dip(&sandbox, &["status"]).json();
+    wait_until("two items wait", || status()["counts"]["waiting"] == 2);
+    answer(&sandbox, &status(), 0).exits(0);
+    let log =
+        store(&sandbox).join("batches").join(text(&status()["batch_id"])).join("detached.log");
+    wait_until("the batch has seen the stop", || fs::read_to_string(&log).unwrap().contains('■'));
+
+    let told = answer(&sandbox, &status(), 1).exits(1).stderr;
+    assert!(told.contains("its batch has paused at item 1"), "{told}");
+    sh(&sandbox, "touch ~/go");
+    settled(&sandbox);
+    assert_eq!(model.take_refusals().len(), 1);
+}
+
+#[test]
+fn prune_takes_a_waiting_item_or_its_batch_only_when_told() {
+    let sandbox = project(&[ASK], 2);
+    let parked = batch(&sandbox, &[]).exits(4).json();
+    answer(&sandbox, &parked, 0).exits(0);
+    let before = settled(&sandbox);
+    let id = text(&before["batch_id"]);
+    for named in [id, text(&before["items"][1]["run_id"])] {
+        assert!(sandbox.dip(&["prune", named]).exits(1).stderr.contains("`--unfinished`"));
+    }
+    assert_eq!(settled(&sandbox), before);
+    assert_eq!(waiting(&sandbox), ["2"]);
+
+    let told = sandbox.dip(&["prune", id, "--unfinished"]).exits(0).stdout;
+    assert!(told.contains("Deleted 2 runs and 1 batch"), "{told}");
 }

@@ -4,6 +4,7 @@ mod budget;
 mod gates;
 mod items;
 mod kills;
+mod monitoring;
 mod starts;
 mod views;
 

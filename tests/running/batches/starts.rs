@@ -66,3 +66,19 @@ fn an_item_can_name_a_repository_and_a_ref() {
     write_items(&sandbox, [json!({})]);
     assert!(batch(&sandbox, &[]).exits(1).stderr.contains("needs a git repository"));
 }
+
+#[test]
+fn a_branch_in_the_way_of_the_items_is_named_before_any_runs() {
+    let sandbox = project(&[&tool("Work", "true")], 1);
+    for name in ["dip", "dip-batch"] {
+        sh(&sandbox, &format!("git branch {name}"));
+        let told = batch(&sandbox, &["--check"]).exits(1).stderr;
+        assert!(told.contains(&format!("git branch -m {name} NEW_NAME")), "{told}");
+        sh(&sandbox, &format!("git branch -m {name} my-{name}"));
+    }
+    sh(&sandbox, "git clone -q . ~/other; git -C ~/other branch dip");
+    write_items(&sandbox, [json!({}), json!({ "repo": sandbox.home().join("other") })]);
+    let told = batch(&sandbox, &[]).exits(1).stderr;
+    assert!(told.contains("other` is in the way"), "{told}");
+    assert_eq!(dip(&sandbox, &["list"]).json(), json!([]));
+}

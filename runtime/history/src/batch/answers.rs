@@ -22,6 +22,9 @@ pub struct Given {
     /// The gate's, so that a late answer cannot reach the next one.
     pub task: Id,
     pub answer: Answer,
+    /// Why the batch that saw it could not go on with the item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
 }
 
 impl Answers {
@@ -61,9 +64,19 @@ impl Answers {
         self.path(run_id, task, NEW).exists()
     }
 
-    /// Tells whoever gave it not to wait.
-    pub fn queue(&self, run_id: &str, task: Id) {
-        let _ = fs::rename(self.path(run_id, task, NEW), self.path(run_id, task, QUEUED));
+    /// Tells whoever gave it not to wait, and of any `obstacle` besides the want of a slot.
+    pub fn queue(&self, run_id: &str, task: Id, obstacle: Option<String>) {
+        let new = self.path(run_id, task, NEW);
+        if obstacle.is_some()
+            && let Ok(given) = read_json::<Given>(&new)
+        {
+            let _ = write_json(&new, &Given { obstacle, ..given });
+        }
+        let _ = fs::rename(new, self.path(run_id, task, QUEUED));
+    }
+
+    pub fn obstacle(&self, run_id: &str, task: Id) -> Option<String> {
+        read_json::<Given>(&self.path(run_id, task, QUEUED)).ok()?.obstacle
     }
 
     /// Its gate is no longer open.

@@ -274,6 +274,10 @@ impl StoredBatch {
     /// Reads the run of an item that nothing is driving, and keeps the result. `problem` is why it could not go on.
     pub fn note(&self, id: &str, run_id: &str, problem: Option<String>) -> (ItemSummary, Written) {
         let (journal_bytes, mut item) = (self.journal_bytes(run_id), self.read(id, run_id));
+        // It was taken up for an answer or a timeout, so it is a resume that it now needs, and not a person.
+        if problem.is_some() && item.stage == Stage::Waiting {
+            item.stage = Stage::Stopped;
+        }
         item.message = problem.or(item.message);
         let (noted, path) = (Noted { journal_bytes, item }, self.path.join(RESULTS));
         // The newline comes first, so that a torn line spoils no other.

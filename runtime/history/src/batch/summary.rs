@@ -175,9 +175,13 @@ impl ItemSummary {
         }
     }
 
-    /// Its status for people. A run that was interrupted, or met an outage, has ended as `fail`.
+    /// Its status for people. A run that was interrupted, or met an outage, has ended as `fail`, and one that
+    /// could not go on with its answer is still `paused_gate`.
     pub fn word(&self) -> &str {
-        if self.stage == Stage::Stopped && self.status == "fail" { "stopped" } else { &self.status }
+        match (self.stage, &*self.status) {
+            (Stage::Stopped, "fail" | "paused_gate") => "stopped",
+            (_, status) => status,
+        }
     }
 
     /// It has used its allowance, and goes on with another.

@@ -6,15 +6,16 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use dip_engine::{Id, Millis};
-use dip_history::batch::{BatchSummary, ItemSummary, Loan, Purse, Stage};
+use dip_history::batch::{BatchManifest, BatchSummary, ItemSummary, Loan, Purse, Stage};
 use dip_history::text::glimpse;
 use dip_history::{History, now};
-use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::leg::{Leg, Report};
+use super::monitoring::{Warned, tell};
 use super::{Batch, BatchError, lock};
-use crate::{Control, Error, Notifier, Occasion};
+use crate::monitors::Monitors;
+use crate::{Control, Error};
 
 /// How often the batch looks for answers and for a cancel, and is shown.
 const TICK: Duration = Duration::from_millis(100);
@@ -32,16 +33,20 @@ struct Schedule<'w> {
     batch: Batch,
     runtime: Handle,
     watcher: &'w mut dyn FnMut(Change),
+    monitors: &'w mut Monitors,
+    warned: &'w mut Warned,
     purse: Purse,
     queue: VecDeque<usize>,
     legs: BTreeMap<usize, Live>,
     by_run: BTreeMap<String, usize>,
     /// The items that are queued or have a leg, and those that could not be started, which are tried only once.
     taken: BTreeSet<usize>,
+    /// Why each of the latter could not.
+    unstarted: BTreeMap<usize, String>,
     /// When the gates that this process has parked time out.
     deadlines: BTreeSet<(Millis, usize)>,
-    /// Nothing more is started. What is running goes on, unless the batch is stopped as well.
-    is_held: bool,
+    /// Why nothing more is started. What is running goes on, unless the batch is stopped as well.
+    hold: Option<String>,
     reports: Sender<(usize, Report)>,
 }
 
@@ -58,44 +63,47 @@ impl Batch {
     /// Blocks until no item can go on.
     pub fn drive(self, runtime: &Handle, watcher: &mut dyn FnMut(Change)) -> BatchSummary {
         let (stored, environment) = (self.stored.clone(), self.each.environment.clone());
-        let summary = stored.summary_of(false, Schedule::run(self, runtime, watcher));
-        let (command, directory) =
-            (stored.manifest.options.notify.as_deref(), &stored.manifest.directory);
-        let undelivered = runtime.block_on(tell(command, directory, &environment, &summary));
-        undelivered.iter().for_each(|error| watcher(Change::Warning(error.to_string())));
+        let BatchManifest { options, directory, parallel, .. } = &stored.manifest;
+        let (command, mut warnings) = (options.notify.as_deref(), Vec::new());
+        let mut monitors = runtime.block_on(async {
+            Monitors::start(command, directory, &environment, *parallel, &mut warnings)
+        });
+        warnings.into_iter().for_each(|text| watcher(Change::Warning(text)));
+
+        let mut warned = Warned::default();
+        let items = Schedule::run(self, runtime, &mut monitors, &mut warned, watcher);
+        let summary = stored.summary_of(false, items);
+        watcher(Change::Tick(&summary.items));
+        let mut failures = runtime.block_on(monitors.finish());
+        failures.extend(runtime.block_on(tell(command, directory, &environment, &summary)));
+        warned.news(failures).into_iter().for_each(|text| watcher(Change::Warning(text)));
         summary
     }
 }
 
-/// Tells the `--notify` command that a batch has stopped. Gives what went wrong with that.
-pub async fn tell(
-    command: Option<&str>,
-    directory: &std::path::Path,
-    environment: &dip_exec::Environment,
-    summary: &BatchSummary,
-) -> Vec<Error> {
-    let (id, status) = (&summary.batch_id, summary.status);
-    let text = format!("{}: batch {id} is {status}: {}", summary.workflow, summary.counts);
-    let occasion = if status.is_over() { Occasion::Ended } else { Occasion::Paused };
-    let notifier = Notifier::start(command, directory, environment);
-    notifier.send(occasion, text, json!({ "batch_id": id, "summary": summary }));
-    notifier.finish().await
-}
-
 impl Schedule<'_> {
-    fn run(batch: Batch, runtime: &Handle, watcher: &mut dyn FnMut(Change)) -> Vec<ItemSummary> {
+    fn run(
+        batch: Batch,
+        runtime: &Handle,
+        monitors: &mut Monitors,
+        warned: &mut Warned,
+        watcher: &mut dyn FnMut(Change),
+    ) -> Vec<ItemSummary> {
         let (reports, inbox) = mpsc::channel();
         let run_ids = batch.items.iter().map(|item| item.run_id.clone());
         let mut schedule = Schedule {
             runtime: runtime.clone(),
             watcher,
+            monitors,
+            warned,
             purse: Purse::new(batch.stored.manifest.budget, batch.summary().spend),
             queue: batch.chosen.iter().copied().collect(),
             legs: BTreeMap::new(),
             by_run: run_ids.zip(0..).collect(),
             taken: batch.chosen.iter().copied().collect(),
             deadlines: BTreeSet::new(),
-            is_held: false,
+            unstarted: BTreeMap::new(),
+            hold: None,
             reports,
             batch,
         };
@@ -106,7 +114,7 @@ impl Schedule<'_> {
                 schedule.tick();
             }
             schedule.fill_slots();
-            if schedule.legs.is_empty() && !schedule.has_late_answer() {
+            if schedule.is_idle() && !schedule.has_late_answer() {
                 // Someone may have resumed an item alone meanwhile.
                 return schedule.batch.stored.item_summaries(&schedule.batch.items);
             }
@@ -137,7 +145,23 @@ impl Schedule<'_> {
         }
         self.fill_slots();
         self.take_answers();
+        for text in self.warned.news(self.monitors.take_failures()) {
+            (self.watcher)(Change::Warning(text));
+        }
         (self.watcher)(Change::Tick(&self.batch.summaries));
+    }
+
+    fn is_idle(&mut self) -> bool {
+        if !self.legs.is_empty() {
+            return false;
+        }
+        // The `--notify` command may answer a gate, and another process would lack this one's secrets.
+        let may_be_answered = self.can_start()
+            && self.monitors.is_notifying()
+            && self.batch.summaries.iter().any(|item| item.stage == Stage::Waiting);
+        // Whoever has answered is told of an obstacle before the batch is gone.
+        self.take_answers();
+        self.legs.is_empty() && !may_be_answered
     }
 
     fn take_answers(&mut self) {
@@ -153,9 +177,15 @@ impl Schedule<'_> {
                 self.fill_slots();
             }
             if self.legs.get(&index).is_none_or(|live| live.began_with != Some(task)) {
-                answers.queue(&run_id, task);
+                answers.queue(&run_id, task, self.obstacle(index));
             }
         }
+    }
+
+    /// Why this process will not go on with the item, whatever slots come free.
+    fn obstacle(&self, index: usize) -> Option<String> {
+        let stop = self.batch.stop.0.get().map(|reason| format!("its batch was {reason}"));
+        self.unstarted.get(&index).or(self.hold.as_ref()).cloned().or(stop)
     }
 
     /// `None` if the run has stopped for something else, and may yet come back to that gate.
@@ -192,7 +222,7 @@ impl Schedule<'_> {
     }
 
     fn can_start(&self) -> bool {
-        !self.is_held && self.batch.stop.0.get().is_none() && self.purse.can_lend()
+        self.hold.is_none() && self.batch.stop.0.get().is_none() && self.purse.can_lend()
     }
 
     fn fill_slots(&mut self) {
@@ -211,12 +241,13 @@ impl Schedule<'_> {
         let (run_id, runtime) = (batch.items[index].run_id.clone(), self.runtime.clone());
         let answer = batch.stored.answers().first(&run_id);
         let began_with = answer.as_ref().map(|(task, _)| *task);
+        let monitors = Some(self.monitors.queues(index));
         let leg = batch.launch_of(index).map(|launch| Leg {
             index,
             run_id,
             batch: batch.stored.clone(),
             compiled: batch.compiled.clone(),
-            launch: crate::Launch { allowance: loan.allowance(), answer, ..launch },
+            launch: crate::Launch { allowance: loan.allowance(), answer, monitors, ..launch },
             reports: reports.clone(),
         });
         let began = now().saturating_sub(batch.summaries[index].elapsed_ms);
@@ -256,6 +287,7 @@ impl Schedule<'_> {
     fn settle(&mut self, index: usize, result: Result<Vec<Error>, Error>) {
         let (stored, known) = (&self.batch.items[index], self.batch.summaries[index].spend);
         let problem = result.as_ref().err().map(|error| glimpse(&error.to_string(), 400));
+        self.unstarted.extend(problem.clone().map(|problem| (index, problem)));
         let (item, written) = self.batch.stored.note(&stored.item.id, &stored.run_id, problem);
         if let Some(live) = self.legs.remove(&index) {
             // A journal that cannot be read has not become cheaper.
@@ -263,7 +295,10 @@ impl Schedule<'_> {
                 .settle(live.loan, if item.status == "unreadable" { known } else { item.spend });
         }
         // A store that cannot be written fails every other item too.
-        self.is_held |= item.stops_the_batch() || matches!(result, Err(Error::Stored(_)));
+        if item.stops_the_batch() || matches!(result, Err(Error::Stored(_))) {
+            let why = item.message.as_deref().unwrap_or(item.word());
+            self.hold = Some(format!("its batch has paused at item {}: {why}", item.id));
+        }
         if result.is_ok() {
             self.taken.remove(&index);
             self.deadlines.extend(item.deadline.map(|deadline| (deadline, index)));

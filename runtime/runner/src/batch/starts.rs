@@ -13,6 +13,7 @@ use dip_workspace::{Git, Notes, Origin, Setup, WORKTREES, Workspace, Worktree, p
 
 use super::BatchError;
 use super::values::secret_files;
+use crate::preflight::{GitProblem, room_for_branches};
 use crate::{Error, Launch};
 
 /// The worktree that keeps the working directory's files as they were when the batch began.
@@ -48,7 +49,7 @@ pub fn find(
     let work = || {
         let next = || repositories.lock().ok()?.next();
         let found = std::iter::from_fn(next)
-            .flat_map(|(named, items)| find_in(Origin::open(&named, home, environment), items));
+            .flat_map(|(named, items)| find_in(open(&named, home, environment), items));
         found.collect::<Vec<_>>()
     };
     let mut lines: Vec<_> = std::thread::scope(|scope| {
@@ -60,10 +61,13 @@ pub fn find(
     if lines.is_empty() { Ok(()) } else { Err(BadLines { file: items_file.into(), lines }.into()) }
 }
 
-fn find_in(
-    origin: Result<Origin, dip_workspace::Error>,
-    items: Vec<&mut StoredItem>,
-) -> Vec<BadLine> {
+fn open(named: &str, home: &Path, environment: &Environment) -> Result<Origin, GitProblem> {
+    let origin = Origin::open(named, home, environment)?;
+    room_for_branches("dip", environment, &origin.directory)?;
+    Ok(origin)
+}
+
+fn find_in(origin: Result<Origin, GitProblem>, items: Vec<&mut StoredItem>) -> Vec<BadLine> {
     let (mut starts, mut lines) = (BTreeMap::new(), Vec::new());
     for StoredItem { item, start, .. } in items {
         let found = starts.entry(item.reference.clone()).or_insert_with(|| {

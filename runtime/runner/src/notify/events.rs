@@ -9,15 +9,13 @@ use dip_history::Manifest;
 use dip_history::text::one_line;
 use dip_history::view::Summary;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::WeakUnboundedSender;
 
-use super::{Notifier, Occasion, event};
+use super::{EventQueue, Occasion};
 use crate::{Ended, Error};
 
 #[derive(Clone)]
 pub struct RunEvents {
-    /// Weak, so that a handler which lingers cannot keep the notifier waiting.
-    events: WeakUnboundedSender<Value>,
+    queue: EventQueue,
     manifest: Manifest,
     secrets: Secrets,
     pauses_quietly: bool,
@@ -26,9 +24,13 @@ pub struct RunEvents {
 }
 
 impl RunEvents {
-    pub fn new(to: &Notifier, manifest: Manifest, secrets: Secrets, pauses_quietly: bool) -> Self {
-        let events = to.events.downgrade();
-        Self { events, manifest, secrets, pauses_quietly, told: Arc::default() }
+    pub fn new(
+        queue: EventQueue,
+        manifest: Manifest,
+        secrets: Secrets,
+        pauses_quietly: bool,
+    ) -> Self {
+        Self { queue, manifest, secrets, pauses_quietly, told: Arc::default() }
     }
 
     pub fn waits(&self, task: Id, node: &str, question: &Question) {
@@ -74,11 +76,10 @@ impl RunEvents {
 
     fn send(&self, occasion: Occasion, news: &str, key: &str, value: Value) {
         let Manifest { id, workflow, .. } = &self.manifest;
-        let is_wanted = occasion != Occasion::Paused || !self.pauses_quietly;
-        if let Some(events) = self.events.upgrade().filter(|_| is_wanted) {
+        if occasion != Occasion::Paused || !self.pauses_quietly {
             let text = one_line(&format!("{workflow} (run {id}) {news}"));
             let fields = json!({ "run_id": id, "workflow": workflow, key: value });
-            let _ = events.send(event(occasion, text, fields));
+            self.queue.send(occasion, text, fields);
         }
     }
 }

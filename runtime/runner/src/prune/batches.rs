@@ -12,13 +12,20 @@ pub fn expired(store: &Store, retention: &Retention) -> (Vec<String>, usize) {
         let written = batch.last_written().unwrap_or(batch.manifest.started_at.into());
         written.elapsed().unwrap_or_default() >= retention.older_than && !batch.is_live()
     };
-    // A failed item could be resumed, as a failed run could.
-    let has_succeeded =
-        |batch: &StoredBatch| batch.summary().is_ok_and(|it| it.status == BatchStatus::Success);
     let batches = store.batches(retention.directory).into_iter().skip(retention.keep);
-    let (going, spared): (Vec<_>, Vec<_>) =
-        batches.filter(is_old).partition(|batch| retention.unfinished || has_succeeded(batch));
+    let (going, spared): (Vec<_>, Vec<_>) = batches
+        .filter(is_old)
+        .partition(|batch| retention.unfinished || unfinished_part(batch).is_none());
     (going.into_iter().map(|batch| batch.manifest.id).collect(), spared.len())
+}
+
+/// In words. A failed item counts, since it could be resumed, as a failed run could.
+fn unfinished_part(batch: &StoredBatch) -> Option<String> {
+    match batch.summary() {
+        Ok(summary) if summary.status == BatchStatus::Success => None,
+        Ok(summary) => Some(summary.counts.to_string()),
+        Err(error) => Some(error.to_string()),
+    }
 }
 
 impl Pruner<'_> {
@@ -26,10 +33,15 @@ impl Pruner<'_> {
     pub fn prune_batch(&mut self, id: &str, runs: &mut Vec<Pruned>) -> Result<Pruned, Error> {
         let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
         let batch = self.store.open_batch(id);
+        if batch.as_ref().is_ok_and(StoredBatch::is_live) {
+            return Err(BatchError::Running(id.to_owned()).into());
+        } else if !self.unfinished
+            && let Some(part) =
+                batch.as_ref().map_or_else(|it| Some(it.to_string()), unfinished_part)
+        {
+            return Err(BatchError::Unfinished(id.to_owned(), part).into());
+        }
         if let Ok(batch) = &batch {
-            if batch.is_live() {
-                return Err(BatchError::Running(id.to_owned()).into());
-            }
             for item in batch.items().unwrap_or_default() {
                 if self.store.path_of(&item.run_id).exists() {
                     runs.push(self.prune(&item.run_id)?);

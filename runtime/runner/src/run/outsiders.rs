@@ -3,14 +3,15 @@
 use dip_exec::{Environment, Secrets};
 use dip_history::Manifest;
 
+use crate::monitors::Monitors;
 use crate::notify::RunEvents;
-use crate::telemetry::{self, Collector, Export, Tracing};
-use crate::{Ended, Error, Notifier};
+use crate::telemetry::Tracing;
+use crate::{Ended, Error, MonitorQueues};
 
 pub struct Outsiders {
     pub events: RunEvents,
-    notifier: Notifier,
-    export: Option<Export>,
+    /// `None` if they are its batch's.
+    own: Option<Monitors>,
 }
 
 impl Outsiders {
@@ -20,17 +21,18 @@ impl Outsiders {
         environment: &Environment,
         secrets: &Secrets,
         pauses_quietly: bool,
+        shared: Option<MonitorQueues>,
         warnings: &mut Vec<String>,
     ) -> (Self, Option<Tracing>) {
-        let command = manifest.options.notify.as_deref();
-        let notifier = Notifier::start(command, manifest.home(), environment);
-        let events = RunEvents::new(&notifier, manifest.clone(), secrets.clone(), pauses_quietly);
-        let collector = Collector::of(environment).unwrap_or_else(|error| {
-            warnings.push(format!("no spans are exported, as {error}"));
-            None
+        let mut own = None;
+        let queues = shared.unwrap_or_else(|| {
+            let command = manifest.options.notify.as_deref();
+            let monitors = Monitors::start(command, manifest.home(), environment, 1, warnings);
+            own.insert(monitors).queues(0)
         });
-        let (tracing, export) = collector.map(|it| telemetry::start(it, &manifest.id)).unzip();
-        (Self { events, notifier, export }, tracing)
+        let events =
+            RunEvents::new(queues.events, manifest.clone(), secrets.clone(), pauses_quietly);
+        (Self { events, own }, queues.spans.map(|queue| Tracing::new(queue, &manifest.id)))
     }
 
     /// Whatever they miss is a warning, and never changes how the run ended.
@@ -38,10 +40,10 @@ impl Outsiders {
         if !goes_on_elsewhere {
             self.events.stopped(driven);
         }
-        let exported = async { self.export?.finish().await };
-        let (untold, lost) = tokio::join!(self.notifier.finish(), exported);
+        let Some(monitors) = self.own else { return };
+        let missed = monitors.finish().await;
         if let Ok(ended) = driven {
-            ended.unwritten.extend(untold.into_iter().chain(lost.map(Error::NotExported)));
+            ended.unwritten.extend(missed);
         }
     }
 }

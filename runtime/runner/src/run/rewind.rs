@@ -106,9 +106,13 @@ impl Run {
         );
         let wanted =
             Wanted { old, history: &history, in_place: directory.is_some(), allow_missing };
+        let repository = manifest.directory.clone();
         let mut restoring = Restoring::plan(moment, wanted, &mut manifest).map_err(refused)?;
         if manifest.worktree().is_none() {
             checked.inputs.stage(&manifest.directory)?;
+        } else {
+            let room = crate::preflight::room_for_branches("dip", &launch.environment, &repository);
+            Error::unless_empty(crate::Check::Git.found(room.err()))?;
         }
         restoring.carry_out(&manifest, &store.path_of(&manifest.id))?;
         let stored = store.create(manifest, &compiled.sources)?;

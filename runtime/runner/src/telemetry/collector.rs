@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
 
-use super::otlp;
+use super::{TraceId, otlp};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -58,10 +58,10 @@ impl Collector {
         Ok(Some(Self { client, url, headers: pairs(headers(environment)), resource }))
     }
 
-    pub async fn post(&self, trace: [u8; 16], spans: &[Span]) -> Result<(), ExportError> {
+    pub async fn post(&self, spans: &[(TraceId, Span)]) -> Result<(), ExportError> {
         let request = self.client.post(self.url.clone()).timeout(REQUEST_TIMEOUT);
         let request = self.headers.iter().fold(request, |it, (name, value)| it.header(name, value));
-        let body = otlp::request(&self.resource, trace, spans);
+        let body = otlp::request(&self.resource, spans);
         let sent = request.header(CONTENT_TYPE, "application/x-protobuf").body(body).send().await;
         match sent.map_err(|error| ExportError::Unreachable(dip_llm::cause_of(error)))?.status() {
             status if status.is_success() => Ok(()),

@@ -4,15 +4,17 @@ use dip_history::spans;
 use prost::{Message, Oneof};
 use serde_json::Value;
 
+use super::TraceId;
+
 const INTERNAL: i32 = 1;
 const CLIENT: i32 = 3;
 const ERROR: i32 = 2;
 
 /// The body of one export request.
-pub fn request(resource: &[(String, String)], trace: [u8; 16], spans: &[spans::Span]) -> Vec<u8> {
+pub fn request(resource: &[(String, String)], spans: &[(TraceId, spans::Span)]) -> Vec<u8> {
     let attributes = resource.iter().map(|(key, value)| attribute(key, &value.as_str().into()));
     let scope = Scope { name: "dip".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() };
-    let spans = spans.iter().map(|it| span(trace, it)).collect();
+    let spans = spans.iter().map(|(trace, it)| span(*trace, it)).collect();
     let resource_spans = vec![ResourceSpans {
         resource: Some(Resource { attributes: attributes.collect() }),
         scope_spans: vec![ScopeSpans { scope: Some(scope), spans }],
@@ -20,7 +22,7 @@ pub fn request(resource: &[(String, String)], trace: [u8; 16], spans: &[spans::S
     Request { resource_spans }.encode_to_vec()
 }
 
-fn span(trace: [u8; 16], span: &spans::Span) -> Span {
+fn span(trace: TraceId, span: &spans::Span) -> Span {
     Span {
         trace_id: trace.into(),
         span_id: span.id.into(),
