@@ -39,6 +39,8 @@ pub enum Error {
     InputInUse(String),
     #[error("the git branch `{0}` has commits that the run's lacks; rename or delete it first")]
     Diverged(String),
+    #[error(transparent)]
+    NotPortable(#[from] crate::portable::Obstacle),
     #[error("`keep` has a bad pattern: {0}")]
     Keep(#[from] globset::Error),
 }

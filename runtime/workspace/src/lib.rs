@@ -33,7 +33,7 @@ pub use git::{Git, Readiness, ref_part};
 pub use inputs::{INPUTS, Inputs, StagedInputs};
 pub use name::listed;
 pub use origins::Origin;
-pub use portable::{Base, PortableRepository};
+pub use portable::{Base, Obstacle, PortableRepository};
 pub use repository::{prefix_of, top_of};
 pub use snapshots::{Missing, Moment, Unsaved, Why};
 pub use workspace::{Notes, Paused, Setup, Workspace};

@@ -3,12 +3,15 @@
 //! It is its *base*, the history that it started from, and the files of its `.git` that are not of that: refs, indexes,
 //! a merge that is under way, and the run's own objects. Whoever moves the run carries those as plain files.
 
+mod obstacles;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use dip_exec::{Environment, Reaper, Secrets};
 use serde::{Deserialize, Serialize};
 
+pub use self::obstacles::Obstacle;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -60,13 +63,16 @@ impl Base {
             uncommitted: None,
             shallow: fs::read_to_string(repository.common.join("shallow")).unwrap_or_default(),
         };
+        obstacles::check_commit(&repository, &base.commit)?;
         if reference.is_none() {
             let scratch =
                 tempfile::tempdir().map_err(Error::at("write in", &std::env::temp_dir()))?;
             let (store, rules) = (scratch.path().to_owned(), Rules { secrets, ..Rules::default() });
+            obstacles::check_uncommitted(&repository, &rules)?;
             let worktrees = Worktrees { git: git.clone(), rules, scratch: store.clone(), store };
             base.uncommitted =
                 worktrees.uncommitted(&repository, Path::new(""), None, "Uncommitted")?;
+            base.uncommitted.iter().try_for_each(|it| obstacles::check_commit(&repository, it))?;
         }
         let packing = git.call("pack-objects --quiet --revs --delta-base-offset --stdout");
         let pack = packing.input(format!("{}\n", base.files())).bytes()?;
@@ -110,6 +116,7 @@ impl PortableRepository {
             Some(base) => base,
             None => {
                 let commit = git.call("rev-parse --verify FETCH_HEAD^{commit}").text()?;
+                obstacles::check_commit(&made.0, &commit)?;
                 let is_branch = |name: &&str| {
                     made.0
                         .resolve(&format!("refs/remotes/origin/{name}"))
@@ -120,6 +127,11 @@ impl PortableRepository {
             }
         };
         made.check_out(&base).map(|()| (made, base))
+    }
+
+    /// Has the files of its base, whatever the run does in its worktrees.
+    pub fn root(&self) -> &Path {
+        &self.0.root
     }
 
     /// Its `.git`.

@@ -1,5 +1,6 @@
 //! Which paths are dip's own, which are secret, and which are kept whatever their size.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,6 +25,8 @@ pub struct Rules {
     pub own: Vec<PathBuf>,
     pub filter: Option<Filter>,
     pub keep: Keep,
+    /// From the top of the work tree: files that the run began with, and that are saved even if they are large.
+    pub inherited: Arc<BTreeSet<PathBuf>>,
 }
 
 #[derive(Clone, Default)]

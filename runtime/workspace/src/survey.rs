@@ -22,6 +22,8 @@ use crate::watcher::Watcher;
 
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 pub const MAX_FILE_BYTES: u64 = 10 << 20;
+/// A file is held in memory while it is searched for secrets.
+pub const MAX_KEPT_BYTES: u64 = 1 << 30;
 /// The most that one untracked directory may hold.
 const UNTRACKED: Size = Size { files: 10_000, bytes: 200 << 20 };
 /// The most that the run may have written in one ignored directory.

@@ -93,6 +93,7 @@ impl Workspace {
             ],
             filter: None,
             keep: Keep::new(prefix, &setup.keep)?,
+            inherited: Default::default(),
         };
         let scratch = store.join("scratch");
         disk::remove(&scratch)?;
@@ -117,6 +118,13 @@ impl Workspace {
             (workspace.made_since, workspace.opened_at) = (SystemTime::UNIX_EPOCH, disk::now());
         }
         Ok(workspace)
+    }
+
+    /// Has snapshots hold even the large files that the run's `own` worktree began with. A run that moves to another
+    /// machine has nowhere else to take them from. Comes before the first snapshot.
+    pub fn save_inherited(&mut self, own: &Worktree) -> Result<()> {
+        self.worktrees.rules.inherited = self.worktrees.inherited(own)?.into();
+        Ok(())
     }
 
     /// Saves the files as of the journal's record `seq`: the run's own two directories, unless that has been done

@@ -24,7 +24,7 @@ use crate::name::Name;
 use crate::repository::{Repository, Standing};
 use crate::rules::Rules;
 use crate::survey::{MAX_FILE_BYTES, Made, Survey, Surveyor};
-use crate::trees::Trees;
+use crate::trees::{Paths, Trees};
 
 /// Where a run's worktrees are, from its directory.
 pub const WORKTREES: &str = ".tracker/worktrees";
@@ -122,6 +122,12 @@ impl Worktrees {
     pub fn is_made(&self, worktree: &Worktree) -> bool {
         let state = || State::read(&self.store, worktree).map(Option::unwrap_or_default);
         worktree.root.join(".git").is_file() && state().is_ok_and(|it| it.stage == Stage::Made)
+    }
+
+    /// The uncommitted paths that it began with.
+    pub fn inherited(&self, worktree: &Worktree) -> Result<Paths> {
+        let state = State::read(&self.store, worktree)?.unwrap_or_default();
+        Ok(state.inherited.into_keys().map(|name| name.0).collect())
     }
 
     /// A commit of what is uncommitted under `scope`, on top of `HEAD` and on no branch. `None` if nothing is.

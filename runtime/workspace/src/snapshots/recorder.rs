@@ -17,11 +17,9 @@ use crate::git::Git;
 use crate::name::{Name, within};
 use crate::repository::{HeadStamp, Repository, Standing};
 use crate::rules::Rules;
-use crate::survey::{CACHE_TAG, IGNORED, MAX_FILE_BYTES, Made, Size, Surveyor};
+use crate::survey::{CACHE_TAG, IGNORED, MAX_FILE_BYTES, MAX_KEPT_BYTES, Made, Size, Surveyor};
 use crate::watcher::{Changes, Watcher};
 
-/// A file is held in memory while it is searched for secrets.
-const MAX_KEPT_BYTES: u64 = 1 << 30;
 /// The coarsest clock of any file system. A file that is younger can change and keep its stamp.
 const TICK: Duration = Duration::from_secs(2);
 
@@ -274,7 +272,8 @@ impl Recorder {
             return Ok(entry.clone());
         }
         let is_tracked = matches!(standing, Some(Standing::Changed | Standing::Touched));
-        let limit = if rules.keep.has(name) { MAX_KEPT_BYTES } else { MAX_FILE_BYTES };
+        let is_kept = rules.keep.has(name) || rules.inherited.contains(name);
+        let limit = if is_kept { MAX_KEPT_BYTES } else { MAX_FILE_BYTES };
         let content = match found.len() {
             _ if rules.is_secret_file(root, name, is_tracked) => Err(Why::Secret),
             bytes if bytes > limit => Err(Why::Large),
