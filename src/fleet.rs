@@ -40,8 +40,8 @@ pub enum Request {
     Pack { repository: Repository, reference: Option<String> },
     /// The [`Named`] things whose ids start so.
     Find { prefix: String },
-    /// The path of a store with a copy of each run. For as long as the program lives it keeps a live run's copy up to
-    /// date and locked, and speaks for the run at its socket.
+    /// [`Copies`]. For as long as the program lives it keeps a live run's copy up to date and locked, and speaks for
+    /// the run at its socket.
     Mirror { ids: Vec<String>, here: PathBuf },
     /// The ids of the latest runs.
     List { most: Option<usize>, only_open: bool },
@@ -99,6 +99,13 @@ pub enum Named {
     Batch(String),
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Copies {
+    pub store: PathBuf,
+    /// One for each run that has no copy there.
+    pub problems: Vec<String>,
+}
+
 /// What a run's worker has said that is not in its journal.
 #[derive(Serialize, Deserialize)]
 pub struct Remarks {
@@ -133,6 +140,8 @@ pub struct BatchState {
     pub budget: Allowance,
     pub is_live: bool,
     pub items: Vec<ItemSummary>,
+    /// Why none of its queue's workers can take its items.
+    pub hindrance: Option<String>,
 }
 
 impl BatchState {

@@ -37,7 +37,7 @@ impl Dashboard {
     fn meters(&self, width: u16) -> Line<'static> {
         let (budget, spend) =
             (self.view.setup.budget.or(self.plan.workflow().budget), self.view.spend);
-        let elapsed = self.view.clock.elapsed(self.now());
+        let elapsed = self.view.elapsed_by(self.now());
         let dollars = budget.cost_cents.map(|cents| cents as f64 / 100.0);
         let time = budget.wall_time.map(|limit| limit.as_millis() as u64);
         let meters = [

@@ -9,11 +9,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use dip::fleet::{Named, NewRun, Remarks, Repository, Request};
+use dip::fleet::{Copies, Named, NewRun, Remarks, Repository, Request};
 use dip_check::Compiled;
 use dip_engine::Plan;
 use dip_history::view::{Summary, View};
-use dip_history::{Store, StoredRun};
+use dip_history::{Manifest, Store, StoredRun};
 use dip_runner::remote::{self, Link};
 use dip_runner::{Launch, Run, Terms};
 
@@ -21,7 +21,7 @@ pub use self::program::{ask, locate};
 use super::progress::Progress;
 use super::{Flags, summary};
 use crate::dashboard::{self, Dashboard};
-use crate::output::{DIM, Usage, print_json, warn, warn_all};
+use crate::output::{DIM, Usage, count, print_json, warn, warn_all};
 use crate::runs::directory;
 
 #[derive(Args)]
@@ -76,9 +76,20 @@ pub fn find(prefix: &str) -> anyhow::Result<Option<StoredRun>> {
     }
 }
 
-/// A store of copies, which stay up to date while this process lives.
+/// A store of copies, which stay up to date while this process lives. It lacks the runs that cannot be read.
 pub fn copies(ids: Vec<String>) -> anyhow::Result<Store> {
-    ask::<PathBuf>(Request::Mirror { ids, here: directory(None)? }).map(Store::at)
+    let Copies { store, problems } = ask(Request::Mirror { ids, here: directory(None)? })?;
+    if let Some(first) = problems.first() {
+        warn(&format!("this leaves out {}: {first}", count(problems.len(), "run")))?;
+    }
+    Ok(Store::at(store))
+}
+
+/// That of a copy changes if the run is stopped while it is watched.
+pub fn manifest_now(run: &StoredRun) -> Manifest {
+    let store = run.path.parent().filter(|_| run.manifest.on_fleet).map(Store::at);
+    let reopened = store.and_then(|store| store.open(&run.manifest.id).ok());
+    reopened.map_or_else(|| run.manifest.clone(), |run| run.manifest)
 }
 
 /// Says so if a worker could not go on with the run, which its journal does not tell.
@@ -133,7 +144,10 @@ pub fn with_files(run: &StoredRun) -> anyhow::Result<StoredRun> {
 }
 
 fn copy(id: &str) -> anyhow::Result<StoredRun> {
-    Ok(copies(vec![id.to_owned()])?.open(id)?)
+    let ids = vec![id.to_owned()];
+    let Copies { store, problems } = ask(Request::Mirror { ids, here: directory(None)? })?;
+    ensure!(problems.is_empty(), problems.concat());
+    Ok(Store::at(store).open(id)?)
 }
 
 fn remarks(run: &StoredRun) -> Option<Remarks> {
@@ -204,9 +218,7 @@ fn follow(id: &str, seen: u64, flags: &Flags, json: bool) -> anyhow::Result<Exit
     let Remarks { warnings, refusal } = remarks(&run).context("`dip-fleet` has gone")?;
     warn_all(warnings)?;
     if let Some(why) = refusal {
-        bail!(
-            "run {id} has stopped, as {why}\nOnce that is put right, continue with: dip resume {id}"
-        );
+        bail!("run {id} has stopped, as {why}\nContinue with: dip resume {id}");
     }
     match (json, flags.json) {
         (true, _) => print_json(&Summary::of(&run.manifest, &view, false))?,

@@ -32,6 +32,7 @@ pub fn print(
     let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
     failures(out, &view.failures_gone_past(), FAILURE_LINES)?;
     match (&view.end, halt) {
+        (None, _) if manifest.is_stopped => {}
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
         // The exit has the workflow's last word.
@@ -54,7 +55,7 @@ pub fn print(
             )?,
             None => {}
         }
-        let parked: Vec<_> = view.parked_gates().collect();
+        let parked: Vec<_> = view.parked_gates().filter(|_| !manifest.is_stopped).collect();
         gates::print(out, id, &parked)?;
         if halt.is_some_and(|halt| halt.cause == Cause::Unanswered) {
             writeln!(
@@ -87,7 +88,7 @@ pub fn print(
         Some(end) if end.status.is_success() => (GOOD, end.status.to_string()),
         Some(end) if end.status == RunStatus::PausedGate => (WARN, end.status.to_string()),
         Some(end) => (BAD, end.status.to_string()),
-        None => (BAD, "crashed".to_owned()),
+        None => (BAD, manifest.unended().to_owned()),
     };
     let spend = units::and_spend(view.spend);
     let took = units::time(view.elapsed());

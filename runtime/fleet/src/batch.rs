@@ -91,7 +91,8 @@ impl Board {
         for item in items.iter_mut().filter(|item| item.stage == Stage::Running && !is_live) {
             (item.stage, item.status) = (Stage::Stopped, "stopped".to_owned());
         }
-        BatchState { plan: self.plan.batch.clone(), budget: self.plan.budget, is_live, items }
+        let (plan, budget) = (self.plan.batch.clone(), self.plan.budget);
+        BatchState { plan, budget, is_live, items, hindrance: None }
     }
 }
 

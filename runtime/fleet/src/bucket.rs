@@ -18,6 +18,8 @@ pub const AT_ONCE: usize = 32;
 /// A larger content is stored as several packs.
 pub const PACK_BYTES: usize = 8 << 20;
 
+const ID: &str = "id";
+
 /// Each is enough to sign requests with. With none, the library would go asking the cloud's metadata address.
 const CREDENTIALS: [&[&str]; 5] = [
     &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
@@ -80,6 +82,21 @@ impl Bucket {
         let is_replaced = self.create("probe", b"second".to_vec()).await?;
         ensure!(!is_replaced, "the store `{}` ignores `If-None-Match`", self.address);
         Ok(())
+    }
+
+    /// Tells this store from any other, at whatever address. `None` until a worker has used it.
+    pub async fn id(&self) -> Result<Option<String>, Unreachable> {
+        Ok(self.get(ID).await?.map(|id| String::from_utf8_lossy(&id).into()))
+    }
+
+    /// As [`Self::id`], and gives it one if it has none.
+    pub async fn make_id(&self) -> Result<String> {
+        self.create(ID, dip_runner::random_hex(12).into()).await?;
+        self.id().await?.context("the store has lost an object")
+    }
+
+    pub fn address(&self) -> &str {
+        &self.address
     }
 
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Unreachable> {

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use dip::fleet::{Named, NewRun, Pulled, RELEASE, Repository, Request};
+use anyhow::{Context, Result, anyhow, ensure};
+use dip::fleet::{Copies, Named, NewRun, Pulled, RELEASE, Repository, Request};
 use dip_engine::Allowance;
 use dip_exec::{Environment, Reaper, Secrets};
 use dip_history::Store;
@@ -21,11 +21,11 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use self::mirror::Mirror;
 use crate::batch::{Board, Plan, Spent};
-use crate::bucket::{Bucket, PACK_BYTES};
+use crate::bucket::{Bucket, PACK_BYTES, Unreachable};
 use crate::inbox::{Inbox, Membership, Message, Order, Origin};
 use crate::log::Log;
 use crate::restore::{Purpose, Restored, restore};
-use crate::temporal::Temporal;
+use crate::temporal::{self, Temporal};
 
 const ID_DIGITS: usize = 12;
 const MIRRORS_AT_ONCE: usize = 8;
@@ -38,8 +38,8 @@ struct Client {
     scratch: TempDir,
     mirrors: HashMap<String, Mirror>,
     boards: HashMap<String, Board>,
-    /// Each repository is packed once, however many items name it.
-    packed: HashMap<(PathBuf, Option<String>), Origin>,
+    /// Each repository is packed or refused once, however many items name it.
+    packed: HashMap<(PathBuf, Option<String>), Result<Origin, String>>,
     /// The items that have been added, and are not stored yet.
     items: Vec<Order>,
 }
@@ -72,7 +72,7 @@ impl Client {
     async fn connect() -> Result<Self> {
         let environment = Environment::inherited();
         let (bucket, temporal) =
-            (Bucket::of(&environment)?, Temporal::connect(&environment).await?);
+            (Bucket::of(&environment)?, Temporal::connect(&environment, temporal::name()).await?);
         // A bucket that is not there would otherwise look like an empty one.
         bucket.list("").await?;
         Ok(Self {
@@ -134,18 +134,28 @@ impl Client {
         Ok(runs.chain(batches).collect())
     }
 
-    async fn mirror(&mut self, ids: Vec<String>, here: &Path) -> Result<PathBuf> {
+    async fn mirror(&mut self, ids: Vec<String>, here: &Path) -> Result<Copies> {
         let base = TempDir::new_in(&self.scratch)?.keep();
         let (store, bucket, temporal) = (&Store::at(&base), &self.bucket, &self.temporal);
-        let made = stream::iter(ids).map(|id| async move {
-            Mirror::open(bucket, temporal, &id, store, here).await.map(|mirror| (id, mirror))
-        });
-        let made: Vec<_> = made.buffer_unordered(MIRRORS_AT_ONCE).try_collect().await?;
-        self.mirrors.extend(made);
-        Ok(base)
+        let made = stream::iter(ids)
+            .map(|id| async move { (Mirror::open(bucket, temporal, &id, store, here).await, id) });
+        let (mut made, mut problems) = (made.buffer_unordered(MIRRORS_AT_ONCE), Vec::new());
+        while let Some((mirror, id)) = made.next().await {
+            match mirror {
+                Ok(mirror) => _ = self.mirrors.insert(id, mirror),
+                Err(error) if error.is::<Unreachable>() => return Err(error),
+                // One run that has been deleted or damaged must not hide the others.
+                Err(error) => {
+                    let _ = std::fs::remove_dir_all(store.path_of(&id));
+                    problems.push(format!("{error:#}"));
+                }
+            }
+        }
+        Ok(Copies { store: base, problems })
     }
 
     async fn start(&mut self, run: NewRun) -> Result<Vec<String>> {
+        self.ensure_shared(&self.temporal.routing.queue).await?;
         let order = self.order(run, None).await?;
         Inbox::create(&self.bucket, &order).await?;
         let inbox = Inbox::read(&self.bucket, &order.manifest.id).await?;
@@ -168,23 +178,26 @@ impl Client {
             Repository::Url(url) => return Ok(Origin::Remote { url, reference }),
             Repository::Path(directory) => (directory, reference),
         };
-        if let Some(origin) = self.packed.get(&wanted) {
-            return Ok(origin.clone());
+        if !self.packed.contains_key(&wanted) {
+            let origin = self.pack(&wanted.0, wanted.1.as_deref()).await;
+            self.packed.insert(wanted.clone(), origin.map_err(|error| format!("{error:#}")));
         }
-        let (directory, reference) = &wanted;
+        self.packed[&wanted].clone().map_err(|why| anyhow!(why))
+    }
+
+    async fn pack(&self, directory: &Path, reference: Option<&str>) -> Result<Origin> {
         let own = dip::launch(directory)?;
         let secrets = Secrets::of(&own.environment).with(own.providers.secrets());
         let git = Git::new(directory, &self.environment, Reaper::default());
-        let (base, pack) = Base::pack(&git, directory, reference.as_deref(), secrets)?;
+        let (base, pack) = Base::pack(&git, directory, reference, secrets)?;
         let parts =
             stream::iter(pack.chunks(PACK_BYTES)).map(|it| self.bucket.put_pack(it.to_vec()));
-        let origin = Origin::Packed { base, packs: parts.buffered(4).try_collect().await? };
-        self.packed.insert(wanted, origin.clone());
-        Ok(origin)
+        Ok(Origin::Packed { base, packs: parts.buffered(4).try_collect().await? })
     }
 
     async fn resume(&self, id: &str, terms: Box<Terms>) -> Result<Vec<String>> {
         let mut inbox = Inbox::read(&self.bucket, id).await?;
+        self.ensure_shared(&inbox.order.routing.queue).await?;
         let spent = self.mirrors.get(id).context("no copy")?.spent().await;
         let has_own_budget = Allowance::of(terms.budget) != Allowance::default();
         while !inbox.send(Message::Resume { terms: terms.clone(), has_own_budget }).await? {}
@@ -209,6 +222,12 @@ impl Client {
         let commit =
             repository.hand_over(&Worktree { branch: branch.clone(), root }, &run.path, here)?;
         Ok(Pulled { branch, commit, missing: losses })
+    }
+
+    /// Fails if the queue's workers would never find what is stored here.
+    async fn ensure_shared(&self, queue: &str) -> Result<()> {
+        let mismatch = self.temporal.store_mismatch(queue, &self.bucket).await?;
+        mismatch.map_or(Ok(()), |why| Err(anyhow!(why)))
     }
 
     async fn warnings(&self, queue: &str) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 mod attend;
 mod place;
 mod replica;
+mod stop;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,17 +11,20 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use dip_engine::{Allowance, Millis};
 use dip_exec::{CancellationToken, Environment};
-use dip_history::batch::{ItemSummary, Stage};
-use dip_runner::Terms;
+use dip_history::Manifest;
+use dip_history::batch::Stage;
+use dip_runner::{Notifier, Occasion, Terms};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::place::Place;
 use self::replica::{Shared, Writer};
+pub(crate) use self::stop::end_wait;
 use crate::batch::{self, Spent};
 use crate::bucket::{Bucket, Unreachable};
 use crate::files::SecretInGit;
-use crate::inbox::{Inbox, Message, Order};
-use crate::log::{Ending, Entry, Epoch, Fenced, Log};
+use crate::inbox::{Inbox, Message};
+use crate::log::{Entry, Epoch, Fenced, Log};
 use crate::restore::{Purpose, Restored, restore};
 
 /// Temporal would try for ever. A run is given up after this many legs in a row that finished no step: few if they
@@ -87,6 +91,9 @@ impl Host {
         let before = loop {
             entries.extend(log.catch_up().await?);
             if !inbox.is_due(&log.state) {
+                if log.state.epoch < epoch {
+                    end_wait(&inbox, &mut log).await?;
+                }
                 return self.report(&inbox, &log).await;
             } else if log.state.epoch >= epoch {
                 return Ok(outranked(log.state.epoch));
@@ -111,11 +118,16 @@ impl Host {
         match driven {
             Err(error) if error.is::<Fenced>() => return Ok(outranked(epoch)),
             Err(error) if is_hopeless(&error, log.state.stalls) && !stop.is_cancelled() => {
-                let ending = refused(&inbox.order, before, format!("{error:#}"), &log);
-                log.amend(|state| state.ending = Some(ending)).await?;
+                let why = format!("{error:#}");
+                stop::record(&inbox.order, before, why.clone(), &mut log).await?;
+                // A batch tells of its items, which may all be refused for one reason.
+                if leg.allowance.is_none() {
+                    self.notify_refusal(&inbox, &why).await;
+                }
             }
             driven => driven?,
         }
+        end_wait(&inbox, &mut log).await?;
         let report = self.report(&inbox, &log).await?;
         if stop.is_cancelled() && report.next == Next::Leg {
             bail!("the worker has handed the run over");
@@ -152,8 +164,7 @@ impl Host {
         }
 
         let mut own = (self.launch)()?;
-        let is_the_fleets =
-            |name: &str| self.bucket.is_set_by(name) || name.starts_with("TEMPORAL_");
+        let is_the_fleets = |name: &str| self.is_the_fleets(name);
         let secrets =
             secrets_among(&own.environment, |it| is_the_fleets(it) || Terms::names_secret(it));
         own.environment = own.environment.without(is_the_fleets);
@@ -169,6 +180,15 @@ impl Host {
                  goes on without them. With `keep` in dip.toml, later runs save a path whatever its size.",
                 losses.join("\n  - "),
                 leg.run
+            )));
+        }
+        if let Some(path) =
+            terms.workflow_dirs.values().find(|it| !repository.root().join(it).is_dir())
+        {
+            bail!(Refusal(format!(
+                "its workflow reads `${{graph.workflow_dir}}`, and its repository has no `{}`: git may ignore \
+                 that, or its commit lack it",
+                path.display()
             )));
         }
         let compiled = run.compile().map_err(|error| Refusal(error.to_string()))?;
@@ -213,6 +233,28 @@ impl Host {
         Ok(Report { next, spent: log.state.spend.into(), read: inbox.last() })
     }
 
+    /// Whether a variable says how to reach Temporal or the store. No command is given those.
+    fn is_the_fleets(&self, name: &str) -> bool {
+        self.bucket.is_set_by(name) || name.starts_with("TEMPORAL_")
+    }
+
+    /// For a `--notify` command that no live run starts.
+    pub(crate) fn environment_to_notify(&self) -> Environment {
+        // Settings that cannot be read may be just what is to be told.
+        let own = (self.launch)().map_or_else(|_| Environment::inherited(), |own| own.environment);
+        own.without(|name| self.is_the_fleets(name) || Terms::names_secret(name))
+    }
+
+    async fn notify_refusal(&self, inbox: &Inbox, why: &str) {
+        let Manifest { id, workflow, .. } = &inbox.order.manifest;
+        let (command, environment) = (inbox.terms().0.options.notify, self.environment_to_notify());
+        let notifier = Notifier::start(command.as_deref(), &self.directory, &environment);
+        let text = format!("{workflow} (run {id}) has paused: its worker cannot go on with it");
+        let fields = json!({ "run_id": id, "workflow": workflow, "error": why });
+        notifier.send(Occasion::Paused, dip_history::text::one_line(&text), fields);
+        notifier.finish().await.iter().for_each(|error| crate::note(format!("run {id}: {error}")));
+    }
+
     /// Deletes what workers that died here have left.
     pub fn tidy(&self) {
         place::sweep(&self.directory);
@@ -220,7 +262,9 @@ impl Host {
 }
 
 fn is_hopeless(error: &anyhow::Error, stalls: u32) -> bool {
-    let is_certain = error.is::<Refusal>() || error.is::<SecretInGit>();
+    let is_certain = error.is::<Refusal>()
+        || error.is::<SecretInGit>()
+        || matches!(error.downcast_ref(), Some(dip_workspace::Error::NotPortable(_)));
     is_certain || (stalls >= MOST_FAILURES && !error.is::<Unreachable>())
 }
 
@@ -231,16 +275,6 @@ fn refusal(error: dip_runner::Error) -> anyhow::Error {
         }
         other => other.into(),
     }
-}
-
-/// The run is as it was `before`, but for why it has stopped. A resume takes it up.
-fn refused(order: &Order, before: Option<Ending>, why: String, log: &Log) -> Ending {
-    let summary = ItemSummary {
-        message: Some(dip_history::text::glimpse(&why, 200)),
-        ..batch::unended(order, log, Stage::Stopped)
-    };
-    let models = before.map(|ending| ending.summary.models).unwrap_or_default();
-    Ending { summary: ItemSummary { models, ..summary }, refusal: Some(why), ..Ending::default() }
 }
 
 /// The values of those chosen variables that are named like credentials.

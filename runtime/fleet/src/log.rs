@@ -64,7 +64,8 @@ pub struct Ending {
     pub is_final: bool,
     /// It needs no person to go on: its worker was stopping, or it has used its allowance.
     pub goes_on: bool,
-    /// Why the worker could not go on with it, which its journal does not say.
+    /// Why it has stopped, if its journal does not say: a worker could not go on with it, or it was cancelled
+    /// between legs.
     pub refusal: Option<String>,
 }
 
@@ -140,6 +141,11 @@ impl Log {
 }
 
 impl Ending {
+    /// Whether the run needs only an answer or a worker, and no resume.
+    pub fn waits(&self) -> bool {
+        self.goes_on || self.summary.stage == Stage::Waiting
+    }
+
     /// When the run goes on by itself, as a gate times out.
     pub fn deadline(&self) -> Option<Millis> {
         self.summary.deadline.filter(|_| self.summary.stage == Stage::Waiting)

@@ -48,7 +48,7 @@ pub async fn restore(
             let base = noted.exists().then(|| read_json(&noted)).transpose()?;
             let (repository, base) =
                 PortableRepository::fetch(environment, &root, url, reference.as_deref(), base)
-                    .with_context(|| format!("cannot fetch `{url}`"))?;
+                    .with_context(|| format!("the worker cannot fetch `{url}`"))?;
             write_json(&noted, &base)?;
             (repository, base)
         }
@@ -70,7 +70,8 @@ pub async fn restore(
 
     let mut run = store.open(&order.manifest.id)?;
     let home: std::path::PathBuf = root.join(&base.prefix).components().collect();
-    run.manifest = run.manifest.moved_to(&home);
+    let workflow_dirs = inbox.terms().0.workflow_dirs;
+    run.manifest = Manifest { workflow_dirs, ..run.manifest.moved_to(&home) };
     write_json(&path.join("manifest.json"), &run.manifest)?;
     let losses = dip_runner::reinstate(&run, &repository, environment)?;
     Ok(Restored { run, repository, tracker, losses })

@@ -23,9 +23,9 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQ
 use self::batch::BatchWorkflow;
 pub use self::batch::Ledger;
 use self::run::{RunWorkflow, Ticket};
-pub use self::worker::work;
+pub use self::worker::{name, work};
 use crate::batch::Spent;
-use crate::bucket::root_of;
+use crate::bucket::{Bucket, root_of};
 use crate::inbox::{Inbox, Routing};
 
 const CONNECTING: Duration = Duration::from_secs(5);
@@ -51,7 +51,8 @@ pub enum Presence {
 }
 
 impl Temporal {
-    pub async fn connect(environment: &Environment) -> Result<Self> {
+    /// `identity` is what Temporal shows of this process.
+    pub async fn connect(environment: &Environment, identity: String) -> Result<Self> {
         let setting = |name| environment.get(name).filter(|value| !value.is_empty());
         let queue = setting("DIP_QUEUE").unwrap_or("dip").to_owned();
         ensure!(
@@ -71,7 +72,7 @@ impl Temporal {
         let target = &connection.target;
         let address =
             format!("{}:{}", target.host_str().unwrap_or("?"), target.port().unwrap_or(443));
-        connection.identity = worker::name();
+        connection.identity = identity;
         let client = tokio::time::timeout(CONNECTING, Client::connect(connection, options)).await;
         let client = client.map_err(|_| "it does not answer".to_owned());
         let client = client.and_then(|client| client.map_err(|error| root_of(&error)));
@@ -111,10 +112,9 @@ impl Temporal {
             found => found.map_err(failed)?,
         };
         let mut legs = found.raw().pending_activities.iter();
+        let held = [PendingActivityState::Started, PendingActivityState::CancelRequested];
         Ok(match found.status() {
-            WorkflowExecutionStatus::Running
-                if legs.any(|it| it.state() == PendingActivityState::Started) =>
-            {
+            WorkflowExecutionStatus::Running if legs.any(|it| held.contains(&it.state())) => {
                 Presence::Held
             }
             WorkflowExecutionStatus::Running
@@ -145,6 +145,32 @@ impl Temporal {
 
     /// Whether any worker has asked for the queue's work in the last minutes.
     pub async fn has_workers(&self, queue: &str) -> Result<bool> {
+        Ok(!self.workers(queue).await?.is_empty())
+    }
+
+    /// Says so if the queue has workers, and none of them would find a run that is in `bucket`.
+    pub async fn store_mismatch(&self, queue: &str, bucket: &Bucket) -> Result<Option<String>> {
+        let (workers, id) = (self.workers(queue).await?, bucket.id().await?);
+        let is_shared = id.is_some_and(|id| workers.iter().any(|it| it.ends_with(&id)));
+        Ok((!workers.is_empty() && !is_shared).then(|| {
+            format!(
+                "the workers of the queue `{queue}` were started with another store than `{}`; \
+                 DIP_STORE must name the same one on every machine",
+                bucket.address()
+            )
+        }))
+    }
+
+    /// Whether a run's workflow has asked its leg to stop, which it does when its batch is cancelled.
+    async fn is_cancelling(&self, run: &str) -> Result<bool> {
+        let workflow = self.client.get_workflow_handle::<UntypedWorkflow>(run);
+        let found = workflow.describe(Default::default()).await.map_err(failed)?;
+        let mut legs = found.raw().pending_activities.iter();
+        Ok(legs.any(|leg| leg.state() == PendingActivityState::CancelRequested))
+    }
+
+    /// Their identities, each of which ends with the id of its store.
+    async fn workers(&self, queue: &str) -> Result<Vec<String>> {
         let request = DescribeTaskQueueRequest {
             namespace: self.client.namespace(),
             task_queue: Some(TaskQueue { name: queue.to_owned(), ..TaskQueue::default() }),
@@ -152,11 +178,8 @@ impl Temporal {
             ..DescribeTaskQueueRequest::default()
         };
         let described = self.client.clone().describe_task_queue(request.into_request()).await;
-        Ok(!described
-            .map_err(|it| anyhow!("Temporal says: {}", it.message()))?
-            .get_ref()
-            .pollers
-            .is_empty())
+        let described = described.map_err(|it| anyhow!("Temporal says: {}", it.message()))?;
+        Ok(described.into_inner().pollers.into_iter().map(|worker| worker.identity).collect())
     }
 }
 

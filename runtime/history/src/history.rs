@@ -82,6 +82,7 @@ impl History {
         match (self.is_live, self.run.manifest.options.stand_in) {
             (true, None) => self.view.running().filter_map(with_question).collect(),
             (true, Some(_)) => Vec::new(),
+            (false, _) if self.run.manifest.is_stopped => Vec::new(),
             (false, _) => {
                 self.view.parked_gates().filter(|(it, _)| !self.is_answered(it)).collect()
             }

@@ -1,12 +1,15 @@
 //! Where runs are kept, out of reach of the directory that they work in.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dip_check::{Compiled, Sources};
 use dip_engine::Record;
 use dip_exec::Environment;
+use dip_ir::{Child, Program};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +56,12 @@ pub struct Manifest {
     /// Workers drive it, and whatever else has it has only a copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_fleet: bool,
+    /// Of such a copy: it needs a resume, for a reason that its journal does not have.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopped: bool,
+    /// For each `graph.workflow_dir` that was read on another machine, its place in the run's worktree.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub workflow_dirs: BTreeMap<String, PathBuf>,
 }
 
 /// What a run's worktree starts from, if not the files of the directory that it was started in.
@@ -156,6 +165,11 @@ impl Manifest {
             }
         }
         moved
+    }
+
+    /// Its status if it is not running, and its journal has no end.
+    pub fn unended(&self) -> &'static str {
+        if self.is_stopped { "stopped" } else { "crashed" }
     }
 
     pub fn belongs_to(&self, directory: &Path) -> bool {
@@ -363,7 +377,12 @@ impl StoredRun {
 
     pub fn compile(&self) -> Result<Compiled, Error> {
         let refused = |rejected| Error::StoredWorkflow { id: self.manifest.id.clone(), rejected };
-        self.sources()?.compile().map_err(refused)
+        let mut compiled = self.sources()?.compile().map_err(refused)?;
+        let places = &self.manifest.workflow_dirs;
+        if let Some((_, root)) = self.manifest.worktree().filter(|_| !places.is_empty()) {
+            compiled.program = moved(&compiled.program, places, &root, &mut BTreeMap::new());
+        }
+        Ok(compiled)
     }
 
     pub fn save(&self, sources: &Sources) -> Result<(), Error> {
@@ -371,4 +390,28 @@ impl StoredRun {
         write_json(&self.path.join(MANIFEST), &self.manifest)?;
         sync_directory(&self.path)
     }
+}
+
+/// `program` and its children, with their directories at their `places` below `root`. `done` keeps a child that is
+/// called many times from being copied for each.
+fn moved(
+    program: &Program,
+    places: &BTreeMap<String, PathBuf>,
+    root: &Path,
+    done: &mut BTreeMap<String, Arc<Program>>,
+) -> Arc<Program> {
+    if let Some(known) = done.get(&program.path) {
+        return known.clone();
+    }
+    let mut program = program.clone();
+    if let Some(inside) = program.directory.as_ref().and_then(|it| places.get(it)) {
+        let place: PathBuf = root.join(inside).components().collect();
+        program.directory = Some(place.display().to_string());
+    }
+    for child in program.children.values_mut() {
+        if let Child::Resolved(child) = child {
+            *child = moved(child, places, root, done);
+        }
+    }
+    done.entry(program.path.clone()).or_insert(program.into()).clone()
 }

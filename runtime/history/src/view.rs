@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use dip_engine::visits::{self, VisitLog};
-use dip_engine::{Cause, Ending, Event, Id, Millis, Question, Record, RunEnd, Setup, Spend};
+use dip_engine::{Cause, Ending, Event, Id, Millis, Question, ROOT, Record, RunEnd, Setup, Spend};
 use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +74,14 @@ impl View {
     pub fn culprit(&self) -> Option<&Visit> {
         let halted = self.visits_to(&self.end.as_ref()?.halt.as_ref()?.node).next_back();
         std::iter::successors(halted, |visit| self.failure_behind(visit)).last()
+    }
+
+    /// The time that a live run has worked. None passes before it has begun or once it has halted, which is where a
+    /// fleet's run waits for a worker.
+    pub fn elapsed_by(&self, now: Millis) -> Millis {
+        let is_idle = self.frames.get(&ROOT).is_none_or(|root| root.ending.is_some())
+            || (self.stopping.is_some() && self.running().next().is_none());
+        if is_idle { self.elapsed() } else { self.clock.elapsed(now) }
     }
 
     /// The gates that had nobody to ask, in the order that they were asked.

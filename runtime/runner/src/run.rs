@@ -204,7 +204,7 @@ impl Run {
             .with(telemetry::headers(&launch.environment))
             .with(launch.answerer.secret());
         let plan = engine.state().root().plan.clone();
-        let workspace = Workspace::open(dip_workspace::Setup {
+        let mut workspace = Workspace::open(dip_workspace::Setup {
             directory: manifest.directory.clone(),
             worktree: files::own_worktree(&manifest).map(|it| (manifest.source().to_owned(), it)),
             commit: manifest.start.as_ref().and_then(Start::commit).map(str::to_owned),
@@ -216,6 +216,9 @@ impl Run {
             keep: checked.keep,
             takes_snapshots: !manifest.options.no_snapshots,
         })?;
+        if let Some(own) = files::own_worktree(&manifest).filter(|_| manifest.on_fleet) {
+            workspace.save_inherited(&own)?;
+        }
         checked.inputs.stage(&manifest.directory)?;
         if manifest.options.artifact_dir.is_none() {
             dip_workspace::make_ignored(&manifest.directory, ".tracker/runs")?;
@@ -298,6 +301,8 @@ fn manifest_of(compiled: &Compiled, directory: PathBuf, launch: &Launch) -> Mani
         start: launch.start.clone(),
         batch: launch.member.clone(),
         on_fleet: false,
+        is_stopped: false,
+        workflow_dirs: BTreeMap::new(),
     }
 }
 

@@ -69,6 +69,7 @@ fn cause(out: &mut impl Write, history: &History, diagnosis: &Diagnosis) -> io::
         }
         (None, Some(_)) => writeln!(out, "\nThe run reached its exit.")?,
         (None, None) if history.is_live || history.journal.damage().is_some() => {}
+        (None, None) if history.run.manifest.is_stopped => {}
         (None, None) => writeln!(out, "\n{BAD}The run's process ended before the run did.{BAD:#}")?,
     }
     let titled = [("Stopped at", &diagnosis.failing), ("Sent there by", &diagnosis.led_by)];

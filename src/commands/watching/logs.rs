@@ -42,7 +42,7 @@ pub fn run(run: &StoredRun, follow: bool, verbose: bool, json: bool) -> anyhow::
 
 pub fn conclude(run: &StoredRun, view: &View) -> anyhow::Result<ExitCode> {
     wait_for_exit(run);
-    summary::print(&mut anstream::stdout(), &run.manifest, view, None)?;
+    summary::print(&mut anstream::stdout(), &live::fleet::manifest_now(run), view, None)?;
     Ok(exit_code(view))
 }
 

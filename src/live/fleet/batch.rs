@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use dip::fleet::{BatchPlan, BatchState, MOST_ITEMS, Named, NewRun, Request, run_id};
 use dip_check::Compiled;
 use dip_history::batch::{BadLine, BadLines, Item};
@@ -144,7 +144,7 @@ fn follow(id: &str, flags: &Flags, json: bool) -> anyhow::Result<ExitCode> {
     }
     let mut known = state(id)?;
     let mut progress = Progress::start(&known.summary(), flags, json);
-    while known.is_live {
+    while known.is_live && known.hindrance.is_none() {
         progress.show(Change::Tick(&known.items));
         std::thread::sleep(GLANCE * known.items.len().div_ceil(ITEMS_FOR_A_GLANCE).min(60) as u32);
         // A watcher waits out an outage, as the batch does.
@@ -155,5 +155,10 @@ fn follow(id: &str, flags: &Flags, json: bool) -> anyhow::Result<ExitCode> {
         known = now;
     }
     progress.finish();
+    if let Some(why) = known.hindrance {
+        bail!(
+            "batch {id} cannot go on, as {why}\nIt waits for a worker that can, until: dip cancel {id}"
+        );
+    }
     Ok(conclude(&known.summary(), known.plan.stand_in, flags, json))
 }

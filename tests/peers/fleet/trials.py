@@ -18,6 +18,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from cluster import DEPLOY_TOKEN, MODEL_KEY, STORE_KEY, Fleet, Servers, pause, until
 from model import Error, Reply, Request, in_turn
@@ -48,6 +49,13 @@ def bash(command: str) -> Reply:
 
 
 GATE = "human \n    mode: freeform\n    prompt: Ship it?"
+NOTIFY = ["--notify", 'cat >> "$SIGNALS/events"']
+
+
+def events(fleet: Fleet) -> list[Any]:
+    """What `NOTIFY` has been told."""
+    file = fleet.signals / "events"
+    return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
 
 
 def failover(fleet: Fleet, _: int) -> None:
@@ -129,10 +137,12 @@ def parked(fleet: Fleet, _: int) -> None:
     worker.kill()
     fleet.servers.restart_temporal()
     assert fleet.json("status", run)["gates"][0]["node"] == "Ask"
+    worked = fleet.json("status", run)["elapsed_ms"]
     assert "Ship" in fleet.dip("answer", run, "Sink", code=1)
     fleet.dip("answer", run[:5], "Ship")
     assert "no gate is open" in fleet.dip("answer", run, "Hold", code=1)
-    assert fleet.json("status", run)["status"] == "running"
+    queued = fleet.json("status", run)
+    assert (queued["status"], queued["elapsed_ms"]) == ("running", worked)
     fleet.worker()
     fleet.dip("logs", "-f", run)
     assert fleet.shell(f"git show {fleet.json('pull', run)['branch']}:shipped") == "draft"
@@ -166,7 +176,8 @@ def controls(fleet: Fleet, _: int) -> None:
     (fleet.root / "spec").write_text("The spec.\n")
     flags = ["--repo", f"file://{fleet.work}", "--ref", "main", "--input", "spec=../spec"]
     run = fleet.start(workflow(nodes, head), *flags)
-    assert fleet.json("status", run)["status"] == "running"
+    queued = fleet.json("status", run)
+    assert (queued["status"], queued["elapsed_ms"]) == ("running", 0)
     first = fleet.worker()
     fleet.holder("steer")
     assert fleet.json("steer", run, "Mind the gap.")["queued_for"] == ["Think"]
@@ -243,17 +254,26 @@ def refusals(fleet: Fleet, _: int) -> None:
     assert "403" in fleet.dip("status", "abc", code=1, AWS_SECRET_ACCESS_KEY="wrong")
     assert "cannot use the store" in fleet.dip("status", "abc", code=1, DIP_STORE="s3://absent")
     keyless = fleet.worker(ANTHROPIC_API_KEY="")
-    said = fleet.dip("run", "../think.dip", "--fleet", code=1)
+    said = fleet.dip("run", "../think.dip", "--fleet", *NOTIFY, code=1)
     assert "ANTHROPIC_API_KEY" in said
+    until("it is told", lambda: events(fleet))
+    assert [(it["event"], "ANTHROPIC_API_KEY" in it["error"]) for it in events(fleet)] == [("paused", True)]
     keyless.kill(signal.SIGTERM)
     fleet.worker()
     fleet.dip("resume", re.findall(r"dip resume (\w+)", said)[0])
     assert "cannot fetch" in fleet.dip("run", "../think.dip", "--fleet", "--repo", "file:///absent", code=1)
 
+    fleet.write({".gitattributes": "*.bin filter=lfs\n"})
+    assert "`filter=lfs`" in fleet.dip("run", "../think.dip", "--fleet", code=1)
+    (fleet.work / ".gitattributes").unlink()
+
     run = fleet.start(workflow({"Grow": "truncate -s 11M large.log", "Ask": GATE, "End": "true"}))
     fleet.dip("logs", "-f", run, code=4)
     fleet.dip("answer", run, "Yes")
     until("it is refused", lambda: "`large.log` (it was larger than 10 MiB)" in fleet.dip("status", run))
+    stopped = fleet.json("status", run)
+    assert (stopped["status"], stopped["gates"]) == ("stopped", [])
+    assert "Answer with" not in fleet.dip("status", run) + fleet.dip("logs", "-f", run, code=1)
     assert "not restored" in fleet.dip("resume", run, "--allow-missing")
 
 
@@ -338,7 +358,7 @@ def budget(fleet: Fleet, _: int) -> None:
     }
     edges = "Work -> Check;Check -> Ask when ctx.tool_stdout = 2;Check -> End when ctx.outcome = success;Ask -> End"
     fleet.worker()
-    flags = ["--parallel=2", "--max-cost=1", "--notify", 'cat >> "$SIGNALS/events"']
+    flags = ["--parallel=2", "--max-cost=1", *NOTIFY]
     summary = fleet.json(*write_batch(fleet, 8, nodes, edges), *flags, code=1)
     name = summary["batch_id"]
     assert summary["status"] == "budget_exceeded" and summary["counts"]["pending"] > 0
@@ -349,7 +369,8 @@ def budget(fleet: Fleet, _: int) -> None:
     fleet.holder("last")
     assert fleet.json("status", name[:6])["status"] == "running"
     fleet.dip("cancel", name)
-    assert fleet.json("status", name)["items"][7]["stage"] == "stopped"
+    last = fleet.json("status", name)["items"][7]
+    assert last["stage"] == "stopped" and "`dip cancel`" in last["message"], last
     summary = fleet.json("resume", name, code=4)
     assert [it["stage"] for it in summary["items"]] == ["succeeded", "failed", "waiting"] + ["succeeded"] * 5
 
@@ -360,6 +381,59 @@ def budget(fleet: Fleet, _: int) -> None:
     assert "Check" in fleet.dip("report", name)
 
 
+def waiting(fleet: Fleet, _: int) -> None:
+    """A batch whose items all wait says so, a cancel ends an item's wait, and `--notify` can answer a gate."""
+    worker = fleet.worker()
+    summary = fleet.json(*write_batch(fleet, 2, {"Ask": GATE, "End": "true"}), *NOTIFY, code=4)
+    name, (first, second) = summary["batch_id"], [it["run_id"] for it in summary["items"]]
+
+    def told() -> list[str]:
+        return [it["summary"]["status"] for it in events(fleet) if "batch_id" in it]
+
+    assert told() == ["paused_gate"]
+    worker.kill(signal.SIGTERM)
+    fleet.dip("cancel", first)
+    assert [it["stage"] for it in fleet.json("status", name)["items"]] == ["stopped", "waiting"]
+    assert fleet.json("status", first)["status"] == "stopped"
+    fleet.worker()
+    until("the cancel is told", lambda: told() == ["paused_gate", "stopped"])
+    until("the batch is idle", lambda: fleet.json("status", name)["status"] == "stopped")
+    fleet.json("resume", name, code=4)
+    for run in (first, second):
+        fleet.dip("answer", run, "Yes")
+    until("its end is told", lambda: told()[-1] == "success")
+
+    own = {name: it for name, it in fleet.environment.items() if name.startswith(("AWS", "TEMPORAL", "DIP_STORE"))}
+    (fleet.root / "fleet.env").write_text("".join(f"export {name}={value}\n" for name, value in own.items()))
+    find = """id=$(sed -n '/"event":"waiting"/s/.*"run_id":"\\([0-9a-f]*\\)".*/\\1/p'); [ -n "$id" ] || exit 0"""
+    answer = f'{find}; . {fleet.root}/fleet.env; {fleet.program} answer "$id" Yes'
+    run = fleet.start(workflow({"Ask": GATE, "End": "true"}), "--notify", answer)
+    until("it has been answered", lambda: fleet.json("status", run)["status"] == "success")
+
+
+def stores(fleet: Fleet, _: int) -> None:
+    """Whoever has another store than the workers is told, and a run that is gone hides no other."""
+    ours, other = fleet.root / "ours", fleet.root / "other"
+    ours.mkdir()
+    other.mkdir()
+    fleet.environment["DIP_STORE"], elsewhere = f"file://{ours}", f"file://{other}"
+    many = write_batch(fleet, 1, {"One": "true", "Two": "true"})
+    one = ["run", "../batch.dip", "--fleet"]
+    early = [fleet.spawn(*words, DIP_STORE=elsewhere) for words in (one, many)]
+    until("both are stored", lambda: len(list(other.glob("runs/*"))) == 2 and list(other.glob("batches/*")))
+    fleet.worker()
+    for process in early:
+        assert "another store" in fleet.finish(process, code=1)[1]
+    for words in (one, many):
+        assert "another store" in fleet.dip(*words, code=1, DIP_STORE=elsewhere)
+    assert len(list(other.glob("runs/*"))) == 2
+
+    gone, kept = (fleet.json(*one)["run_id"] for _ in range(2))
+    shutil.rmtree(ours / "runs" / gone)
+    until("the other is listed", lambda: [it["run_id"] for it in fleet.json("list", "--fleet")] == [kept])
+    assert "leaves out 3 runs" in fleet.dip("list", "--fleet")
+
+
 TRIALS: list[Callable[[Fleet, int], None]] = [
     failover,
     frozen,
@@ -368,6 +442,8 @@ TRIALS: list[Callable[[Fleet, int], None]] = [
     secrets,
     refusals,
     budget,
+    waiting,
+    stores,
     batch,
     parked,
     outages,

@@ -18,6 +18,9 @@ const HELD_ITEMS: usize = 8 * AT_ONCE;
 
 impl Client {
     pub(super) async fn add_item(&mut self, index: u32, run: NewRun) -> Result<()> {
+        if index == 0 {
+            self.ensure_shared(&self.temporal.routing.queue).await?;
+        }
         let batch = run.manifest.batch.as_ref().context("the run is in no batch")?.batch.clone();
         let order = self.order(run, Some(Membership { batch, index })).await?;
         self.items.push(order);
@@ -47,7 +50,13 @@ impl Client {
             None => Board::of(Plan::read(&self.bucket, id).await?),
         };
         board.catch_up(&self.bucket).await?;
-        Ok(self.boards.entry(id.to_owned()).or_insert(board).state(is_live))
+        let board = self.boards.entry(id.to_owned()).or_insert(board);
+        let mut state = board.state(is_live);
+        if is_live && state.items.iter().all(|item| item.stage != Stage::Running) {
+            let queue = &board.plan.routing.queue;
+            state.hindrance = self.temporal.store_mismatch(queue, &self.bucket).await?;
+        }
+        Ok(state)
     }
 
     pub(super) async fn resume_batch(
@@ -60,6 +69,7 @@ impl Client {
         let BatchState { is_live, items, .. } = self.batch(id).await?;
         ensure!(!is_live, "batch {id} is running: `dip cancel {id}` stops it");
         let mut plan = self.boards.remove(id).context("no such batch")?.plan;
+        self.ensure_shared(&plan.routing.queue).await?;
         plan.budget = budget.or(plan.budget);
         plan.batch.parallel = parallel.unwrap_or(plan.batch.parallel);
         plan.batch.stand_in = terms.options.stand_in;

@@ -13,7 +13,9 @@ use std::time::Duration;
 use anyhow::Result;
 use dip::fleet::Remarks;
 use dip::{Actor, NodeKind, Question, Update};
-use dip_engine::Id;
+use dip_engine::{Id, RunStatus};
+use dip_history::batch::Stage;
+use dip_history::disk::write_json;
 use dip_history::view::View;
 use dip_history::{History, Manifest, Store};
 use dip_runner::ControlError;
@@ -22,11 +24,12 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
-use crate::batch::Spent;
+use crate::batch::{Spent, post};
 use crate::bucket::Bucket;
 use crate::files::JOURNAL;
 use crate::inbox::{Inbox, Message};
-use crate::log::Log;
+use crate::leg::end_wait;
+use crate::log::{Ending, Log};
 use crate::temporal::{Presence, Temporal};
 
 const GLANCE: Duration = Duration::from_millis(300);
@@ -38,10 +41,13 @@ pub struct Mirror {
 }
 
 struct Copy {
+    bucket: Bucket,
     temporal: Temporal,
     inbox: Inbox,
     log: Log,
     presence: Presence,
+    /// Why it has stopped, if its journal does not say.
+    refusal: Option<String>,
     history: History,
     journal: File,
     /// A last record that ends a leg but not the run, and would make the copy look stopped.
@@ -67,10 +73,12 @@ impl Mirror {
         let (journal, path) = (File::options().append(true).open(run.journal())?, run.path.clone());
         journal.lock()?;
         let mut copy = Copy {
+            bucket: bucket.clone(),
             temporal: temporal.clone(),
             inbox,
             log: Log::of(bucket, id),
             presence: Presence::Closed,
+            refusal: None,
             history: History {
                 run,
                 journal: Default::default(),
@@ -99,9 +107,7 @@ impl Mirror {
 
     pub async fn remarks(&self) -> Remarks {
         let copy = self.copy.lock().await;
-        let ending = copy.log.state.ending.as_ref().filter(|_| !copy.history.is_live);
-        let refusal = ending.and_then(|ending| ending.refusal.clone());
-        Remarks { warnings: copy.log.state.warnings.clone(), refusal }
+        Remarks { warnings: copy.log.state.warnings.clone(), refusal: copy.refusal.clone() }
     }
 
     pub async fn spent(&self) -> Spent {
@@ -157,9 +163,16 @@ impl Copy {
             }
         }
         let is_stopping = presence == Presence::Held && self.log.state.ending.is_none();
-        let is_live =
+        let goes_on =
             presence != Presence::Closed && (is_stopping || self.inbox.is_due(&self.log.state));
-        let shown = if is_live { before_end(&self.withheld) } else { self.withheld.len() };
+        self.set_refusal(self.refusal_now(goes_on).await?)?;
+        let is_live = goes_on && self.refusal.is_none();
+        let shown = match last_end(&self.withheld) {
+            Some((start, _)) if is_live => start,
+            // It no longer waits there. Any other end may still say what is to be put right.
+            Some((start, RunStatus::PausedGate)) if self.refusal.is_some() => start,
+            _ => self.withheld.len(),
+        };
         self.journal.write_all(self.withheld.drain(..shown).as_slice())?;
         (self.presence, self.history.is_live) = (presence, is_live);
 
@@ -180,8 +193,44 @@ impl Copy {
         Ok(())
     }
 
+    async fn refusal_now(&self, goes_on: bool) -> Result<Option<String>> {
+        let ending = self.log.state.ending.as_ref();
+        if !goes_on {
+            Ok(ending.and_then(|ending| ending.refusal.clone()))
+        } else if self.is_between_legs() {
+            // A worker with another store cannot say so in this one.
+            self.temporal.store_mismatch(&self.inbox.order.routing.queue, &self.bucket).await
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn set_refusal(&mut self, refusal: Option<String>) -> Result<()> {
+        let run = &mut self.history.run;
+        if run.manifest.is_stopped != refusal.is_some() {
+            run.manifest.is_stopped = refusal.is_some();
+            write_json(&run.path.join("manifest.json"), &run.manifest)?;
+        }
+        self.refusal = refusal;
+        Ok(())
+    }
+
+    fn is_between_legs(&self) -> bool {
+        self.log.length() == 0 || self.log.state.ending.is_some()
+    }
+
+    /// Whether a cancel has anything to stop. An item that has ended is present for as long as its batch is.
+    fn is_under_way(&self) -> bool {
+        let state = &self.log.state;
+        self.presence != Presence::Closed
+            && (self.inbox.is_due(state) || state.ending.as_ref().is_none_or(Ending::waits))
+    }
+
     /// The gates that can still be answered, oldest first.
     fn questions(&self) -> Vec<Gate> {
+        if self.refusal.is_some() {
+            return Vec::new();
+        }
         let gates =
             self.history.waiting_gates().into_iter().chain(self.history.view.parked_gates());
         let gates: BTreeMap<_, _> = gates.map(|gate| (gate.0.task, gate)).collect();
@@ -214,9 +263,7 @@ impl Copy {
                 }
                 (Some(Message::Steer { node: node.clone(), text: message.clone() }), json!(nodes))
             }
-            Request::Interrupt { .. } if self.presence == Presence::Closed => {
-                return Err(not_running());
-            }
+            Request::Interrupt { .. } if !self.is_under_way() => return Err(not_running()),
             Request::Interrupt { reason } => {
                 (Some(Message::Cancel { reason: reason.clone() }), Value::Null)
             }
@@ -228,6 +275,10 @@ impl Copy {
         let wakes = !matches!(message, Message::Steer { .. });
         let is_sent = self.inbox.send(message).await?;
         if is_sent && wakes {
+            // So that every view has it at once, with or without a worker. After a failure the next leg does this.
+            if self.is_between_legs() && end_wait(&self.inbox, &mut self.log).await.is_ok() {
+                let _ = post(&self.bucket, &self.inbox.order, &self.log, Stage::Stopped).await;
+            }
             self.temporal.wake(&self.inbox, self.log.state.spend.into()).await?;
         }
         Ok(is_sent)
@@ -238,11 +289,12 @@ fn asked((task, node, question): Gate) -> Update {
     Update::Asked { task, node, question: question.into() }
 }
 
-/// How much of these lines of a journal comes before a last one that is the run's end.
-fn before_end(lines: &[u8]) -> usize {
+/// If the last of these lines of a journal is the run's end: where that starts, and its status.
+fn last_end(lines: &[u8]) -> Option<(usize, RunStatus)> {
     let start =
         lines.trim_ascii_end().iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-    let json = lines[start..].iter().position(|&byte| byte == b'{').map(|at| &lines[start + at..]);
-    let last = json.and_then(|json| serde_json::from_slice::<Value>(json).ok());
-    if last.is_some_and(|last| last["type"] == "run_ended") { start } else { lines.len() }
+    let json = start + lines[start..].iter().position(|&byte| byte == b'{')?;
+    let last: Value = serde_json::from_slice(&lines[json..]).ok()?;
+    let status = serde_json::from_value(last["status"].clone()).ok()?;
+    (last["type"] == "run_ended").then_some((start, status))
 }

@@ -115,7 +115,8 @@ impl Replica for Writer {
     fn save(&self, step: Checkpoint) -> Result<(), Box<dyn Error + Send + Sync>> {
         tokio::task::block_in_place(|| self.runtime.block_on(self.append(step))).map_err(|error| {
             let words = format!("{error:#}").into();
-            self.is_leaving.store(!error.is::<crate::files::SecretInGit>(), Relaxed);
+            // Another attempt is made, or else the leg tells of its refusal.
+            self.is_leaving.store(true, Relaxed);
             *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
             words
         })

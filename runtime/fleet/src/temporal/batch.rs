@@ -46,6 +46,8 @@ pub struct Ledger {
     pub queue: VecDeque<(u32, Spent)>,
     /// Whether `--notify` was given.
     pub notifies: bool,
+    /// It has been told, and no item has been heard from since.
+    pub has_notified: bool,
     pub loans: BTreeMap<u32, Loan>,
     /// The items that wait for a person, and will ask for a turn.
     pub waiting: BTreeSet<u32>,
@@ -89,19 +91,19 @@ impl BatchWorkflow {
             join_all(cancelled.iter().map(|item| item.cancel(None))).await;
             join_all(turns.into_iter().map(|turn| give(ctx, turn))).await;
 
-            if ctx.state(|it| !it.has_news && it.ledger.is_over()) {
-                if ctx.state_mut(|it| std::mem::take(&mut it.ledger.notifies)) {
-                    let options =
-                        ActivityOptions::with_start_to_close_timeout(Duration::from_secs(120))
-                            .retry_policy(RetryPolicy::builder().maximum_attempts(3).build());
-                    let _ = ctx.execute_activity(Activities::notify, batch, options.build()).await;
-                    continue;
-                }
+            let is_idle = ctx.state(|it| it.ledger.loans.is_empty() && !it.has_news);
+            if is_idle && ctx.state(|it| it.ledger.notifies && !it.ledger.has_notified) {
+                ctx.state_mut(|it| it.ledger.has_notified = true);
+                let options =
+                    ActivityOptions::with_start_to_close_timeout(Duration::from_secs(120))
+                        .retry_policy(RetryPolicy::builder().maximum_attempts(3).build());
+                let _ = ctx.execute_activity(Activities::notify, batch, options.build()).await;
+                continue;
+            } else if is_idle && ctx.state(|it| it.ledger.is_over()) {
                 return Ok(());
             } else if ctx.history_length() > MOST_EVENTS || ctx.continue_as_new_suggested() {
                 ctx.continue_as_new(ctx.state(|it| it.ledger.clone()), Default::default())?;
             }
-            let is_idle = ctx.state(|it| it.ledger.loans.is_empty() && !it.has_news);
             if was_idle.replace(is_idle) != Some(is_idle) {
                 ctx.upsert_memo([(IDLE, Some(MemoValue::new(is_idle)))])?;
             }
@@ -134,6 +136,7 @@ impl Ledger {
 
     fn hear(&mut self, Word { index, spent, next }: Word) {
         self.waiting.remove(&index);
+        self.has_notified = false;
         if let Some(loan) = next.and_then(|_| self.loans.remove(&index)) {
             self.purse.settle(loan, spent.into());
         }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use dip::fleet::WorkerFlags;
 use dip_exec::{CancellationToken, Environment};
-use dip_runner::Terms;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
@@ -18,11 +17,15 @@ use super::batch::BatchWorkflow;
 use super::run::RunWorkflow;
 use crate::batch::{Board, Plan};
 use crate::bucket::Bucket;
+use crate::inbox::{Inbox, Message};
 use crate::leg::{Host, Leg, Report};
 use crate::note;
 
 /// A leg is given up as dead after this many heartbeats in a row have not come.
 const BEATS: u32 = 4;
+/// How long a leg that is to stop may take to find out why.
+const CANCELLING: Duration = Duration::from_secs(3);
+const CANCELLED: &str = "cancelled with its batch, by `dip cancel`";
 
 /// Until a signal. The runs that it has then go on elsewhere.
 pub async fn work(flags: WorkerFlags) -> Result<()> {
@@ -30,8 +33,10 @@ pub async fn work(flags: WorkerFlags) -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     let environment = Environment::inherited();
-    let (bucket, temporal) = (Bucket::of(&environment)?, Temporal::connect(&environment).await?);
+    let bucket = Bucket::of(&environment)?;
     bucket.prove().await?;
+    let identity = format!("{}, store {}", name(), bucket.make_id().await?);
+    let temporal = Temporal::connect(&environment, identity).await?;
     let queue = temporal.routing.queue.clone();
     temporal.has_workers(&queue).await?;
 
@@ -57,7 +62,7 @@ pub async fn work(flags: WorkerFlags) -> Result<()> {
     let options = WorkerOptions::new(queue.clone())
         .register_workflow::<RunWorkflow>()?
         .register_workflow::<BatchWorkflow>()?
-        .register_activities(Activities(Arc::new(host)))
+        .register_activities(Activities { host, temporal: temporal.clone() })
         .tuner(tuner.build())
         // A leg sets its own pace.
         .max_heartbeat_throttle_interval(Duration::from_millis(250))
@@ -94,7 +99,25 @@ pub fn name() -> String {
     format!("{}@{}", std::process::id(), host.nodename().to_string_lossy())
 }
 
-pub struct Activities(Arc<Host>);
+pub struct Activities {
+    host: Host,
+    temporal: Temporal,
+}
+
+impl Activities {
+    /// Temporal asks a leg to stop in one way, whether its worker is stopping or a person has cancelled its batch.
+    async fn stop(&self, run: &str, hand_over: &CancellationToken) {
+        let cancel = async {
+            ensure!(self.temporal.is_cancelling(run).await?);
+            let mut inbox = Inbox::read(&self.host.bucket, run).await?;
+            while !inbox.send(Message::Cancel { reason: CANCELLED.to_owned() }).await? {}
+            Ok(())
+        };
+        if !matches!(tokio::time::timeout(CANCELLING, cancel).await, Ok(Ok(()))) {
+            hand_over.cancel();
+        }
+    }
+}
 
 #[activities]
 impl Activities {
@@ -110,12 +133,19 @@ impl Activities {
         let (told, label) =
             (stop.clone(), format!("run {}, leg {}.{attempt}", leg.run, leg.number));
         note(format!("{label}: begins"));
-        let mut work =
-            tokio::task::spawn_blocking(move || runtime.block_on(self.0.work(&leg, attempt, told)));
+        let (worker, run) = (self.clone(), leg.run.clone());
+        let mut work = tokio::task::spawn_blocking(move || {
+            runtime.block_on(worker.host.work(&leg, attempt, told))
+        });
+        let mut listen = std::pin::pin!(async {
+            ctx.cancelled().await;
+            self.stop(&run, &stop).await;
+            std::future::pending().await
+        });
         let worked = loop {
             tokio::select! {
                 worked = &mut work => break worked.unwrap_or_else(|_| Err(anyhow!("it panicked, which is a bug in dip"))),
-                () = ctx.cancelled(), if !stop.is_cancelled() => stop.cancel(),
+                never = &mut listen => break never,
                 () = tokio::time::sleep(pace) => ctx.record_heartbeat(()).await?,
             }
         };
@@ -128,21 +158,18 @@ impl Activities {
             .map_err(|_| anyhow!("the leg did not finish: see the log of worker {}", name()).into())
     }
 
-    /// Tells `--notify` that a batch has stopped.
+    /// Tells `--notify` that a batch has stopped, or only waits for people.
     #[activity(name = "dip.notify")]
     pub async fn notify(
         self: Arc<Self>,
         _: ActivityContext,
         batch: String,
     ) -> Result<(), ActivityError> {
-        let Host { bucket, directory, launch, .. } = &*self.0;
+        let Host { bucket, directory, .. } = &self.host;
         let mut board = Board::of(Plan::read(bucket, &batch).await?);
         board.catch_up(bucket).await?;
         let state = board.state(false);
-        let is_withheld = |it: &str| {
-            bucket.is_set_by(it) || it.starts_with("TEMPORAL_") || Terms::names_secret(it)
-        };
-        let environment = launch()?.environment.without(is_withheld);
+        let environment = self.host.environment_to_notify();
         let (command, summary) = (state.plan.notify.as_deref(), state.summary());
         let undelivered = dip_runner::batch::tell(command, directory, &environment, &summary).await;
         undelivered.iter().for_each(|error| note(format!("batch {batch}: {error}")));

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dip::{Answer, Launch};
+use dip_check::Sources;
 use dip_exec::{CancellationToken, Environment, Reaper, Secrets};
 use dip_fleet::bucket::Bucket;
 use dip_fleet::inbox::{Inbox, Message, Order, Origin, Routing};
 use dip_fleet::leg::{Host, Leg, Next};
 use dip_fleet::log::Log;
+use dip_history::Manifest;
+use dip_runner::Terms;
 use dip_sandbox::{Output, Sandbox};
 use dip_workspace::{Base, Git};
 
@@ -72,16 +75,29 @@ const WAITS: &str = r#"workflow Waits
     Wait -> Mark
 "#;
 
+const ASKS: &str = "workflow Asks
+  start: Ask
+  exit: End
+  human Ask
+    mode: freeform
+    prompt: Go on?
+  tool End
+    timeout: 1m
+    command: true
+  edges
+    Ask -> End
+";
+
 const RUN: &str = "0123456789ab";
 
-struct Fleet {
-    sandbox: Sandbox,
+pub struct Fleet {
+    pub sandbox: Sandbox,
     bucket: Bucket,
     environment: Environment,
 }
 
 impl Fleet {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let sandbox = Sandbox::new("git");
         sandbox.write("store/.keep", "");
         let environment =
@@ -91,21 +107,51 @@ impl Fleet {
     }
 
     async fn start(self, workflow: &str) -> Self {
+        self.make_project("");
+        self.submit(Sources::of(&[("flow.dip", workflow)]), self.packed().await.unwrap()).await;
+        self
+    }
+
+    /// Runs `script` in a repository that has one commit. There, `commit` makes another.
+    pub fn make_project(&self, script: &str) {
         self.sandbox.write("project/README", "A project.\n").write("project/.gitignore", "*.log\n");
-        let init = "cd project && git init -q && git add . && git -c user.name=a -c user.email=a@a commit -qm Start";
-        Output::from(self.sandbox.program("sh").args(["-c", init]).output().unwrap()).exits(0);
+        let commit =
+            "commit() { git add .; git -c user.name=a -c user.email=a@a commit -qm Work; }";
+        let script = format!("{commit}; cd project; git init -q; commit; {script}");
+        Output::from(self.sandbox.program("sh").args(["-ec", &script]).output().unwrap()).exits(0);
+    }
+
+    pub async fn packed(&self) -> Result<Origin, dip_workspace::Error> {
         let project = self.sandbox.path("project");
         let git = Git::new(&project, &self.environment, Reaper::default());
-        let (base, pack) = Base::pack(&git, &project, None, Secrets::default()).unwrap();
-        let origin =
-            Origin::Packed { base, packs: vec![self.bucket.put_pack(pack).await.unwrap()] };
-        let compiled = dip_check::Sources::of(&[("flow.dip", workflow)]).compile().unwrap();
-        let launch = Launch { id: Some(RUN.to_owned()), ..Launch::default() };
-        let (manifest, terms) =
-            dip_runner::Run::describe(&compiled, "/repository".into(), &launch).unwrap();
+        let secrets = Secrets::default().with(["made-up-key-4471"]);
+        let (base, pack) = Base::pack(&git, &project, None, secrets)?;
+        Ok(Origin::Packed { base, packs: vec![self.bucket.put_pack(pack).await.unwrap()] })
+    }
+
+    /// Its `--notify` events go to the file `events`.
+    pub fn describe(&self, sources: Sources) -> Result<(Manifest, Terms), dip_runner::Error> {
+        let mut launch = Launch { id: Some(RUN.to_owned()), ..Launch::default() };
+        launch.options.notify = Some(r#"cat >> "$OUT/events""#.to_owned());
+        dip_runner::Run::describe(
+            &sources.compile().unwrap(),
+            self.sandbox.path("project"),
+            &launch,
+        )
+    }
+
+    pub async fn submit(&self, sources: Sources, origin: Origin) {
+        let (manifest, terms) = self.describe(sources).unwrap();
         let order = Order { manifest, terms, origin, routing: Routing::default(), item: None };
         Inbox::create(&self.bucket, &order).await.unwrap();
-        self
+    }
+
+    async fn send(&self, message: Message) {
+        assert!(Inbox::read(&self.bucket, RUN).await.unwrap().send(message).await.unwrap());
+    }
+
+    pub async fn refusal(&self) -> String {
+        self.log().await.state.ending.unwrap().refusal.unwrap()
     }
 
     /// Each on a host of its own.
@@ -139,7 +185,7 @@ impl Fleet {
         }
     }
 
-    async fn next(&self, number: u32, attempt: u32) -> Next {
+    pub async fn next(&self, number: u32, attempt: u32) -> Next {
         self.leg(number, attempt, CancellationToken::new()).await.unwrap()
     }
 
@@ -148,18 +194,12 @@ impl Fleet {
         log.catch_up().await.map(|_| log).unwrap()
     }
 
-    async fn answer(&self) {
+    pub async fn answer(&self) {
         let task = self.log().await.state.ending.unwrap().gates[0];
-        let mut inbox = Inbox::read(&self.bucket, RUN).await.unwrap();
-        assert!(
-            inbox
-                .send(Message::Answer { task, answer: Answer::Text("Yes".to_owned()) })
-                .await
-                .unwrap()
-        );
+        self.send(Message::Answer { task, answer: Answer::Text("Yes".to_owned()) }).await;
     }
 
-    async fn has_succeeded(&self) -> bool {
+    pub async fn has_succeeded(&self) -> bool {
         let ending = self.log().await.state.ending.unwrap();
         assert_eq!(ending.refusal, None);
         ending.summary.status == "success"
@@ -245,16 +285,20 @@ async fn a_run_that_kills_every_worker_is_given_up() {
     let fleet = Fleet::new().start(WAITS).await;
     fleet.log().await.amend(|state| state.stalls = 8).await.unwrap();
     assert_eq!(fleet.next(1, 9).await, Next::Nothing);
-    let refusal = fleet.log().await.state.ending.unwrap().refusal.unwrap();
-    assert_eq!(refusal, "8 workers in a row have died at the same step");
+    assert_eq!(fleet.refusal().await, "8 workers in a row have died at the same step");
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn make_fixture() {
-    let mut fleet = Fleet::new();
-    fleet.environment = fleet.environment.with("LINES", "3");
-    let fleet = fleet.start(HALFWAY).await;
+async fn a_cancel_ends_a_wait_at_a_gate_until_a_resume() {
+    let fleet = Fleet::new().start(ASKS).await;
     assert_eq!(fleet.next(1, 1).await, Next::Wait(None));
-    std::fs::create_dir_all(format_1()).unwrap();
-    fleet.sandbox.program("cp").arg("-r").arg("store").arg(format_1()).output().unwrap();
+    fleet.send(Message::Cancel { reason: "No more".to_owned() }).await;
+    assert_eq!(fleet.next(2, 1).await, Next::Nothing);
+    assert_eq!(fleet.log().await.state.ending.unwrap().summary.status, "stopped");
+
+    fleet.send(Message::Resume { terms: Box::default(), has_own_budget: false }).await;
+    assert_eq!(fleet.next(3, 1).await, Next::Wait(None));
+    fleet.answer().await;
+    assert_eq!(fleet.next(4, 1).await, Next::Nothing);
+    assert!(fleet.has_succeeded().await);
 }

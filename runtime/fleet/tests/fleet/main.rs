@@ -2,6 +2,7 @@
 
 mod legs;
 mod log;
+mod repositories;
 mod settings;
 
 use dip_exec::Environment;

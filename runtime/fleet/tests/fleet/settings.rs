@@ -30,8 +30,10 @@ async fn so_is_a_server() {
         ("DIP_QUEUE", "a' OR '", "DIP_QUEUE may have only"),
     ];
     for (name, value, message) in cases {
-        let said =
-            Temporal::connect(&Environment::default().with(name, value)).await.err().unwrap();
+        let said = Temporal::connect(&Environment::default().with(name, value), String::new())
+            .await
+            .err()
+            .unwrap();
         assert!(said.to_string().starts_with(message), "{said}");
     }
 }

@@ -17,7 +17,7 @@ pub struct Summary<'r> {
     pub workflow: &'r str,
     pub file: &'r Path,
     pub directory: &'r Path,
-    /// How the run ended, or else `running` or `crashed`.
+    /// How the run ended, or else `running`, `crashed` or, on a fleet, `stopped`.
     pub status: String,
     pub halt: Option<&'r Halt>,
     pub started_at: Timestamp,
@@ -37,7 +37,7 @@ pub struct Summary<'r> {
 
 impl<'r> Summary<'r> {
     pub fn of(manifest: &'r Manifest, view: &'r View, is_live: bool) -> Self {
-        let unended = || if is_live { "running" } else { "crashed" }.to_owned();
+        let unended = || if is_live { "running" } else { manifest.unended() }.to_owned();
         Self {
             version: 1,
             run_id: &manifest.id,
@@ -48,7 +48,7 @@ impl<'r> Summary<'r> {
             halt: view.end.as_ref().and_then(|end| end.halt.as_ref()),
             started_at: manifest.started_at,
             ended_at: view.end.as_ref().map(|_| timestamp(view.clock.at)),
-            elapsed_ms: if is_live { view.clock.elapsed(crate::now()) } else { view.elapsed() },
+            elapsed_ms: if is_live { view.elapsed_by(crate::now()) } else { view.elapsed() },
             params: &view.setup.params,
             spend: view.spend,
             models: &view.spend_by_model,

@@ -8,8 +8,9 @@ use dip_check::{Compiled, Sources};
 use dip_engine::{Plan, refusals};
 use dip_exec::{Environment, Secrets};
 use dip_history::{Manifest, Options, StoredRun};
+use dip_ir::keys::WORKFLOW_DIR;
 use dip_ir::{Budget, Input, InputType, Program};
-use dip_workspace::{Moment, PortableRepository};
+use dip_workspace::{Moment, PortableRepository, top_of};
 use serde::{Deserialize, Serialize};
 
 use super::resume::{Unresumable, admit};
@@ -21,7 +22,7 @@ use crate::{Check, Error, Problem, Supplied, files, inputs, preflight};
 /// With an input's name in capitals, the variable from which a worker takes a secret.
 const SECRET: &str = "DIP_SECRET_";
 
-/// The part of a [`Launch`] that can be stored and sent. It holds no secret, and no path of the sender's.
+/// The part of a [`Launch`] that can be stored and sent. It holds no secret, and needs no file of the sender's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Terms {
@@ -30,6 +31,8 @@ pub struct Terms {
     pub budget: Budget,
     /// The workflow, if it is new or has been edited.
     pub sources: Option<Sources>,
+    /// Goes with `sources`. See [`Manifest::workflow_dirs`].
+    pub workflow_dirs: BTreeMap<String, PathBuf>,
     /// Go on without files that the run wrote and that could not be saved.
     pub allow_missing: bool,
     inputs: BTreeMap<String, String>,
@@ -53,11 +56,12 @@ impl Run {
         let secrets = Secrets::default().with(SecretParams::of(&launch.params).values());
         problems
             .extend(Check::Nodes.found(refused.iter().map(|it| secrets.redact(it.to_string()))));
+        let workflow_dirs = workflow_dirs(program, &manifest.directory, &mut problems);
         let terms = Terms::checked(program, launch, |input| input.required, problems)?;
         isolate(&mut manifest, preflight::has_worktrees(program));
         manifest.options = terms.options.clone();
         let sources = Some(compiled.sources.clone());
-        Ok((Manifest { on_fleet: true, ..manifest }, Terms { sources, ..terms }))
+        Ok((Manifest { on_fleet: true, ..manifest }, Terms { sources, workflow_dirs, ..terms }))
     }
 }
 
@@ -78,8 +82,13 @@ impl Terms {
         let before = run.compile()?;
         edited.iter().try_for_each(|it| admit(&before, it, launch)).map_err(refused)?;
         let program = &edited.as_ref().unwrap_or(&before).program;
-        let terms = Self::checked(program, launch, |_| false, Vec::new())?;
-        Ok(Self { sources: edited.map(|it| it.sources), ..terms })
+        let mut problems = Vec::new();
+        let workflow_dirs = match edited {
+            Some(_) => workflow_dirs(program, &run.manifest.directory, &mut problems),
+            None => BTreeMap::new(),
+        };
+        let terms = Self::checked(program, launch, |_| false, problems)?;
+        Ok(Self { sources: edited.map(|it| it.sources), workflow_dirs, ..terms })
     }
 
     /// For the items of a batch that is resumed, which have their inputs and params.
@@ -93,6 +102,9 @@ impl Terms {
         self.params.extend(later.params);
         self.inputs.extend(later.inputs);
         self.files.extend(later.files);
+        if later.sources.is_some() {
+            self.workflow_dirs = later.workflow_dirs;
+        }
         Self {
             options: later.options.or(self.options),
             budget: later.budget.or(self.budget),
@@ -204,6 +216,30 @@ pub fn reinstate(
     moment.restore_notes(&notes, &notes)?;
     missing.extend(under(Path::new("$TRACKER_RUN_DIR"), moment.missing_notes(&notes)));
     Ok(in_words(missing.iter().filter(|it| it.is_loss)))
+}
+
+/// Gives [`Manifest::workflow_dirs`], for the repository around `directory`. Nothing outside that is sent.
+fn workflow_dirs(
+    program: &Program,
+    directory: &Path,
+    problems: &mut Vec<Problem>,
+) -> BTreeMap<String, PathBuf> {
+    // Any field may have the reference, as may a prompt's file, and this has the key of each.
+    let reads_it = |it: &&Program| format!("{:?}", it.workflow).contains(WORKFLOW_DIR);
+    let mut places = BTreeMap::new();
+    for reader in program.with_descendants().into_iter().filter(reads_it) {
+        let Some(own) = &reader.directory else { continue };
+        let real = Path::new(own).canonicalize().unwrap_or(own.into());
+        match top_of(directory).and_then(|top| real.strip_prefix(top).ok()) {
+            Some(inside) => _ = places.insert(own.clone(), inside.to_owned()),
+            None => problems.extend(Check::Paths.found([format!(
+                "`{}` reads `${{{WORKFLOW_DIR}}}`, and no worker would have that directory: \
+                 it must be in a repository that is sent from this machine",
+                reader.path
+            )])),
+        }
+    }
+    places
 }
 
 pub fn is_secret(input: &Input) -> bool {

@@ -88,6 +88,8 @@ impl Run {
             start: old.start.clone().filter(|start| start.commit().is_some()),
             batch: None,
             on_fleet: false,
+            is_stopped: false,
+            workflow_dirs: old.workflow_dirs.clone(),
         };
 
         let mut records = history.clone();
