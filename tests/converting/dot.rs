@@ -142,3 +142,81 @@ fn a_fork_that_is_its_own_branch_stops_the_run() {
         "{simulated}"
     );
 }
+
+/// What the script prints, in a pipeline with these graph attributes.
+fn printed(attributes: &str, script: &str) -> String {
+    let script = format!("{{ {script}\n}} > out").replace('\\', "\\\\").replace('"', "\\\"");
+    let text = format!(r#"digraph {{ {attributes}  t [script="{script}"]  start -> t -> exit }}"#);
+    let sandbox = with_fixtures();
+    sandbox.write("f.dot", text).dip(&["run", "f.dot"]).exits(0);
+    sandbox.read("out")
+}
+
+#[test]
+fn a_variable_that_a_script_sets_is_its_own() {
+    let cases = [
+        ("for name in a b; do echo $name; done", "a\nb\n"),
+        ("echo \"$(for name in a; do echo $name; done)\"", "a\n"),
+        ("echo $name; name=a; echo $name", "world\na\n"),
+        ("name=\"$name!\"; name=\"$name?\"; echo $name", "world!?\n"),
+        ("show() { echo $name; }; export name=a; show", "a\n"),
+        ("echo a | while read -r name; do echo $name; done", "a\n"),
+        ("name=a sh -c 'echo $name'; echo $name", "a\nworld\n"),
+        (
+            "echo name=a for name in $name; x='a name=b'; echo $name",
+            "name=a for name in world\nworld\n",
+        ),
+        ("echo \\$name", "$name\n"),
+    ];
+    for attributes in ["name=world", "vars=\"name=world\"", "goal=world"] {
+        let variable = if attributes.starts_with("goal") { "goal" } else { "name" };
+        for (script, expected) in cases {
+            let [script, expected] = [script, expected].map(|it| it.replace("name", variable));
+            assert_eq!(printed(attributes, &script), expected, "{attributes}: {script}");
+        }
+    }
+}
+
+#[test]
+fn the_goal_reaches_a_script_as_text() {
+    let attributes = r#"who=Ann  vars="repo=dip"
+        goal="Fix $who's \"x\"  `echo RAN` in {{ inputs.repo }} $(echo RAN)\n  and $HOME; *""#;
+    let expected = "Fix Ann's \"x\"  `echo RAN` in dip $(echo RAN)\n  and $HOME; *\n";
+    for goal in ["\"$goal\"", "$goal", "'${goal}'", "\"{{ goal }}\"", "\"${graph.goal}\""] {
+        assert_eq!(printed(attributes, &format!("printf '%s\\n' {goal}")), expected, "{goal}");
+    }
+}
+
+#[test]
+fn a_misspelt_guard_is_refused() {
+    let sandbox = with_fixtures();
+    for name in ["conditon", "Condition", "when"] {
+        let text = format!(
+            r#"digraph {{ t [script="touch ran"] start -> t  t -> exit [{name}="outcome=fail"] }}"#
+        );
+        let refusal = sandbox.write("f.dot", text).dip(&["run", "f.dot"]).exits(1).stderr;
+        assert!(refusal.contains("did you mean `condition`?"), "{refusal}");
+        assert!(!sandbox.path("ran").exists());
+        sandbox.dip(&["migrate", "f.dot"]).exits(1);
+    }
+}
+
+#[test]
+fn a_run_that_ends_at_the_exit_for_failure_fails() {
+    let sandbox = with_fixtures();
+    for (script, other, guard, code) in [
+        ("false", "failed", "outcome=fail", 1),
+        ("true", "failed", "outcome=fail", 0),
+        ("false", "other", "outcome=failure", 1),
+        ("false", "ExitError", "", 1),
+        ("false", "skipped", "outcome=fail", 0),
+        ("false", "no_errors", "", 0),
+    ] {
+        let text = format!(
+            r#"digraph {{ exit [shape=Msquare]  {other} [shape=Msquare]  t [script="{script}"]  start -> t
+            t -> exit [condition="outcome=success"]  t -> {other} [condition="{guard}"] }}"#
+        );
+        let run = sandbox.write("f.dot", text).dip(&["run", "f.dot"]).exits(code);
+        assert_eq!(run.stdout.contains(&format!("`{other}` has no edge")), code == 1, "{other}");
+    }
+}

@@ -24,7 +24,7 @@ Result = dict[str, str]
 
 SHAPES = {"parallelogram": "tool", "hexagon": "wait.human", "diamond": "conditional", "component": "parallel"}
 SHAPES |= {"tripleoctagon": "parallel.fan_in", "house": "manager", "insulator": "wait", "Mdiamond": "end", "Msquare": "end"}
-OUTCOMES = {"succeeded": "success", "failed": "fail", "success": "success", "fail": "fail"}
+OUTCOMES = {"succeeded": "success", "failed": "fail", "failure": "fail", "success": "success", "fail": "fail"}
 NEVER = {"retry", "partial_success", "partially_succeeded", "skipped"}
 CHOICE = "preferred_next_label"
 PLACEHOLDER = r"\{\{.*?\}\}|\$\{?[\w.]+\}?"

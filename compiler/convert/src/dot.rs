@@ -10,11 +10,13 @@ mod export;
 mod fans;
 mod files;
 mod import;
+mod labels;
 mod loops;
 mod notes;
 mod origins;
 mod stylesheet;
 mod syntax;
+mod variables;
 
 use dip_syntax::value::parse_duration;
 use dip_syntax::{NodeKind, quoted};
@@ -27,6 +29,8 @@ use self::syntax::{Attribute, Attributes};
 
 /// The graph attribute which says that a file means just what it says, in Dippin's terms.
 const DIALECT: (&str, &str) = ("dialect", "dippin");
+/// How the inputs begin that carry the goal into a command. An input is data there; the goal itself would be code.
+const GOAL_INPUT: &str = "goal_text";
 const START_SHAPE: &str = "Mdiamond";
 const EXIT_SHAPE: &str = "Msquare";
 

@@ -8,7 +8,7 @@ use dip_ir::params;
 use dip_syntax::fields::{self, Key, Scope};
 use dip_syntax::summary::{Edge, Entry, Fields, Input, Node, Spans, Summary, Value};
 use dip_syntax::value::is_identifier;
-use dip_syntax::{NodeKind, TextRange, quoted};
+use dip_syntax::{NodeKind, TextRange, did_you_mean, nearest, quoted};
 
 use super::origins::{Origin, Origins};
 use super::syntax::{self, Attribute, Graph};
@@ -203,7 +203,7 @@ impl Migration {
                 &mut fields,
                 &mut origin,
             )? {
-                self.leave_out(attribute, "an edge");
+                self.leave_out_of_edge(attribute);
             }
         }
         self.summary.edges.push(Edge {
@@ -238,11 +238,31 @@ impl Migration {
         Ok(())
     }
 
+    /// Without its guard, its label or its weight, the edge would be taken at other times.
+    fn leave_out_of_edge(&mut self, attribute: &Attribute) {
+        let name = attribute.name.as_str();
+        let meant = match name {
+            "when" | "if" | "guard" | "cond" => Some("condition"),
+            _ => nearest(name, ["condition", "label", "weight", "loop_restart"]),
+        };
+        match meant.filter(|_| !is_drawing(name)) {
+            Some(meant) => {
+                let message = format!("an edge has no {}{}", quoted(name), did_you_mean(meant));
+                self.notes.lose(attribute.range, message);
+            }
+            None => self.leave_out(attribute, "an edge"),
+        }
+    }
+
     fn leave_out(&mut self, Attribute { name, range, .. }: &Attribute, owner: &str) {
         if is_drawing(name) {
             self.drawing.insert(name.clone());
         } else if bears_meaning(name) {
             self.notes.lose(*range, format!("{} has no Dippin form on {owner}", quoted(name)));
+        } else if let Some(meant) = nearest(name, ["condition", "prompt", "script", "tool_command"])
+        {
+            let message = format!("{} is unknown on {owner}{}", quoted(name), did_you_mean(meant));
+            self.notes.lose(*range, message);
         } else {
             let message =
                 format!("{} has no Dippin form on {owner}, and is left out", quoted(name));

@@ -6,7 +6,7 @@ use dip_syntax::{MAX_NODES, TextRange, quoted, text_range};
 use logos::{Lexer, Logos};
 use rustc_hash::FxHashMap;
 
-use super::Remark;
+use super::{Remark, labels};
 
 const MAX_NESTING: usize = 64;
 /// `{a b c} -> {d e f}` multiplies, so a short text can ask for very many.
@@ -110,6 +110,7 @@ pub fn parse(text: &str) -> Result<Graph, Remark> {
     let tokens = Token::lexer(text).spanned().peekable();
     let mut parser = Parser { text, tokens, end: 0, graph: Graph::default() };
     parser.file()?;
+    labels::fill_names(&mut parser.graph, text);
     Ok(parser.graph)
 }
 
@@ -311,7 +312,11 @@ impl Parser<'_> {
 
     fn attribute(&mut self, name: String, start: usize) -> Result<Attribute, Remark> {
         self.expect("=")?;
+        let is_html = matches!(self.tokens.peek(), Some((Ok(Token::Html), _)));
         let mut value = self.id("a value")?;
+        if is_html && name == "label" {
+            value = labels::html_text(&value);
+        }
         // Pipelines leave `summary:high` unquoted.
         while self.eat(":") {
             value = value + ":" + &self.id("a value")?;

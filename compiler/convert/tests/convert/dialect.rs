@@ -119,3 +119,37 @@ fn dippins_own_dialect_is_read_as_it_is_written() {
     );
     assert!(!text.contains("prompt") && !text.contains("auto_status"), "{text}");
 }
+
+#[test]
+fn failure_is_a_word_for_fail() {
+    let text =
+        read(r#"a [prompt="Work."]  start -> a -> exit  a -> a [condition="outcome=failure"]"#);
+    assert!(text.contains("a -> a  on fail") && !text.contains("preferred_next_label"), "{text}");
+}
+
+#[test]
+fn a_label_is_the_text_that_graphviz_shows() {
+    let text = read(
+        r#"a [label=<<b>Review</b> the<br/>code &amp; <font color="red">tests</font>>]
+        b [label="\N of \G"]  c [label="List C:\\New"]  d [prompt=<Keep <b>this</b>>]
+        start -> a -> b -> c -> d -> exit"#,
+    );
+    for prompt in ["Review the\n      code & tests", "b of G", "List C:\\New", "Keep <b>this</b>"] {
+        assert!(text.contains(&format!("prompt:\n      {prompt}\n")), "{text}");
+    }
+}
+
+#[test]
+fn a_misspelt_prompt_is_refused_on_a_node_that_has_no_params() {
+    let text = read(r#"a [shape=diamond, promt="Good?"]  start -> a -> exit"#);
+    assert!(text.contains("LOST: `promt`") && text.contains("did you mean `prompt`?"), "{text}");
+}
+
+#[test]
+fn an_exit_for_failure_may_stand_beside_one_that_has_only_its_name() {
+    let text = migrated(
+        r#"digraph { failed [shape=Msquare]  t [script=make]  start -> t -> exit
+        t -> failed [condition="outcome=fail"] }"#,
+    );
+    assert!(text.contains("exit: exit") && text.contains("conditional failed"), "{text}");
+}

@@ -3,12 +3,29 @@
 use dip_syntax::value::parse_bool;
 use dip_syntax::{TextRange, quoted};
 
-use super::{Pipeline, all_of};
-use crate::dot::{EXIT_SHAPE, START_SHAPE, condition};
+use super::{FAILED, Pipeline, all_of, names};
+use crate::dot::{EXIT_SHAPE, START_SHAPE};
+
+const EXIT_IDS: &[&str] = &["exit", "end"];
 
 pub fn find(pipeline: &mut Pipeline) {
     pipeline.start = marked(pipeline, "start", START_SHAPE, &["start"]).first().copied();
-    let exits = marked(pipeline, "exit", EXIT_SHAPE, &["exit", "end"]);
+    let exits = marked(pipeline, "exit", EXIT_SHAPE, EXIT_IDS);
+    let arriving = pipeline.arriving();
+    let (mut failures, mut exits): (Vec<_>, Vec<_>) =
+        exits.into_iter().partition(|&exit| is_for_failure(pipeline, exit, &arriving[exit]));
+    // The usual exit may go by its name alone.
+    if exits.is_empty() && !pipeline.graph.attributes.has("exit") {
+        let leaving = pipeline.leaving();
+        exits = named(pipeline, EXIT_IDS);
+        exits.retain(|it| leaving[*it].is_empty() && !failures.contains(it));
+    }
+    // An exit is the one for failure only beside another that is not.
+    if exits.is_empty() {
+        exits = std::mem::take(&mut failures);
+    }
+    // A run that comes to a node with no edge halts, and fails.
+    failures.into_iter().for_each(|exit| make_a_step(pipeline, exit));
     pipeline.exit =
         if exits.len() > 1 { Some(merge(pipeline, &exits)) } else { exits.first().copied() };
     for (name, end) in [("start", pipeline.start), ("exit", pipeline.exit)] {
@@ -28,22 +45,62 @@ fn marked(pipeline: &Pipeline, name: &str, shape: &str, ids: &[&str]) -> Vec<usi
         let attributes = &nodes[node].attributes;
         attributes.text("shape") == shape || attributes.text("type") == name
     };
-    let is_named = |&node: &usize| ids.iter().any(|id| nodes[node].id.eq_ignore_ascii_case(id));
     let marked: Vec<_> = pipeline.nodes().filter(is_marked).collect();
-    if marked.is_empty() { pipeline.nodes().filter(is_named).collect() } else { marked }
+    if marked.is_empty() { named(pipeline, ids) } else { marked }
+}
+
+fn named(pipeline: &Pipeline, ids: &[&str]) -> Vec<usize> {
+    let nodes = &pipeline.graph.nodes;
+    let is_named = |&node: &usize| ids.iter().any(|id| nodes[node].id.eq_ignore_ascii_case(id));
+    pipeline.nodes().filter(is_named).collect()
 }
 
 /// Each becomes a step on the way to a new one.
 fn merge(pipeline: &mut Pipeline, exits: &[usize]) -> usize {
     let merged = pipeline.add_node("Exit", EXIT_SHAPE, pipeline.graph.nodes[exits[0]].range);
     for &exit in exits {
-        let shape = if pipeline.is_prompted(exit) { "box" } else { "diamond" };
-        let node = &mut pipeline.graph.nodes[exit];
-        let range = node.range;
-        node.attributes.set("shape", shape, range);
-        pipeline.add_edge(exit, merged, "", range);
+        make_a_step(pipeline, exit);
+        pipeline.add_edge(exit, merged, "", pipeline.graph.nodes[exit].range);
     }
     merged
+}
+
+fn make_a_step(pipeline: &mut Pipeline, exit: usize) {
+    let shape = if pipeline.is_prompted(exit) { "box" } else { "diamond" };
+    let node = &mut pipeline.graph.nodes[exit];
+    node.attributes.set("shape", shape, node.range);
+}
+
+/// Its id or label says so; or they say nothing, and only failures lead to it.
+fn is_for_failure(pipeline: &Pipeline, exit: usize, arriving: &[usize]) -> bool {
+    let node = &pipeline.graph.nodes[exit];
+    let words = words(&format!("{} {}", node.id, node.attributes.text("label")));
+    let says = |any: &str| any.split(' ').any(|word| words.iter().any(|own| own == word));
+    let is_on_failure = |&edge: &usize| {
+        let guard = pipeline.graph.edges[edge].guard();
+        let is_failure = |test| test == FAILED || test == "ctx.outcome != success";
+        !guard.contains(" or ") && !guard.contains("not (") && guard.split(" and ").any(is_failure)
+    };
+    // "Tests failed, so skipped" is a failure, and "no error" is none.
+    if says("success succeeded ok pass passed skip skipped no without") {
+        return says("fail failed") && !says("no without");
+    }
+    says("fail failed failure error abort aborted")
+        || !says("done complete completed")
+            && !arriving.is_empty()
+            && arriving.iter().all(is_on_failure)
+}
+
+/// In lower case. `ExitFailed` and `exit_failed` have the same two.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    spaced.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase).collect()
 }
 
 /// A goal that no agent's verdict settles.
@@ -63,7 +120,7 @@ pub fn check_goals(pipeline: &mut Pipeline) {
         let attributes = &pipeline.graph.nodes[node].attributes;
         let Some(gate) = attributes.get("goal_gate").cloned() else { continue };
         let (text, range) = (gate.value.trim(), gate.range);
-        let test = text.contains('=').then(|| condition::to_dippin(text).ok()).flatten();
+        let test = text.contains('=').then(|| names::respell_condition(text)).flatten();
         let is_prose = test.is_none() && text.contains(char::is_whitespace);
         if test.is_none() && !is_prose && parse_bool(text) != Some(true) {
             continue;

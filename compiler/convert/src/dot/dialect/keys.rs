@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use dip_ir::keys::{PREFERRED_LABEL, TOOL_STDERR, TOOL_STDOUT};
+use dip_ir::{Namespace, Part, Template};
 use dip_syntax::value::is_outcome;
 use dip_syntax::{NodeKind, TextRange, quoted};
 use rustc_hash::FxHashMap;
 
 use super::Pipeline;
-use crate::dot::condition;
 use crate::dot::syntax::{Attribute, Attributes};
+use crate::dot::variables::ShellVariables;
+use crate::dot::{GOAL_INPUT, condition};
 
 /// How the keys begin that only other runners set.
 const FOREIGN: [&str; 7] = [
@@ -29,6 +31,7 @@ pub fn translate(pipeline: &mut Pipeline) {
     let Pipeline { graph, notes, .. } = pipeline;
     if let Some(goal) = graph.attributes.get("goal").cloned() {
         let text = names.fill(&goal).unwrap_or_else(|_| goal.value.clone());
+        names.goal_parts = parts(&text);
         // A goal is no template, so each of its uses takes its placeholders.
         names.goal = (text != goal.value).then_some(text);
     }
@@ -54,6 +57,12 @@ pub fn translate(pipeline: &mut Pipeline) {
             }
         });
         guard.into_iter().for_each(|guard| edge.set_guard(guard));
+    }
+    if let Some(range) = names.goal_used_as_data {
+        let texts = names.goal_parts.into_iter().filter_map(|part| {
+            Some((part.variable.strip_prefix("inputs.")?.to_owned(), part.text?))
+        });
+        names.inputs.extend(texts.map(|(input, text)| (input, (Some(text), range))));
     }
     for (name, (default, range)) in names.inputs {
         graph.attributes.set(&format!("inputs.{name}"), "text", range);
@@ -83,10 +92,20 @@ fn mark_restart(pipeline: &mut Pipeline) -> Option<String> {
 struct Names {
     /// The goal, if it has placeholders.
     goal: Option<String>,
+    goal_parts: Vec<GoalPart>,
+    /// Where a command first needs the goal.
+    goal_used_as_data: Option<TextRange>,
     /// Each with its default.
     inputs: BTreeMap<String, (Option<String>, TextRange)>,
     /// The keys that nodes say they write, and where each is found.
     written: FxHashMap<String, String>,
+}
+
+/// A stretch of the goal, as a command reads it.
+struct GoalPart {
+    variable: String,
+    /// The default of that input. `None` for a placeholder that the goal has itself.
+    text: Option<String>,
 }
 
 impl Names {
@@ -104,7 +123,8 @@ impl Names {
             let keys = node.attributes.text("writes").split(',').map(str::trim);
             written.extend(keys.map(|key| (key.to_owned(), key.to_owned())));
         }
-        Self { goal: None, inputs: declared(&mut pipeline.graph.attributes), written }
+        let inputs = declared(&mut pipeline.graph.attributes);
+        Self { goal: None, goal_parts: Vec::new(), goal_used_as_data: None, inputs, written }
     }
 
     /// Our variable for a context key. `None` for one that is not known to hold anything.
@@ -131,14 +151,17 @@ impl Names {
     fn fill(&mut self, attribute: &Attribute) -> Result<String, String> {
         let is_command = attribute.name == "tool_command";
         let text = attribute.value.replace("KILROY_RUN_ID", "TRACKER_RUN_ID");
+        let own = if is_command { ShellVariables::of(&text) } else { <_>::default() };
         let (mut out, mut rest) = (String::new(), text.as_str());
         while let Some(at) = rest.find(['$', '{']) {
             out += &rest[..at];
             let (written, name) = placeholder(&rest[at..]);
+            let offset = text.len() - rest.len() + at;
             rest = &rest[at + written.len()..];
             let ours = match written.starts_with('$') {
-                true => self.dollar(name, is_command, attribute.range)?,
-                false => self.braces(written, name, attribute.range)?,
+                true if own.owns(name.split('.').next().unwrap_or(name), offset) => None,
+                true => self.dollar(name, attribute)?,
+                false => self.braces(written, name, attribute)?,
             };
             if is_command && out.trim().is_empty() && ours.is_some() {
                 return Err(format!(
@@ -151,15 +174,14 @@ impl Names {
         Ok(out + rest)
     }
 
-    fn dollar(
-        &mut self,
-        name: &str,
-        is_command: bool,
-        at: TextRange,
-    ) -> Result<Option<String>, String> {
+    fn dollar(&mut self, name: &str, attribute: &Attribute) -> Result<Option<String>, String> {
+        let (is_command, at) = (attribute.name == "tool_command", attribute.range);
         let (first, tail) = name.split_at(name.find('.').unwrap_or(name.len()));
         let variable = match (first, tail.strip_prefix('.')) {
-            ("goal", _) => return Ok(Some(self.goal() + tail)),
+            ("goal", _) => return Ok(Some(self.goal(attribute) + tail)),
+            ("graph", Some("goal")) | ("context" | "ctx", Some("graph.goal")) => {
+                return Ok(Some(self.goal(attribute)));
+            }
             ("context", Some(key)) => self.key(key)?.or_else(|| Some(self.input(key, at))),
             ("codergen" | "tool", Some(_)) => self.key(name)?,
             _ if self.inputs.contains_key(first) => {
@@ -178,11 +200,12 @@ impl Names {
         &mut self,
         written: &str,
         inside: &str,
-        at: TextRange,
+        attribute: &Attribute,
     ) -> Result<Option<String>, String> {
+        let at = attribute.range;
         let mut words = inside.split(|c: char| !is_in_a_name(c));
         match inside.strip_prefix("inputs.") {
-            _ if inside == "goal" => Ok(Some(self.goal())),
+            _ if inside == "goal" => Ok(Some(self.goal(attribute))),
             Some(name) if is_outcome(name) => Ok(Some(format!("${{{}}}", self.input(name, at)))),
             _ if words
                 .any(|word| matches!(word, "goal" | "raw") || word.starts_with("inputs.")) =>
@@ -193,7 +216,14 @@ impl Names {
         }
     }
 
-    fn goal(&self) -> String {
+    fn goal(&mut self, attribute: &Attribute) -> String {
+        // A child may put its param in a command too.
+        let is_for_a_shell =
+            attribute.name == "tool_command" || attribute.name.starts_with("params.");
+        if is_for_a_shell && !self.goal_parts.is_empty() {
+            self.goal_used_as_data.get_or_insert(attribute.range);
+            return self.goal_parts.iter().map(|part| format!("${{{}}}", part.variable)).collect();
+        }
         self.goal.clone().unwrap_or_else(|| "${graph.goal}".to_owned())
     }
 
@@ -203,6 +233,40 @@ impl Names {
         self.inputs.entry(name.clone()).or_insert((None, at));
         format!("inputs.{name}")
     }
+}
+
+/// An input's default is no template, so the text around the goal's own placeholders takes an input each.
+fn parts(goal: &str) -> Vec<GoalPart> {
+    let mut parts = Vec::new();
+    let mut inputs = 0;
+    for part in Template::parse(goal).parts() {
+        let text = match part {
+            Part::Reference(it) if matches!(it.namespace, Namespace::Inputs | Namespace::Ctx) => {
+                let variable = goal[it.range.start + 2..it.range.end - 1].to_owned();
+                parts.push(GoalPart { variable, text: None });
+                continue;
+            }
+            Part::Reference(it) => &goal[it.range.clone()],
+            Part::Text(text) => text,
+        };
+        // A default of several lines is trimmed, which would join its words to a placeholder's.
+        let space = |is_there| if is_there { " " } else { "" };
+        let pieces = match text.contains('\n') {
+            true => [
+                space(text.starts_with(char::is_whitespace) && !goal.starts_with(text)),
+                text.trim(),
+                space(text.ends_with(char::is_whitespace) && !goal.ends_with(text)),
+            ],
+            false => ["", text, ""],
+        };
+        for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+            inputs += 1;
+            let suffix = if inputs > 1 { format!("_{inputs}") } else { String::new() };
+            let variable = format!("inputs.{GOAL_INPUT}{suffix}");
+            parts.push(GoalPart { variable, text: Some(piece.to_owned()) });
+        }
+    }
+    parts
 }
 
 /// `vars="name, other=default"`.

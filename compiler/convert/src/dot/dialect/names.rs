@@ -154,19 +154,24 @@ fn guard(edge: &mut Edge) {
     if edge.label() == edge.guard() {
         edge.attributes.take("label");
     }
-    let respelt = condition::rewrite(edge.guard(), |variable, value| {
+    if let Some(guard) = respell_condition(edge.guard()) {
+        edge.set_guard(guard);
+    }
+}
+
+/// With Dippin's words for outcomes. `None` if it is no condition.
+pub fn respell_condition(text: &str) -> Option<String> {
+    let respelt = condition::rewrite(text, |variable, value| {
         if variable == "ctx.outcome" {
             let word = match value.to_lowercase().as_str() {
                 "success" | "succeeded" => "success",
-                "fail" | "failed" => "fail",
+                "fail" | "failed" | "failure" => "fail",
                 _ => return,
             };
             *value = word.to_owned();
         }
     });
-    if let Ok(guard) = respelt {
-        edge.set_guard(guard);
-    }
+    respelt.ok()
 }
 
 /// Only their order matters, so if any has a fraction, all are counted in thousandths.

@@ -2,11 +2,13 @@
 
 use dip_syntax::fields::{self, Key, Scope, Type};
 use dip_syntax::summary::{Entry, Fields, Summary, Value};
+use dip_syntax::value::offsets;
 use dip_syntax::{TextRange, quoted};
 
 use crate::dot::origins::Origin;
 use crate::dot::syntax::{Attribute, Attributes};
-use crate::dot::{Remark, condition, duration};
+use crate::dot::variables::ShellVariables;
+use crate::dot::{GOAL_INPUT, Remark, condition, duration};
 
 /// Sets the field `name`, or the entry `FIELD.KEY` of a map. False if `scope` has neither.
 pub fn set(
@@ -84,13 +86,21 @@ pub fn one_line(name: &str, range: TextRange) -> Result<String, Remark> {
 
 /// In DOT, `$name` stands for the graph's attribute `name`. Those are now vars.
 pub fn expand_graph_attributes(summary: &mut Summary, attributes: &Attributes) {
-    let Summary { vars, header, nodes, .. } = summary;
+    let Summary { vars, header, inputs, nodes, .. } = summary;
     let var =
         |name: &str| vars.iter().find(|var| var.key == name && attributes.get(name).is_some());
     // A goal is not a template, so it takes the value itself.
-    let goal = replace_dollars(header.text(Key::Goal), |name| Some(var(name)?.value.clone()));
-    if !goal.is_empty() {
-        header.set(Key::Goal, Value::Text(goal));
+    let copies = inputs.iter_mut().filter(|input| input.name.starts_with(GOAL_INPUT));
+    for (fields, key) in
+        copies.map(|it| (&mut it.fields, Key::Default)).chain([(header, Key::Goal)])
+    {
+        let goal = replace_dollars(fields.text(key), |name, _| Some(var(name)?.value.clone()));
+        if !goal.is_empty() {
+            fields.set(key, Value::Text(goal));
+        }
+    }
+    if vars.is_empty() {
+        return;
     }
     let templates = [
         Key::Label,
@@ -104,20 +114,23 @@ pub fn expand_graph_attributes(summary: &mut Summary, attributes: &Attributes) {
     for (node, key) in (0..nodes.len()).flat_map(|node| templates.map(|key| (node, key))) {
         let fields = &mut nodes[node].fields;
         if let Some(text) = fields.some(key) {
-            let text =
-                replace_dollars(text, |name| var(name).map(|_| format!("${{params.{name}}}")));
+            let own = if key == Key::Command { ShellVariables::of(text) } else { <_>::default() };
+            let text = replace_dollars(text, |name, at| {
+                var(name).filter(|_| !own.owns(name, at)).map(|_| format!("${{params.{name}}}"))
+            });
             fields.set(key, Value::Text(text));
         }
     }
 }
 
-fn replace_dollars(text: &str, value: impl Fn(&str) -> Option<String>) -> String {
+/// `value` is given each name, and the offset of its `$`.
+fn replace_dollars(text: &str, value: impl Fn(&str, usize) -> Option<String>) -> String {
     let mut parts = text.split('$');
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let length = part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len());
         let (name, rest) = part.split_at(length);
-        out += &value(name).unwrap_or_else(|| format!("${name}"));
+        out += &value(name, offsets(text, part).start - 1).unwrap_or_else(|| format!("${name}"));
         out += rest;
     }
     out
