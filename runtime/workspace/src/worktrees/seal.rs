@@ -94,14 +94,17 @@ impl Worktrees {
             parents.retain(|parent| newest.contains(parent));
         }
         let first = *parents.first().ok_or_else(|| Error::NoCommit(worktree.root.clone()))?;
-        let mut tree = files.to_owned();
+        let (mut tree, mut has_news) = (files.to_owned(), false);
         if let Some(start) = &state.start {
             let origin = format!("{start}^");
             let untouched = &trees.differing(&origin, start)? - &trees.differing(start, files)?;
-            tree = trees.graft(files, first, &(&untouched - &trees.differing(&origin, first)?))?;
+            let committed = trees.differing(&origin, first)?;
+            tree = trees.graft(files, first, &(&untouched - &committed))?;
+            // Deleting an inherited file changes no commit, and must still be merged.
+            has_news = state.sealed.as_deref().is_none_or(|sealed| {
+                !trees.differing(sealed, files).is_ok_and(|news| news.is_subset(&committed))
+            });
         }
-        // Deleting an inherited file changes no commit, and must still be merged.
-        let has_news = state.start.is_some() && state.sealed.as_deref() != Some(files);
         if parents.len() == 1 && !has_news && tree == trees.tree_of(first)? {
             return Ok(first.to_owned());
         }
