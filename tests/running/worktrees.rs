@@ -38,6 +38,15 @@ fn successful_branches_are_merged_in_declared_order() {
 }
 
 #[test]
+fn an_isolated_run_names_the_branches_whose_work_its_own_lacks() {
+    let sandbox = committed(isolated("echo a > a", "true"));
+    let warnings = run(&sandbox, &["--worktree"]).exits(0).stderr;
+    let (_, named) = warnings.split_once("lacks the work on ").expect(&warnings);
+    let (branch, _) = named.split_once(", which no node merged").unwrap();
+    assert_eq!(git(&sandbox, &format!("show {branch}:c")), "c\n");
+}
+
+#[test]
 fn a_conflict_can_be_routed_and_loses_nothing() {
     let sandbox = committed(isolated("echo a > shared", "echo b > shared"));
     run(&sandbox, &[]).exits(0);

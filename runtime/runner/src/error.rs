@@ -20,6 +20,8 @@ pub enum Error {
     Unfinished(String),
     #[error("the run's git branch cannot hold {}, so take that from its worktree", dip_workspace::listed(.0))]
     LeftBehind(Vec<std::path::PathBuf>),
+    #[error("the run's git branch lacks the work on {}, which no node merged", .0.join(", "))]
+    Unmerged(Vec<String>),
     #[error("run {id} cannot be resumed: {why}")]
     Unresumable { id: String, why: Box<crate::Unresumable> },
     #[error("{}", all(.0))]

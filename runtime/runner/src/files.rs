@@ -60,6 +60,14 @@ impl RunContext {
         }
     }
 
+    /// The forks' git branches whose work is not on the branch of a run that was given `--worktree`.
+    pub(crate) async fn unmerged_branches(&self) -> Vec<String> {
+        let own = own_worktree(&self.manifest).filter(|_| self.manifest.isolation.is_some());
+        let Some(own) = own else { return Vec::new() };
+        let prefix = format!("dip/{}/", self.manifest.id);
+        self.files(move |files| files.unmerged_into(&own, &prefix)).await.unwrap_or_default()
+    }
+
     /// The git ref that now holds a failed run's uncommitted work, if it has any.
     pub(crate) async fn save_work(&self, end: &RunEnd) -> Option<Result<String, Error>> {
         let has_failed = end.status == RunStatus::Fail;

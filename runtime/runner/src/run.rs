@@ -173,6 +173,10 @@ impl Run {
         if !end.is_resumable() {
             let deleted = inputs::delete_secrets(&self.plan.workflow().inputs, &self.stored);
             undone.extend(deleted.err().map(Error::from));
+            if crate::preflight::has_worktrees(&self.plan.program) {
+                let branches = context.unmerged_branches().await;
+                undone.extend((!branches.is_empty()).then_some(Error::Unmerged(branches)));
+            }
         }
         let saved = context.save_work(&end).await.map(|saved| saved.map_err(Error::from));
         let reference = saved.as_ref().and_then(|saved| saved.as_deref().ok());

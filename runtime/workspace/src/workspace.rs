@@ -188,6 +188,14 @@ impl Workspace {
         Ok(self.worktrees.seal(worktree)?.left_behind())
     }
 
+    /// The git branches under `prefix` that have commits which the branch of `worktree` lacks.
+    pub fn unmerged_into(&self, worktree: &Worktree, prefix: &str) -> Result<Vec<String>> {
+        let git = self.worktrees.git.at(&worktree.root);
+        let list = git.call("for-each-ref --format=%(refname:short) --no-merged=HEAD");
+        let branches = list.arg(format!("refs/heads/{prefix}")).text()?;
+        Ok(branches.lines().map(str::to_owned).collect())
+    }
+
     /// Merges whatever `worktree` holds into the files around `around`, and its branch into their `HEAD`.
     pub fn merge(&self, around: &Path, worktree: &Worktree) -> Result<Result<Merged, Unmerged>> {
         self.enter(around, worktree)?;
