@@ -131,11 +131,24 @@ fn an_answer_that_a_gate_no_longer_offers_is_not_guessed() {
 
 #[test]
 fn a_missing_or_tampered_run_is_refused() {
-    assert!(flow(TWO_LAPS).dip(&["replay"]).exits(1).stderr.contains("no run has worked in"));
+    assert!(flow(TWO_LAPS).dip(&["replay"]).exits(1).stderr.contains("no run was started in"));
     let sandbox = ran(TWO_LAPS, 0);
     let runs = dip_history::Store::at(sandbox.home().join(".local/state/dip/runs"));
     let journal = runs.find("").unwrap().journal();
     let forged = std::fs::read_to_string(&journal).unwrap().replace("\"red\"", "\"green\"");
     std::fs::write(journal, forged).unwrap();
     assert!(sandbox.dip(&["replay"]).exits(1).stderr.contains("cannot be replayed"));
+}
+
+#[test]
+fn the_test_of_a_rewound_run_goes_beside_the_users_workflow() {
+    let sandbox = flow(TWO_LAPS);
+    let commit =
+        "git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm Begin";
+    assert!(sandbox.program("sh").args(["-c", commit]).status().unwrap().success());
+    let run = sandbox.dip(&["run", "flow.dip", "--format", "json"]).exits(0).json();
+    let rewound = sandbox.dip(&["rewind", run["run_id"].as_str().unwrap(), "Fix"]).exits(0);
+    assert!(rewound.stderr.contains("a new worktree"), "{rewound:?}");
+    sandbox.dip(&["replay", "--write-test"]).exits(0);
+    assert!(sandbox.path("flow.test.json").is_file());
 }

@@ -17,7 +17,7 @@ pub enum Error {
     UnknownId(String),
     #[error("`{prefix}` starts more than one run's id: {}", ids.join(", "))]
     AmbiguousId { prefix: String, ids: Vec<String> },
-    #[error("no run has worked in `{}`", .0.display())]
+    #[error("no run was started in `{}`", .0.display())]
     NoRunIn(PathBuf),
     #[error("no run in `{}` is unfinished", .0.display())]
     NoneUnfinished(PathBuf),

@@ -57,7 +57,7 @@ impl Replay {
             print(id, &plan, &replayed)?;
         }
         if let Some(named) = self.write_test {
-            let workflow = file.unwrap_or_else(|| run.manifest.directory.join(&run.manifest.file));
+            let workflow = file.unwrap_or_else(|| run.manifest.home().join(&run.manifest.file));
             if named.is_none() && !workflow.exists() {
                 bail!(
                     "`{}` is not there, so name the test file: --write-test=FILE",
