@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::Args;
 use dip::fleet::BatchState;
-use dip_history::batch::StoredBatch;
+use dip_history::batch::{BatchSummary, StoredBatch};
 use dip_history::{Store, StoredRun};
 use dip_runner::remote::Link;
 
@@ -28,6 +28,14 @@ impl Which {
 
     pub fn fleet_batch(&self) -> anyhow::Result<Option<BatchState>> {
         self.id.as_deref().map_or(Ok(None), fleet::batch::find)
+    }
+
+    /// Of this machine's batch or the fleet's. `None` if a run is meant.
+    pub fn batch_summary(&self) -> anyhow::Result<Option<BatchSummary>> {
+        match self.batch()? {
+            Some(batch) => Ok(Some(batch.summary()?)),
+            None => Ok(self.fleet_batch()?.map(|batch| batch.summary())),
+        }
     }
 
     /// For the commands that take a batch too. `None` if a run is meant.

@@ -12,6 +12,8 @@ use crate::output::{BOLD, DIM, WARN, plain};
 
 /// How often to look whether the gate has closed meanwhile.
 const GLANCE: Duration = Duration::from_millis(50);
+/// How long a question waits to learn that a piped stdin has ended, which takes no time if it has.
+const PEEK: Duration = Duration::from_millis(500);
 
 pub struct Console {
     control: Control,
@@ -19,6 +21,8 @@ pub struct Console {
     requests: Sender<()>,
     lines: Receiver<Option<String>>,
     is_reading: bool,
+    /// A line that was read before its question was shown.
+    peeked: Option<String>,
 }
 
 /// The gate was answered elsewhere, timed out or was cancelled.
@@ -34,11 +38,15 @@ impl Console {
                     .send(line.map(|line| String::from_utf8_lossy(&line).trim_end().to_owned()));
             }
         });
-        Self { control, requests, lines, is_reading: false }
+        Self { control, requests, lines, is_reading: false, peeked: None }
     }
 
     pub fn ask(&mut self, task: Id, question: &Question) {
         if !self.is_open(task) {
+            return;
+        } else if self.input_has_ended() {
+            // The run parks, and its summary shows the question.
+            self.control.give_up(task);
             return;
         }
         say(format_args!("\n{BOLD}{}{BOLD:#}\n", plain(&question.text)));
@@ -46,6 +54,22 @@ impl Console {
             HumanMode::Interview => self.interview(task, &question.items),
             _ => self.choose(task, question),
         };
+    }
+
+    fn input_has_ended(&mut self) -> bool {
+        if io::IsTerminal::is_terminal(&io::stdin()) || self.peeked.is_some() {
+            return false;
+        }
+        self.request_line();
+        let Ok(line) = self.lines.recv_timeout(PEEK) else { return false };
+        (self.is_reading, self.peeked) = (false, line);
+        self.peeked.is_none()
+    }
+
+    fn request_line(&mut self) {
+        if !std::mem::replace(&mut self.is_reading, true) {
+            let _ = self.requests.send(());
+        }
     }
 
     fn choose(&mut self, task: Id, question: &Question) -> Result<(), Closed> {
@@ -91,9 +115,11 @@ impl Console {
     fn line(&mut self, task: Id, default: Option<&str>) -> Result<Option<String>, Closed> {
         let default = default.map(|default| format!("[{}] ", plain(default))).unwrap_or_default();
         say(format_args!("{DIM}{default}{DIM:#}> "));
-        if !std::mem::replace(&mut self.is_reading, true) {
-            let _ = self.requests.send(());
+        if let Some(line) = self.peeked.take() {
+            say(format_args!("\n"));
+            return Ok(Some(line));
         }
+        self.request_line();
         loop {
             match self.lines.recv_timeout(GLANCE) {
                 Err(RecvTimeoutError::Timeout) if self.is_open(task) => {}

@@ -29,14 +29,14 @@ pub fn print(
     saved: Option<&Result<String, dip_runner::Error>>,
 ) -> io::Result<()> {
     let id = &manifest.id;
-    let halt = view.end.as_ref().and_then(|end| end.halt.as_ref());
+    let halt = view.halt();
     failures(out, &view.failures_gone_past(), FAILURE_LINES)?;
     match (&view.end, halt) {
         (None, _) if manifest.is_stopped => {}
         (None, _) => writeln!(out, "\n{BAD}the run's process ended before the run did{BAD:#}")?,
         (_, Some(halt)) => cause(out, view, halt)?,
         // The exit has the workflow's last word.
-        _ if let Some(exit) = view.visits().next_back() => match exit.kind {
+        _ if let Some(exit) = view.exit() => match exit.kind {
             NodeKind::Tool => last_output(out, exit)?,
             NodeKind::Agent => reply(out, exit)?,
             _ => {}
@@ -65,6 +65,12 @@ pub fn print(
         } else if halt.is_some_and(needs_an_edit) {
             let file = shell_word(&manifest.argument().to_string_lossy());
             let command = format!("dip run {file} --resume {id}");
+            if let Some(name) = manifest.uncopied_builtin() {
+                writeln!(
+                    out,
+                    "The workflow is built in, so copy it: {BOLD}dip init {name}{BOLD:#}"
+                )?;
+            }
             writeln!(out, "Edit the workflow, and continue with: {BOLD}{command}{BOLD:#}")?;
         } else {
             let flag = halt.and_then(|halt| larger_budget(view, halt.limit?)).unwrap_or_default();

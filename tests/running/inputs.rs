@@ -16,7 +16,7 @@ vars\n  known: x\nsubgraph Call\n  ref: gone.dip\nedges\n  Start -> Call\n  Call
     insta::assert_snapshot!(&refusal[refusal.find("error: the run").unwrap()..], @r"
     error: the run cannot start:
       - in `flow.dip`, the child workflow `gone.dip` does not exist
-      - input `name` is required
+      - input `name` is required: give it with `--input name=VALUE`
       - input `count` must be at most 3, not `4`
       - the workflow has no param `knwon`: its `vars` are known
       - the workflow requires `no-such-program`, which is not on PATH

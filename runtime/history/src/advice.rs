@@ -76,7 +76,7 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
         Cause::Budget => {
             let flag = halt.limit.and_then(|limit| larger_budget(view, limit));
             let text = if flag.is_some() { "Continue with a larger budget" } else { "Continue it" };
-            add(text, Some(&(resume + &flag.unwrap_or_default())));
+            add(text, Some(&(resume.clone() + &flag.unwrap_or_default())));
         }
         Cause::NoEdgeMatches | Cause::DeadEnd => {
             let text = format!("Give `{node}` an edge that matches. It is not run again");
@@ -124,6 +124,14 @@ pub fn of(history: &History, diagnosis: &Diagnosis) -> Vec<Advice> {
                 }
             }
         }
+    }
+    let needs_an_edit =
+        stuck.is_some() || advice.iter().any(|it| it.command.as_ref() == Some(&edited));
+    if let Some(name) = manifest.uncopied_builtin().filter(|_| needs_an_edit) {
+        let first = advice.iter().position(|it| it.command.as_ref() != Some(&resume));
+        let text = "The workflow is built in. To edit it, first make a copy".to_owned();
+        advice
+            .insert(first.unwrap_or(0), Advice { text, command: Some(format!("dip init {name}")) });
     }
     advice
 }

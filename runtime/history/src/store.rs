@@ -116,6 +116,15 @@ impl Manifest {
         self.file.ancestors().find(is_bundle).unwrap_or(&self.file)
     }
 
+    /// The name of its workflow, if that is a built-in one and the user has no copy of it to edit.
+    pub fn uncopied_builtin(&self) -> Option<&str> {
+        let is_bare =
+            |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let name = self.file.to_str().filter(is_bare)?;
+        let files = [name.to_owned(), format!("{name}.dip")];
+        files.iter().all(|file| !self.home().join(file).is_file()).then_some(name)
+    }
+
     pub const VERSION: u32 = 1;
 
     /// The user's own directory, where the run works in a worktree below it.

@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use dip_engine::visits::{self, VisitLog};
-use dip_engine::{Cause, Ending, Event, Id, Millis, Question, ROOT, Record, RunEnd, Setup, Spend};
+use dip_engine::{
+    Cause, Ending, Event, Halt, Id, Millis, Question, ROOT, Record, RunEnd, Setup, Spend,
+};
 use dip_ir::{NodeKind, Text};
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +76,26 @@ impl View {
     pub fn culprit(&self) -> Option<&Visit> {
         let halted = self.visits_to(&self.end.as_ref()?.halt.as_ref()?.node).next_back();
         std::iter::successors(halted, |visit| self.failure_behind(visit)).last()
+    }
+
+    /// The last visit of a run that reached its exit.
+    pub fn exit(&self) -> Option<&Visit> {
+        self.end.as_ref().filter(|end| end.halt.is_none()).and(self.visits().next_back())
+    }
+
+    /// Why the run stopped. A fork of one branch has nothing to add to why that branch did.
+    pub fn halt(&self) -> Option<&Halt> {
+        let halt = self.end.as_ref()?.halt.as_ref()?;
+        let of_only_branch = || {
+            let visit = self.visits_to(&halt.node).next_back()?;
+            let fork = self.caller_of(visit).filter(|it| it.kind == NodeKind::Parallel)?;
+            let [branch] = fork.children[..] else { return None };
+            match &self.frames.get(&branch)?.ending {
+                Some(Ending::Halt(own)) if halt.cause == Cause::NodeFailed => Some(own),
+                _ => None,
+            }
+        };
+        of_only_branch().or(Some(halt))
     }
 
     /// The time that a live run has worked. None passes before it has begun or once it has halted, which is where a
@@ -174,17 +196,22 @@ impl View {
         }
     }
 
-    /// The failed visit in a child or a branch that made this one fail.
-    fn failure_behind(&self, visit: &Visit) -> Option<&Visit> {
-        let caller = match visit.kind {
-            _ if !visit.has_failed() => return None,
+    /// The visit whose children a failed visit answers for: itself, or a join's fork.
+    fn caller_of<'v>(&'v self, visit: &'v Visit) -> Option<&'v Visit> {
+        match visit.kind {
+            _ if !visit.has_failed() => None,
             NodeKind::FanIn => {
                 let before = self.frames.get(&visit.frame)?.visits.iter().rev();
                 let mut before = before.filter_map(|&task| self.visit(task));
-                before.find(|it| it.task < visit.task && it.kind == NodeKind::Parallel)?
+                before.find(|it| it.task < visit.task && it.kind == NodeKind::Parallel)
             }
-            _ => visit,
-        };
+            _ => Some(visit),
+        }
+    }
+
+    /// The failed visit in a child or a branch that made this one fail.
+    fn failure_behind<'v>(&'v self, visit: &'v Visit) -> Option<&'v Visit> {
+        let caller = self.caller_of(visit)?;
         caller.children.iter().find_map(|&child| match &self.frames.get(&child)?.ending {
             // A child can halt after a node that succeeded, as when no edge matches.
             Some(Ending::Halt(halt)) => self.visits_to(&halt.node).rfind(|it| it.frame == child),

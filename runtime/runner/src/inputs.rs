@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use dip_check::ReadError;
 use dip_history::StoredRun;
-use dip_ir::{Input, InputType};
+use dip_ir::{Input, InputError, InputProblem, InputType};
 use dip_workspace::{Error, INPUTS, Inputs, StagedInputs};
 
 use crate::{Check, Problem};
@@ -36,7 +36,9 @@ pub struct Bound {
 #[derive(Debug, thiserror::Error)]
 enum BadInput {
     #[error(transparent)]
-    Value(#[from] dip_ir::InputError),
+    Value(#[from] InputError),
+    #[error("input `{0}` is required: give it with `{1}`")]
+    Missing(String, String),
     #[error("input `{0}` must be given again, as `{1}` is gone")]
     Gone(String, String),
     #[error("input `{0}` is not UTF-8 text")]
@@ -70,7 +72,7 @@ pub fn bind(
             None => content(input, supplied.get(&input.name), directory)
                 .and_then(|it| bound.add(input, it)),
         };
-        problems.extend(Check::Inputs.found(result.err()));
+        problems.extend(Check::Inputs.found(result.err().map(|bad| with_flag(input, bad))));
         if input.is_staged() {
             bound.contents.entry(input.name.clone()).or_default();
         }
@@ -81,6 +83,19 @@ pub fn bind(
         }
     }
     bound
+}
+
+/// A missing input is told with the flag that gives it.
+fn with_flag(Input { name, kind, .. }: &Input, bad: BadInput) -> BadInput {
+    let BadInput::Value(InputError { problem: InputProblem::Missing, .. }) = bad else {
+        return bad;
+    };
+    let flag = match kind {
+        Some(InputType::Secret) => format!("--input-file {name}=PATH"),
+        Some(InputType::File) => format!("--input {name}=PATH"),
+        _ => format!("--input {name}=VALUE"),
+    };
+    BadInput::Missing(name.clone(), flag)
 }
 
 impl Bound {

@@ -5,26 +5,72 @@ use std::process::ExitCode;
 
 use dip_engine::Tried;
 use dip_history::advice::{self, Advice};
+use dip_history::batch::{BatchStatus, BatchSummary, ItemSummary, Stage};
 use dip_history::diagnosis::{Diagnosis, Seen};
 use dip_history::journal::Problem;
 use dip_history::{History, words};
 use serde_json::json;
 
+use crate::live::batch::summary::items_table;
 use crate::output::{
-    BAD, BOLD, DIM, GOOD, clipped, glimpse, one_line, plain, print_json, status_style, units,
+    BAD, BOLD, DIM, GOOD, clipped, count, glimpse, one_line, plain, print_json, status_style, units,
 };
+use crate::runs::{self, Which};
 
 const LINE_CHARS: usize = 400;
 const MOST_PROBLEMS: usize = 20;
 
-/// Exits with 1 if the run has stopped short of success, or its journal has a problem.
-pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
+pub fn run(which: &Which, as_json: bool) -> anyhow::Result<ExitCode> {
+    let is_well = match which.batch_summary()? {
+        Some(batch) => of_batch(&batch, as_json)?,
+        None => of_run(&History::of(which.find()?)?, None, as_json)?,
+    };
+    Ok(ExitCode::from(u8::from(!is_well)))
+}
+
+/// Lists the items that stopped short of success, and explains the first, a failed one if any is.
+fn of_batch(batch: &BatchSummary, as_json: bool) -> anyhow::Result<bool> {
+    let is_troubled = |it: &&ItemSummary| match it.stage {
+        Stage::Failed | Stage::Stopped | Stage::Waiting => true,
+        Stage::Pending => it.message.is_some(),
+        Stage::Running | Stage::Succeeded => false,
+    };
+    let mut troubled: Vec<_> = batch.items.iter().filter(is_troubled).collect();
+    troubled.sort_by_key(|item| item.stage != Stage::Failed);
+    let first = troubled.iter().find_map(|item| item.run_id.as_deref());
+    if !as_json {
+        let mut out = anstream::stdout().lock();
+        let (id, items) = (&batch.batch_id, count(batch.items.len(), "item"));
+        writeln!(out, "{BOLD}Batch {id}{BOLD:#}: of {items}, {}", batch.counts)?;
+        if !troubled.is_empty() {
+            write!(out, "\n{}", items_table(&troubled[..troubled.len().min(MOST_PROBLEMS)]))?;
+        }
+        if troubled.len() > MOST_PROBLEMS {
+            writeln!(out, "and more, which `dip status {id}` lists")?;
+        }
+        if first.is_some() {
+            writeln!(out, "\nThe first is explained below, and any other by: dip diagnose RUN\n")?;
+        }
+    }
+    match first {
+        Some(id) => _ = of_run(&History::of(runs::find(id)?)?, Some(batch), as_json)?,
+        None if as_json => print_json(&json!({ "batch": batch }))?,
+        None => {}
+    }
+    Ok(troubled.is_empty() && matches!(batch.status, BatchStatus::Success | BatchStatus::Running))
+}
+
+/// `false` if the run has stopped short of success, or its journal has a problem.
+fn of_run(history: &History, batch: Option<&BatchSummary>, as_json: bool) -> anyhow::Result<bool> {
     let diagnosis = Diagnosis::of(history);
     let advice = advice::of(history, &diagnosis);
     let is_well = history.view.end.as_ref().map_or(history.is_live, |end| end.status.is_success());
     if as_json {
         let mut data = json!(diagnosis);
         data["advice"] = json!(advice);
+        if let Some(batch) = batch {
+            data["batch"] = json!(batch);
+        }
         print_json(&data)?;
     } else {
         let mut out = anstream::stdout().lock();
@@ -34,7 +80,7 @@ pub fn print(history: &History, as_json: bool) -> anyhow::Result<ExitCode> {
         background(&mut out, &diagnosis)?;
         what_to_try(&mut out, &advice)?;
     }
-    Ok(ExitCode::from(u8::from(!is_well || !diagnosis.integrity.is_empty())))
+    Ok(is_well && diagnosis.integrity.is_empty())
 }
 
 pub fn heading(out: &mut impl Write, history: &History) -> io::Result<()> {

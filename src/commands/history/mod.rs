@@ -26,7 +26,7 @@ pub enum Command {
     List(list::List),
     /// Show every step of a run, with its retries and errors
     Audit(Which),
-    /// Explain why a run failed, and what to try
+    /// Explain why a run or a batch failed, and what to try
     Diagnose(Which),
     /// Write a run as one HTML page, or sum up a batch
     Report {
@@ -67,7 +67,7 @@ impl Command {
         match self {
             Self::List(list) => list.run(json),
             Self::Audit(which) => audit::print(&read(which)?, json),
-            Self::Diagnose(which) => diagnose::print(&read(which)?, json),
+            Self::Diagnose(which) => diagnose::run(&which, json),
             Self::Report { which, output, against } => {
                 report::run(&which, against.as_deref(), output, json)
             }

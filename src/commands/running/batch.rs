@@ -17,6 +17,7 @@ use crate::runs::directory;
 #[derive(Args)]
 #[command(mut_args = Flags::as_for_batch)]
 pub struct Arguments {
+    /// A .dip, .dot or .dipx file, or the name of a built-in workflow
     file: PathBuf,
     /// The items, or `-`: on each line {"id": …, "params": {…}, "inputs": {…}, "repo": …, "ref": …}, all optional
     #[arg(long, value_name = "FILE")]

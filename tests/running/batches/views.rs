@@ -82,7 +82,7 @@ fn a_batch_is_listed_and_pruned_as_one_and_a_pruned_item_still_counts() {
         "{listed}"
     );
     assert_eq!(dip(&sandbox, &["list"]).json()[2]["batch"]["batch"], id);
-    assert!(sandbox.dip(&["diagnose", id]).exits(1).stderr.contains("is a batch"));
+    assert!(sandbox.dip(&["audit", id]).exits(1).stderr.contains("is a batch"));
 
     sandbox.dip(&["prune", run]).exits(0);
     assert_eq!(dip(&sandbox, &["resume", id]).exits(0).json(), ended);

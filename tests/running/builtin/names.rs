@@ -103,3 +103,11 @@ fn with_no_key_the_advice_is_a_command_that_works_for_a_built_in_and_for_its_bun
         sandbox.dip(&["simulate", workflow]).exits(0);
     }
 }
+
+#[test]
+fn the_help_of_each_command_that_runs_one_says_that_a_name_will_do() {
+    for command in ["run", "batch"] {
+        let help = sandbox!().dip(&[command, "--help"]).exits(0).stdout;
+        assert!(help.contains("built-in workflow"), "{help}");
+    }
+}

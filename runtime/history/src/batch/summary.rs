@@ -147,7 +147,7 @@ impl ItemSummary {
     /// A [`History::recent`] is enough.
     pub fn of(id: &str, history: &History) -> Self {
         let (run, view, manifest) = (history.summary(), &history.view, &history.run.manifest);
-        let (halt, culprit) = (run.halt, view.culprit());
+        let (halt, culprit) = (view.halt(), view.culprit());
         let at = culprit.or(view.running().last()).map(|visit| &visit.node);
         let error = culprit.filter(|_| halt.is_some_and(|it| it.cause == Cause::NodeFailed));
         let told = halt.filter(|halt| halt.cause != Cause::Unanswered).map(|halt| &*halt.message);

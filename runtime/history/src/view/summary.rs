@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use dip_engine::{Halt, Millis, Spend, timestamp};
+use dip_ir::NodeKind;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Failure, NodeTotal, View};
+use super::{Failure, NodeTotal, Said, View};
 use crate::Manifest;
 
 #[derive(Debug, Serialize)]
@@ -33,6 +34,9 @@ pub struct Summary<'r> {
     pub saved: Option<&'r str>,
     /// The git branch of the worktree that the whole run works in.
     pub branch: Option<String>,
+    /// What the agent at the exit said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<&'r str>,
 }
 
 impl<'r> Summary<'r> {
@@ -56,6 +60,7 @@ impl<'r> Summary<'r> {
             failures: view.failures_gone_past(),
             saved: None,
             branch: manifest.worktree().map(|(branch, _)| branch),
+            reply: view.exit().filter(|exit| exit.kind == NodeKind::Agent).and_then(Said::response),
         }
     }
 }
