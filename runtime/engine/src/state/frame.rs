@@ -387,8 +387,14 @@ impl Frame {
         if matches!(step.reason, Reason::Fallback | Reason::OnFailure | Reason::GateFallback) {
             marks.fell_back.insert_mut(from.clone(), ());
         }
+        let is_judged =
+            matches!(step.reason, Reason::GateRetry | Reason::GateRecheck | Reason::GateFallback);
+        // A goal gate that is out of retries has failed, and the exit must find it so.
+        if !is_judged && step.reason != Reason::Retry && marks.unmet_gates.contains_key(&from) {
+            marks.completed.insert(plan, &from, ());
+        }
         match step.reason {
-            Reason::GateRetry | Reason::GateRecheck | Reason::GateFallback => {
+            _ if is_judged => {
                 marks.reopen_gate(&from);
                 marks.completed.clear_downstream(plan, &to);
             }
