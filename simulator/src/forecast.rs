@@ -3,6 +3,7 @@
 //! A node that has run before costs and returns what it did then ([`Experience`]). Any other is guessed at: its
 //! conversation by [`Session`], and its result by [`odds`].
 
+mod ahead;
 mod experience;
 pub mod feedback;
 mod odds;

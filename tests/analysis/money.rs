@@ -47,6 +47,20 @@ fn the_forecast_follows_routes_and_budgets() {
 }
 
 #[test]
+fn checks_that_can_end_a_run_early_do_not_make_it_free() {
+    let check = |name: &str| format!("tool {name}\n  command: ./check\n");
+    let guards =
+        |from, to| format!("  {from} -> {to} when ctx.tool_stdout = ok\n  {from} -> Done\n");
+    let edges = [("A", "B"), ("B", "C"), ("C", "D"), ("D", "Work")].map(|it| guards(it.0, it.1));
+    let checks = ["A", "B", "C", "D"].map(check).concat();
+    let work = "agent Work\n  max_turns: 2\n  prompt: Go.";
+    let guarded = project(&format!("{checks}{work}\nedges\n{}  Work -> Done", edges.concat()));
+    let alone = project(&format!("{}\nedges\n  A -> Done", work.replace("Work", "A")));
+    let median = |sandbox| cents(&report(sandbox, "cost")["total"])[1];
+    assert!(median(&guarded) > 0.9 * median(&alone));
+}
+
+#[test]
 fn cost_and_simulate_agree_on_a_workflow_with_one_route() {
     let sandbox =
         project("agent A\n  prompt: Go.\nagent B\n  prompt: Go.\nedges\n  A -> B\n  B -> Done");

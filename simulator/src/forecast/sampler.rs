@@ -12,6 +12,7 @@ use dip_syntax::quoted;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
+use super::ahead::Ahead;
 use super::odds::Odds;
 use super::{Experience, Session, spread};
 use crate::Scenario;
@@ -51,6 +52,7 @@ struct Sampler<'s> {
     relevances: Relevances,
     /// Without one, the engine need not hear of each turn.
     has_budget: bool,
+    ahead: FxHashMap<*const Plan, Ahead>,
     /// These two are by scoped name.
     odds: FxHashMap<Text, Odds>,
     sessions: BTreeMap<Text, (Session, Conversation<'s>)>,
@@ -66,6 +68,7 @@ impl Samples {
             experience,
             relevances: Relevances::new(plan),
             has_budget: programs.iter().any(|it| it.workflow.budget != Budget::default()),
+            ahead: FxHashMap::default(),
             odds: FxHashMap::default(),
             sessions: BTreeMap::new(),
             rng: Rng::with_seed(0),
@@ -217,8 +220,12 @@ impl Sampler<'_> {
             turns.iter_mut().for_each(|turn| turn.cost_usd *= scale);
             return (outcome, turns);
         }
-        let odds = self.odds.entry(task.node.clone());
-        let outcome = odds.or_insert_with(|| Odds::of(driver, task, &self.relevances)).draw(rng);
+        let odds = self.odds.entry(task.node.clone()).or_insert_with(|| {
+            let plan = &driver.state().frames[&task.frame].plan;
+            let ahead = self.ahead.entry(Arc::as_ptr(plan)).or_insert_with(|| Ahead::of(plan));
+            Odds::of(driver, task, &self.relevances, ahead)
+        });
+        let outcome = odds.draw(lap, rng);
         (outcome, session.map(|(_, conversation)| conversation(normal(rng))).unwrap_or_default())
     }
 }
