@@ -113,12 +113,14 @@ impl Explorer<'_> {
             findings = dead::findings(self.plan, &space, &evidence.possible);
         }
         findings.extend(findings::distinct(evidence.shown));
+        let mut findings = blame::fold(self.plan, &space, findings);
+        findings.iter_mut().for_each(|it| _ = dead::blame_a_near_miss(self.plan, it));
         let bound = complete.then(|| bound::of(&space, self.plan, self.catalog));
         Report {
             complete,
             limits,
             states: space.states.len(),
-            findings: blame::fold(self.plan, &space, findings),
+            findings,
             undecided: evidence.doubts.keys().map(|it| findings::describe(self.plan, it)).collect(),
             bound: bound.clone().and_then(Result::ok),
             unbounded: bound.and_then(Result::err),

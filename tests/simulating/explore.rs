@@ -126,6 +126,25 @@ fn one_guard_is_blamed_for_all_that_follows_and_its_fix_mends_it() {
 }
 
 #[test]
+fn a_guard_that_loses_is_told_why() {
+    let why = |command: &str, first: &str, second: &str| {
+        let sandbox = flow(&format!(
+            "tool Check\n  command: {command}\ntool Ship\n  command: true\nedges\n  Start -> Check\n  \
+             Check -> Done when {first}\n  Check -> Ship when {second}\n  Ship -> Done"
+        ));
+        let finding = report(&sandbox, &[])["findings"][0].take();
+        let last = finding["details"].as_array().unwrap().last().unwrap();
+        (last.as_str().unwrap().to_owned(), finding["edits"].is_array())
+    };
+    let (ok, passed) = ("ctx.tool_stdout = ok", "ctx.outcome = success");
+    let advice = |how| (format!("the script {how} more than `ok`; use `endswith`"), true);
+    assert_eq!(why("echo hi; printf ok", "ctx.tool_stdout != ok", ok), advice("prints"));
+    assert_eq!(why("make; printf ok", "ctx.outcome = fail", ok), advice("can print"));
+    let winner = format!("`Check -> Done` when `{passed}` comes first, with the same guard");
+    assert_eq!(why("make", passed, passed), (winner, false));
+}
+
+#[test]
 fn a_guard_written_with_on_is_marked_whole() {
     let tool = "tool T\n  marker_grep: ^got-(all|some)$\n  command: sh t\n";
     let sandbox = flow(&format!("{tool}edges\n  Start -> T\n  T -> Done  on got-all"));

@@ -17,6 +17,7 @@ pub fn fold(plan: &Plan, space: &Space, findings: Vec<Finding>) -> Vec<Finding> 
     let causes = vec![None; findings.len()];
     let mut blame = Blame { plan, space, findings: &findings, at_node, causes };
     blame.within_nodes();
+    blame.bypassed_gates();
     let cut_off = blame.unreachable_nodes();
     blame.endless_loops(&cut_off);
 
@@ -85,6 +86,17 @@ impl Blame<'_> {
                 of_kind(Kind::NoEdgeMatches).filter(|&it| !is_inside(it)).collect();
             for effect in guards.iter().skip(1).chain(&halts) {
                 guards.first().into_iter().for_each(|&guard| self.owe(*effect, guard));
+            }
+        }
+    }
+
+    /// One way out that passes several failed gates is one mistake.
+    fn bypassed_gates(&mut self) {
+        let mut firsts = BTreeMap::new();
+        for (index, finding) in self.findings.iter().enumerate() {
+            if (finding.kind, finding.severity) == (Kind::GateBypassed, Severity::Warning) {
+                let scenario = finding.scenario.as_ref().map(|it| &it.0);
+                self.owe(index, *firsts.entry(scenario).or_insert(index));
             }
         }
     }

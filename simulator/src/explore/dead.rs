@@ -41,13 +41,15 @@ pub fn findings(plan: &Plan, space: &Space, possible: &BTreeSet<Fact>) -> Vec<Fi
         let edges = plan.graph.edges_from(id).iter();
         let (taken, dead): (Vec<usize>, Vec<_>) =
             edges.partition(|&&edge| possible.contains(&Fact::Took(edge)));
-        let rival = taken.iter().map(|&it| &workflow.edges[it]).find(|it| it.guard.is_none());
+        let taken: Vec<&Edge> = taken.into_iter().map(|it| &workflow.edges[it]).collect();
         for index in dead {
             let edge = &workflow.edges[index];
             // A catch-all behind guards that cover everything is a precaution, not a mistake.
-            let is_spare = edge.guard.is_none() && rival.is_none() && !taken.is_empty();
+            let is_spare = edge.guard.is_none()
+                && !taken.is_empty()
+                && taken.iter().all(|it| it.guard.is_some());
             let severity = if is_spare { Severity::Note } else { Severity::Warning };
-            let (why, remedy) = why_dead(plan, space, possible, edge, rival);
+            let (why, remedy) = why_dead(plan, space, possible, edge, &taken);
             let message = format!("no run takes {}", edge_text(plan, edge));
             findings.push(Finding {
                 to: Some(plan.name(edge.to).clone()),
@@ -61,27 +63,29 @@ pub fn findings(plan: &Plan, space: &Space, possible: &BTreeSet<Fact>) -> Vec<Fi
     findings
 }
 
-/// `rival` is an unguarded edge from the same node that runs do take.
+/// `taken` are the edges from the same node that runs do take.
 fn why_dead(
     plan: &Plan,
     space: &Space,
     possible: &BTreeSet<Fact>,
     edge: &Edge,
-    rival: Option<&Edge>,
+    taken: &[&Edge],
 ) -> Reason {
     let node = &plan.workflow()[edge.from];
     let name = quoted(&node.name);
-    if let (None, Some(rival)) = (&edge.guard, rival) {
+    let guard_of = |edge: &Edge| edge.guard.as_ref().map(|it| it.text.clone());
+    if let Some(rival) = taken.iter().find(|it| guard_of(it) == guard_of(edge)) {
+        if edge.guard.is_some() {
+            return (format!("{} comes first, with the same guard", edge_text(plan, rival)), None);
+        }
         let by = if rival.weight > edge.weight { "by its weight" } else { "only by its name" };
         return (format!("of the unguarded edges, {} wins, {by}", edge_text(plan, rival)), None);
     }
-    let tried = edge
-        .guard
-        .as_ref()
-        .filter(|it| space.tried.contains(&(node.name.clone(), it.text.clone())));
-    let Some(guard) = tried else {
-        return (format!("the run always leaves {name} by another way first"), None);
+    let forestalled = || match taken {
+        [only] => format!("the run always takes {} first", edge_text(plan, only)),
+        _ => format!("the run always leaves {name} by another way first"),
     };
+    let Some(guard) = &edge.guard else { return (forestalled(), None) };
     let tests = guard.condition.comparisons().into_iter().enumerate();
     let mut asked = tests.filter(|(_, (_, is_negated))| !is_negated);
     let of_output = asked.find_map(|(test, (comparison, _))| {
@@ -103,7 +107,9 @@ fn why_dead(
     of_output.unwrap_or_else(|| {
         let reads = Read::of(&guard.condition);
         let is_idle = node.is_idle() && node.kind() != NodeKind::Conditional;
-        let why = if is_idle && reads.iter().any(|read| &*read.key == OUTCOME) {
+        let why = if !space.tried.contains(&(node.name.clone(), guard.text.clone())) {
+            forestalled()
+        } else if is_idle && reads.iter().any(|read| &*read.key == OUTCOME) {
             format!("{name} does no work, so it always succeeds")
         } else if let Some(read) = reads.iter().find(|read| !space.set.contains(&*read.key)) {
             format!("nothing sets {} before this", quoted(&read.key))
@@ -112,6 +118,30 @@ fn why_dead(
         };
         (why, None)
     })
+}
+
+/// Where a tool's result matches no edge, blames the guard that takes the end of its output for the whole.
+pub fn blame_a_near_miss(plan: &Plan, finding: &mut Finding) -> Option<()> {
+    let node = plan.graph.find(&finding.node).filter(|_| finding.kind == Kind::NoEdgeMatches)?;
+    let Action::Tool(tool) = &plan.workflow()[node].action else { return None };
+    let printouts = printouts_of(tool);
+    let is_an_end = |value: &str| {
+        let texts = printouts.iter().filter(|it| it.succeeds).map(|it| it.text.trim_end());
+        texts.filter(|text| *text != value).any(|text| text.ends_with(value))
+    };
+    let (edge, value) = plan.graph.edges_from(node).iter().find_map(|&edge| {
+        let tests = plan.workflow().edges[edge].guard.as_ref()?.condition.comparisons();
+        let [(test, false)] = tests[..] else { return None };
+        let is_whole =
+            test.operator == Operator::Equals && &*Read::whole(&test.key()).key == STDOUT;
+        Some((edge, test.value.text())).filter(|(_, value)| is_whole && is_an_end(value))
+    })?;
+    finding
+        .details
+        .push(format!("the script can print more than {}; use `endswith`", quoted(value)));
+    (finding.edge, finding.remedy) =
+        (Some(edge), Some(Remedy::Operator { test: 0, operator: "endswith" }));
+    Some(())
 }
 
 /// The tool whose output a guard at `node` reads as `key`, if there is just one.

@@ -130,7 +130,10 @@ fn bypassed(gate: &Text, walk: &Walk) -> Finding {
     let message = format!("the run can succeed although the goal gate {} {how}", quoted(gate));
     let mut tail: Vec<&str> = visits().rev().take(6).collect();
     tail.reverse();
-    let details = vec![format!("it ends with {}", tail.join(" → "))];
+    let mut details = vec![format!("it ends with {}", tail.join(" → "))];
+    if severity == Severity::Warning {
+        details.push("a loop or a fallback that can lead back to the gate forgets its failure, and this way then leaves without it".to_owned());
+    }
     Finding { details, ..Finding::new(Kind::GateBypassed, severity, gate, message) }
 }
 

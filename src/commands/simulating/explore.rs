@@ -42,7 +42,8 @@ struct Explored {
     diagnostics: Vec<Diagnostic>,
     report: Option<Report>,
     /// For a workflow with no bound and no budget, one in cents that few runs would meet.
-    budget: Option<u64>,
+    advised_cents: Option<u64>,
+    budget_cents: Option<u64>,
 }
 
 impl Explore {
@@ -66,6 +67,10 @@ impl Explore {
             _ => {
                 let found = all.iter().flat_map(|it| &it.diagnostics).filter(|it| self.shows(it));
                 diagnostics::print(format, &diagnostics::distinct(found.cloned()))?;
+                let cut = all.iter().filter(|it| it.report.as_ref().is_some_and(|it| !it.complete));
+                output::warn_all(
+                    cut.map(|it| format!("the search of {} is incomplete", it.path.display())),
+                )?;
             }
         }
         for (explored, destination) in all.iter().zip(destinations) {
@@ -79,8 +84,13 @@ impl Explore {
         let opened = load::open(path)?;
         opened.document()?;
         let path = path.to_owned();
-        let refused =
-            |diagnostics| Explored { path: path.clone(), diagnostics, report: None, budget: None };
+        let refused = |diagnostics| Explored {
+            path: path.clone(),
+            diagnostics,
+            report: None,
+            advised_cents: None,
+            budget_cents: None,
+        };
         let compiled = match opened.compiler.compile(&opened.entry) {
             Ok(compiled) => compiled,
             Err(rejected) => return Ok(refused(rejected.diagnostics)),
@@ -100,14 +110,15 @@ impl Explore {
         let diagnostics;
         (report.findings, diagnostics) =
             diagnose(&opened.compiler, &opened.entry, report.findings).into_iter().unzip();
-        let budget = match &report.unbounded {
-            Some(Loose { max_cost_cents: None, .. }) if at_length => {
+        let budget_cents = plan.workflow().budget.cost_cents;
+        let advised_cents = match (&report.unbounded, budget_cents) {
+            (Some(_), None) if at_length => {
                 let high = forecast::of(&opened.subject()?).total.max;
                 Some((2.0 * high).ceil().max(1.0) as u64 * 100)
             }
             _ => None,
         };
-        Ok(Explored { path, diagnostics, report: Some(report), budget })
+        Ok(Explored { path, diagnostics, report: Some(report), advised_cents, budget_cents })
     }
 
     fn shows(&self, diagnostic: &Diagnostic) -> bool {
@@ -148,7 +159,7 @@ impl Explore {
         }
         write_verdict(&mut out, report)?;
         if is_alone {
-            write_bound(&mut out, report, explored.budget)?;
+            write_bound(&mut out, report, explored)?;
         }
         anstream::stdout().write_all(&out)
     }
@@ -214,7 +225,7 @@ fn write_verdict(out: &mut impl Write, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn write_bound(out: &mut impl Write, report: &Report, advised: Option<u64>) -> io::Result<()> {
+fn write_bound(out: &mut impl Write, report: &Report, explored: &Explored) -> io::Result<()> {
     if let Some(bound) = report.bound.filter(|bound| bound.agent_calls > 0) {
         let calls = count(bound.agent_calls.try_into().unwrap_or(usize::MAX), "agent call");
         let cost = estimate(bound.cost_usd);
@@ -223,22 +234,22 @@ fn write_bound(out: &mut impl Write, report: &Report, advised: Option<u64>) -> i
             "No run makes more than {calls}: about {cost}, if each took every turn that it may."
         )?;
     }
-    let Some(Loose { loops, max_cost_cents }) = &report.unbounded else { return Ok(()) };
-    let loops: Vec<_> = loops.iter().map(|node| plain(node)).collect();
-    let cause = match loops.is_empty() {
-        true => "Its retries".to_owned(),
-        false => format!("The loops through {}", loops.join(", ")),
-    };
-    write!(out, "{cause} allow far more agent calls than a run is likely to make. ")?;
-    match (max_cost_cents, advised) {
-        (Some(cents), _) => {
-            writeln!(out, "Its budget stops it at {}.", estimate(*cents as f64 / 100.0))
-        }
-        (None, advised) => {
-            let cents = advised.unwrap_or_default();
-            writeln!(out, "To bound its cost, put `max_cost_cents: {cents}` in `defaults`.")
-        }
+    if let Some(Loose { loops, .. }) = &report.unbounded {
+        let loops: Vec<_> = loops.iter().map(|node| plain(node)).collect();
+        let cause = match loops.is_empty() {
+            true => "Its retries".to_owned(),
+            false => format!("The loops through {}", loops.join(", ")),
+        };
+        writeln!(out, "{cause} allow far more agent calls than a run is likely to make.")?;
     }
+    if let Some(cents) = explored.budget_cents {
+        let budget = estimate(cents as f64 / 100.0);
+        writeln!(out, "Its budget stops it at the reply that passes {budget}.")?;
+    }
+    if let Some(cents) = explored.advised_cents {
+        writeln!(out, "To bound its cost, put `max_cost_cents: {cents}` in `defaults`.")?;
+    }
+    Ok(())
 }
 
 fn heading(kind: Kind) -> &'static str {

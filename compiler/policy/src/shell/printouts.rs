@@ -38,8 +38,9 @@ pub fn printouts(source: &str) -> Option<Vec<Printout>> {
     let tokens = &lexed.lists.last()?.tokens;
     let program = brush_parser::parse_tokens(tokens, &ParserOptions::default()).ok()?;
     let start = Ways::from([Way { text: String::new(), succeeds: true, next: Next::Command }]);
+    let follower = Follower { source, script: &script, matched: None };
     let mut lists = program.complete_commands.iter();
-    let ways = lists.try_fold(start, |ways, list| Follower(&script).body(list, ways))?;
+    let ways = lists.try_fold(start, |ways, list| follower.body(list, ways))?;
     let ends = ways.into_iter().map(|Way { text, succeeds, .. }| Printout { text, succeeds });
     Some(ends.collect::<BTreeSet<_>>().into_iter().collect())
 }
@@ -60,7 +61,12 @@ enum Next {
     Exit,
 }
 
-struct Follower<'s>(&'s Script);
+struct Follower<'s> {
+    source: &'s str,
+    script: &'s Script,
+    /// Inside an arm of a `case`: the variable that it tests, and the value that led there.
+    matched: Option<(&'s str, &'s str)>,
+}
 
 impl Follower<'_> {
     /// After a failure the script may go on or, under `set -e`, stop.
@@ -137,13 +143,36 @@ impl Follower<'_> {
                 let always_runs = patterns.any(|pattern| pattern.value == "*")
                     && clause.cases.iter().all(|item| item.cmd.is_some());
                 let mut done = if always_runs { Ways::new() } else { ways.clone() };
-                for body in clause.cases.iter().flat_map(|item| &item.cmd) {
-                    done.extend(self.body(body, ways.clone())?);
+                let tested = self.steady_variable(&clause.value);
+                for item in &clause.cases {
+                    done.extend(self.arm(tested, item, &ways)?);
                 }
                 Some(done)
             }
             _ => None,
         }
+    }
+
+    /// The variable that a word is, if the rest of the script only ever expands it.
+    fn steady_variable(&self, word: &ast::Word) -> Option<&str> {
+        let span = word.loc.as_ref()?;
+        let name = variable(self.source.get(span.start.index..span.end.index)?)?;
+        let mut words =
+            self.source[span.end.index..].split(|c| !is_in_a_name(c) && !"${".contains(c));
+        words.all(|word| word != name).then_some(name)
+    }
+
+    /// Where the patterns are plain words, a variable that was tested is known to be one of them.
+    fn arm(&self, tested: Option<&str>, item: &ast::CaseItem, ways: &Ways) -> Option<Ways> {
+        let Some(body) = &item.cmd else { return Some(Ways::new()) };
+        let values = item.patterns.iter().map(|pattern| pattern.value.as_str());
+        let is_plain = |value: &str| value.chars().all(|c| is_in_a_name(c) || c == '-');
+        let Some(name) = tested.filter(|_| values.clone().all(is_plain)) else {
+            return Follower { matched: None, ..*self }.body(body, ways.clone());
+        };
+        let each =
+            |value| Follower { matched: Some((name, value)), ..*self }.body(body, ways.clone());
+        values.map(each).try_fold(Ways::new(), |all, more| Some(&all | &more?))
     }
 
     /// Two laps stand for any more.
@@ -160,7 +189,7 @@ impl Follower<'_> {
         let Some(name) = &simple.word_or_name else { return Some(either) };
         let start = name.loc.as_ref()?.start.index;
         let is_this = |it: &&Command| it.words.first().is_some_and(|it| it.span.start == start);
-        let command = self.0.commands.iter().find(is_this)?;
+        let command = self.script.commands.iter().find(is_this)?;
         let print = |ways: Ways, text: &str| -> Ways {
             let text = if command.reaches_stdout { text } else { "" };
             ways.into_iter().map(|way| Way { text: joined(&way.text, text), ..way }).collect()
@@ -169,14 +198,15 @@ impl Follower<'_> {
         let Some((program, arguments)) = command.invocation().split_first() else {
             return Some(print(either, &any));
         };
-        let arguments: Vec<String> = arguments.iter().map(known_part).collect();
+        let arguments: Vec<String> = arguments.iter().map(|it| self.known_part(it)).collect();
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         let prints = |text: &&str| text.contains("echo") || text.contains("printf");
         let is_quiet = |flag: &&str| flag.starts_with('-') && flag.contains('q');
+        let is_in_place = |flag: &&str| flag.starts_with("-i") || flag.starts_with("--in-place");
         Some(match (program.value(), arguments.as_slice()) {
             ("exec" | "eval" | "." | "source", _) => return None,
             ("trap", _) if command.words.iter().any(|it| prints(&it.text.as_str())) => return None,
-            (name, _) if self.0.functions.iter().any(|function| function == name) => {
+            (name, _) if self.script.functions.iter().any(|function| function == name) => {
                 let returned = print(either, &any);
                 &going(returned.clone(), Next::Command, Next::Exit) | &returned
             }
@@ -203,19 +233,32 @@ impl Follower<'_> {
                 print(ending(&ways, &[true]), &formatted(format, values).unwrap_or(any))
             }
             ("grep", words) if words.iter().any(is_quiet) => either,
+            ("sed" | "yq", words) if words.iter().any(is_in_place) => either,
             (name, _) if SILENT.contains(&name) => either,
             _ => print(either, &any),
         })
     }
+
+    /// The word up to its first expansion whose value is not known.
+    fn known_part(&self, word: &Word) -> String {
+        let matched = self.matched.filter(|(name, _)| variable(&word.text) == Some(name));
+        let whole = word.literal.as_deref().or(matched.map(|(_, value)| value));
+        whole.map(str::to_owned).unwrap_or_else(|| {
+            let quoted = word.text.strip_prefix('"').unwrap_or_default();
+            let known = quoted.split(['$', '`', '\\', '"', '%']).next().unwrap_or_default();
+            format!("{known}{}", Printout::ANY)
+        })
+    }
 }
 
-/// The word up to its first expansion.
-fn known_part(word: &Word) -> String {
-    word.literal.clone().unwrap_or_else(|| {
-        let quoted = word.text.strip_prefix('"').unwrap_or_default();
-        let known = quoted.split(['$', '`', '\\', '"', '%']).next().unwrap_or_default();
-        format!("{known}{}", Printout::ANY)
-    })
+/// The name in a word that is one variable and nothing else.
+fn variable(word: &str) -> Option<&str> {
+    let name = word.trim_matches('"').strip_prefix('$')?.trim_matches(['{', '}']);
+    name.chars().all(is_in_a_name).then_some(name)
+}
+
+fn is_in_a_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
 }
 
 fn joined(before: &str, more: &str) -> String {
@@ -267,6 +310,20 @@ mod tests {
             texts("echo \"found $n files\"; printf 'at %s.' \"$n\"", true),
             ["found *\nat *."]
         );
+    }
+
+    #[test]
+    fn an_edit_in_place_prints_nothing() {
+        assert_eq!(texts("sed -i s/a/b/ f; yq -i .a=1 f; printf ok", true), ["ok"]);
+        assert_eq!(texts("sed s/a/b/ f; printf ok", true), ["*ok"]);
+    }
+
+    #[test]
+    fn an_arm_of_a_case_knows_the_value_that_led_to_it() {
+        let arms = |arms: &str| texts(&format!("case \"$v\" in {arms};; *) printf c;; esac"), true);
+        assert_eq!(arms("a|b) printf %s \"${v}\""), ["a", "b", "c"]);
+        assert_eq!(arms("a*) printf %s \"$v\""), ["c", "*"]);
+        assert_eq!(arms("a) v=$(cat f); printf %s \"$v\""), ["c", "*"]);
     }
 
     #[test]
