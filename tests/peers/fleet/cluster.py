@@ -11,6 +11,7 @@ import urllib.parse
 import urllib.request
 from collections.abc import Callable
 from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +38,14 @@ def until(what: str, holds: Callable[[], object], patience: float = PATIENCE) ->
         time.sleep(0.05)
 
 
-def fetch(url: str, method: str = "GET") -> bytes:
-    with urllib.request.urlopen(urllib.request.Request(url, method=method), timeout=20) as response:
+def fetch(url: str, method: str = "GET", body: bytes | None = None) -> bytes:
+    with urllib.request.urlopen(urllib.request.Request(url, body, method=method), timeout=20) as response:
         return bytes(response.read())
 
 
-def answers(url: str, method: str = "GET") -> bool:
-    with suppress(OSError):
-        fetch(url, method)
+def answers(url: str, method: str = "GET", body: bytes | None = None) -> bool:
+    with suppress(OSError, HTTPException):
+        fetch(url, method, body)
         return True
     return False
 
@@ -62,8 +63,6 @@ class Servers:
         (scratch / "s3").mkdir()
         self.start_store()
         self.start_temporal()
-        until("the store is up", lambda: answers(f"{FILER}/buckets/dip/", "POST") or answers(f"{S3}/dip"))
-        until("the store has its bucket", lambda: answers(f"{S3}/dip"))
 
     def start(self, command: str) -> "subprocess.Popen[bytes]":
         name, *words = command.split()
@@ -73,11 +72,20 @@ class Servers:
             )
 
     def start_store(self) -> None:
-        self.store = self.start(
-            "weed server -dir=s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3 -s3.port=18433 "
-            "-s3.config=s3.json -s3.port.iceberg=0 -volume.preStopSeconds=0 -master.volumeSizeLimitMB=64 "
-            "-volume.max=40 -master.raftHashicorp"
-        )
+        """On a busy machine SeaweedFS can come up cutting every object short, so it must first give one back."""
+        for _ in range(3):
+            self.store = self.start(
+                "weed server -dir=s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -s3 -s3.port=18433 "
+                "-s3.config=s3.json -s3.port.iceberg=0 -volume.preStopSeconds=0 -master.volumeSizeLimitMB=64 "
+                "-volume.max=40 -master.raftHashicorp"
+            )
+            with suppress(AssertionError):
+                until("the store takes an object", lambda: answers(f"{FILER}/buckets/dip/ready", "PUT", bytes(4096)))
+                until("the store gives it back", lambda: answers(f"{S3}/dip/ready"))
+                return
+            self.store.kill()
+            self.store.wait()
+        raise AssertionError(f"SeaweedFS does not work:\n{(self.scratch / 'weed.log').read_text()[-2000:]}")
 
     def start_temporal(self) -> None:
         self.temporal = self.start(
