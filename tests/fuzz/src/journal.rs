@@ -36,8 +36,9 @@ pub fn check(bytes: &[u8]) {
     let pieces = read(lines()).unwrap();
     assert_eq!((&pieces.records, &pieces.problems), (&whole.records, &whole.problems));
 
-    // Mutation cannot keep a chain whole, so bare records count too.
-    let bare = lines().filter_map(|line| serde_json::from_slice(line).ok());
+    // Mutation cannot keep a chain whole, so bare records count too. As values, they have no key twice.
+    let bare = lines()
+        .filter_map(|line| serde_json::from_slice(line).and_then(serde_json::from_value).ok());
     let mut records: Vec<Record> = whole.records.into_iter().chain(bare).collect();
     View::of(&records).by_node();
     Ledger::of(&records).spend(dip_engine::ROOT);

@@ -201,7 +201,8 @@ class Fleet:
 
     def finish(self, process: "subprocess.Popen[str]", code: int = 0, patience: float = PATIENCE) -> tuple[str, str]:
         out, err = process.communicate(timeout=patience)
-        assert process.returncode == code, f"{process.args!r} exited with {process.returncode}:\n{out}\n{err}"
+        said = f"{out[:3000]}\n{err[-3000:]}"
+        assert process.returncode == code, f"{process.args!r} exited with {process.returncode}:\n{said}"
         return out, err
 
     def dip(self, *words: str, code: int = 0, **variables: str) -> str:

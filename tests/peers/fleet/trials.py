@@ -309,13 +309,19 @@ def write_batch(fleet: Fleet, items: int, nodes: dict[str, str], edges: str = ""
 def batch(fleet: Fleet, items: int) -> None:
     """Three workers, of which one is killed every few seconds, end each item once and within the budget."""
 
+    redone: set[tuple[str, int]] = set()
+
     def slowly(request: Request) -> Reply | Error:
+        """Like a real model, it makes a call again that it is told a kill has interrupted."""
         time.sleep(0.1)
-        return in_turn(bash("echo work >> work"), Reply("Done."))(request)
+        text = json.dumps(request.body["messages"])
+        interruptions = text.count("This call was interrupted")
+        redone.update((re.findall(r"Do item \d+", text)[0], it) for it in range(interruptions))
+        return in_turn(*[bash("echo work > work")] * (1 + interruptions), Reply("Done."))(request)
 
     fleet.model.script = slowly
     nodes = {"Begin": "echo ${params.n} >> n", "Work": "agent Do item ${params.n}.", "End": "cat n work > both"}
-    cents, slots = round(items * 2 * CALL_USD * 100) + 2, 3
+    cents, slots = round(items * 2.04 * CALL_USD * 100) + 2, 3
     alive = [fleet.worker(slots) for _ in range(3)]
     process = fleet.spawn(*write_batch(fleet, items, nodes), "--parallel=9", f"--max-cost={cents}", "--format=json")
     chance, kills = random.Random(1), 0
@@ -331,10 +337,9 @@ def batch(fleet: Fleet, items: int) -> None:
                 kills += 1
     summary = json.loads(output.result()[0])
     assert kills >= 2 and [it["status"] for it in summary["items"]] == ["success"] * items
-    assert (
-        abs(summary["spend"]["cost_usd"] - items * 2 * CALL_USD) < 1e-6 and summary["spend"]["cost_usd"] <= cents / 100
-    )
-    repeated = len(fleet.model.requests) - 2 * items
+    calls, spent = 2 * items + len(redone), summary["spend"]["cost_usd"]
+    assert abs(spent - calls * CALL_USD) < 1e-6 and spent <= cents / 100
+    repeated = len(fleet.model.requests) - calls
     assert repeated <= kills * slots, "only a call that a kill cuts off is made again"
 
     logs = fleet.servers.objects(f"{fleet.name}/runs/")
@@ -345,7 +350,7 @@ def batch(fleet: Fleet, items: int) -> None:
     for n in chance.sample(range(items), 5):
         branch = fleet.json("pull", summary["items"][n]["run_id"])["branch"]
         assert fleet.shell(f"git show {branch}:both").split() == [str(n), "work"]
-    print(f"      {items} items, {kills} kills, {repeated} calls that a kill had cut off")
+    print(f"      {items} items, {kills} kills, which cut off {repeated} model calls and {len(redone)} tool calls")
 
 
 def budget(fleet: Fleet, _: int) -> None:
