@@ -80,10 +80,9 @@ impl Relevances {
             if matches!(node.kind(), NodeKind::Parallel | NodeKind::FanIn | NodeKind::Subgraph) {
                 pending.push((Side::After, id, local));
             }
-            if node.kind() == NodeKind::FanIn {
+            if node.kind() == NodeKind::FanIn && found.flow.has_loose_join && !is_reset(&read.key) {
                 let forks = workflow.node_ids().filter(|&it| plan.graph.fork(it).is_some());
-                let sources = forks.filter(|_| found.flow.has_loose_join && !is_reset(&read.key));
-                pending.extend(sources.map(|fork| (Side::After, fork, read.clone())));
+                pending.extend(forks.map(|fork| (Side::After, fork, read.clone())));
             }
             found.after[id.index()].push(read);
         }

@@ -122,9 +122,13 @@ impl Question {
 
     /// The choice whose key or label the text is, in any case.
     pub fn option(&self, text: &str) -> Option<&Choice> {
-        let text = text.trim().to_lowercase();
-        let by_key = self.choices.iter().find(|choice| choice.key.to_lowercase() == text);
-        by_key.or_else(|| self.choices.iter().find(|choice| choice.label.to_lowercase() == text))
+        let lowered = text.trim().to_lowercase();
+        let is_it = |it: &str| match it.is_ascii() {
+            true => it.eq_ignore_ascii_case(&lowered),
+            false => it.to_lowercase() == lowered,
+        };
+        let by_key = self.choices.iter().find(|choice| is_it(&choice.key));
+        by_key.or_else(|| self.choices.iter().find(|choice| is_it(&choice.label)))
     }
 
     /// The choice that a person's text names. A number counts only where nothing but a choice will do.
