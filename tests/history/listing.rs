@@ -61,7 +61,7 @@ fn damaged_runs_do_not_hide_the_others() {
     assert_eq!(each(&runs, "run_id"), json!([lost, garbled, sound, nameless]));
     assert_eq!(each(&runs, "status"), json!(["unreadable", "damaged", "success", "unreadable"]));
     assert_eq!(sandbox.dip(&["list"]).exits(0).stderr.matches("warning").count(), 3);
-    sandbox.dip(&["prune", &nameless, &lost, &garbled, "--unfinished"]).exits(0);
+    sandbox.dip(&["prune", &nameless, &lost, &garbled]).exits(0);
     assert_eq!(listed(&sandbox, &[]), json!([sound]));
 }
 
@@ -144,9 +144,7 @@ fn prune_leaves_saved_work_in_git_and_says_so() {
     commit_all(&sandbox);
     let id = failed_run(&sandbox);
     let saved = format!("refs/tracker/wip/{id}/Work");
-    assert!(sandbox.dip(&["prune", &id]).exits(1).stderr.contains("`--unfinished`"));
-    let pruned = json(&sandbox, &["prune", &id, "--unfinished"], 0);
-    assert_eq!(pruned["runs"][0]["git_refs"], json!([saved]));
+    assert_eq!(json(&sandbox, &["prune", &id], 0)["runs"][0]["git_refs"], json!([saved]));
     sh(&sandbox, &format!("git cat-file -e {saved}:broken"));
 }
 

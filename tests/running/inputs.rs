@@ -72,7 +72,7 @@ fn a_resume_puts_its_own_inputs_back_and_prune_deletes_them() {
     let (first, second) = (id("key=made-up-first"), id("key=made-up-second"));
     sandbox.dip(&["resume", &first]).exits(1);
     assert_eq!(sandbox.read("seen"), "made-up-first");
-    sandbox.dip(&["prune", &first, &second, "--unfinished"]).exits(0);
+    sandbox.dip(&["prune", &first, &second]).exits(0);
     assert_eq!(sh(&sandbox, "grep -rl made-up- . ~"), "./seen\n");
 }
 

@@ -16,8 +16,6 @@ pub enum Error {
     Unrewindable { id: String, why: Box<crate::Unrewindable> },
     #[error("run {0} is running: `dip cancel {0}` stops it")]
     Running(String),
-    #[error("run {0} is unfinished, so it stays: add `--unfinished` to delete it")]
-    Unfinished(String),
     #[error("the run's git branch cannot hold {}, so take that from its worktree", dip_workspace::listed(.0))]
     LeftBehind(Vec<std::path::PathBuf>),
     #[error("the run's git branch lacks the work on {}, which no node merged", .0.join(", "))]

@@ -68,7 +68,7 @@ pub struct Pruner<'s> {
 }
 
 impl<'s> Pruner<'s> {
-    /// A `trial` only looks. Without `unfinished`, whatever is not known to have finished is refused.
+    /// A `trial` only looks. Without `unfinished`, a batch that is not known to have succeeded is refused.
     pub fn new(store: &'s Store, trial: bool, unfinished: bool) -> Self {
         let environment = Environment::inherited();
         Self { store, trial, unfinished, environment, refs: HashMap::new(), directories: None }
@@ -82,12 +82,8 @@ impl<'s> Pruner<'s> {
         if journal.as_ref().is_ok_and(|journal| journal.try_lock_shared().is_err()) {
             return Err(Error::Running(id.to_owned()));
         }
-        let run = self.store.open(id);
-        if !self.unfinished && !run.as_ref().is_ok_and(StoredRun::is_finished) {
-            return Err(Error::Unfinished(id.to_owned()));
-        }
         let mut pruned = Pruned { run_id: id.to_owned(), ..Pruned::default() };
-        if let Ok(run) = run {
+        if let Ok(run) = self.store.open(id) {
             self.leave_result(&run)?;
             self.clear_directory(&run, &mut pruned)?;
         }

@@ -17,7 +17,7 @@ use crate::runs::directory;
 
 #[derive(Args)]
 pub struct Prune {
-    /// Delete these finished runs or batches, whatever their age [default: the old, finished runs of this directory]
+    /// Delete these runs or finished batches, whatever their age [default: the old, finished runs of this directory]
     #[arg(value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     #[arg(conflicts_with_all = ["older_than", "keep", "all", "workdir"])]
     ids: Vec<String>,

@@ -136,9 +136,7 @@ fn prune_takes_a_waiting_item_or_its_batch_only_when_told() {
     answer(&sandbox, &parked, 0).exits(0);
     let before = settled(&sandbox);
     let id = text(&before["batch_id"]);
-    for named in [id, text(&before["items"][1]["run_id"])] {
-        assert!(sandbox.dip(&["prune", named]).exits(1).stderr.contains("`--unfinished`"));
-    }
+    assert!(sandbox.dip(&["prune", id]).exits(1).stderr.contains("`--unfinished`"));
     assert_eq!(settled(&sandbox), before);
     assert_eq!(waiting(&sandbox), ["2"]);
 
