@@ -29,7 +29,7 @@ impl Clock {
     }
 
     pub fn elapsed(&self, now: Millis) -> Millis {
-        self.active + if self.is_running() { now.saturating_sub(self.at) } else { 0 }
+        self.active.saturating_add(if self.is_running() { now.saturating_sub(self.at) } else { 0 })
     }
 
     pub fn advance(&mut self, record: &Record) {
@@ -56,5 +56,15 @@ impl Clock {
             NodeKind::Agent | NodeKind::Tool => Some(&mut self.working),
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_that_a_damaged_journal_gives_do_not_overflow() {
+        assert_eq!(Clock { active: 5, ..Clock::default() }.elapsed(Millis::MAX), Millis::MAX);
     }
 }
